@@ -1,0 +1,9 @@
+// The whole public API.
+#pragma once
+
+#include "tenscale/method.h"
+#include "tenscale/ops.h"
+#include "tenscale/resize.h"
+#include "tenscale/runtime.h"
+#include "tenscale/tensor.h"
+#include "tenscale/unpool.h"

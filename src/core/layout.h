@@ -1,0 +1,51 @@
+// Checks of tensors and axes, made once at the boundary.
+#pragma once
+
+#include <string_view>
+
+#include "base/integers.h"
+#include "tenscale/tensor.h"
+
+namespace tenscale::detail {
+
+int64_t element_count(const Dims& shape);
+
+/// Refuses a rank above the limit, a negative length, and more bytes than can be addressed.
+void check_shape(std::string_view name, const Dims& shape);
+
+/// The layout, checked and with its strides filled in.
+Layout checked_input(std::string_view name, const Layout& layout);
+
+/// Also refuses a layout that overlaps itself, or is on another device than `input`.
+Layout checked_output(std::string_view name, const Layout& layout, const Layout& input);
+
+void check_same_device(std::string_view name, const Layout& layout, const Layout& input);
+
+/// One to three distinct axes, counted from zero.
+Dims checked_axes(const Dims& axes, const Dims& shape);
+
+/// `shape` with a checked new length for each of `axes`.
+Dims with_sizes(const Dims& shape, const Dims& axes, const Dims& size);
+
+/// Refuses shapes that differ anywhere but along `axes`.
+void check_other_axes_match(std::string_view name, const Dims& shape, const Dims& expected,
+                            const Dims& axes);
+
+/// The bytes that a tensor can touch, to check the addresses that it is later given.
+class Footprint {
+ public:
+  /// `name` must be a literal, and `layout` checked.
+  Footprint(std::string_view name, const Layout& layout);
+
+  /// Refuses a null or misaligned address.
+  void check(const void* data) const;
+  /// Checks both addresses, and that this tensor lies apart from the other.
+  void check_apart(const void* data, const Footprint& other, const void* other_data) const;
+
+ private:
+  std::string_view name_;
+  int64_t element_bytes_;
+  Span bytes_;
+};
+
+}  // namespace tenscale::detail

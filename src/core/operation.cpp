@@ -1,0 +1,77 @@
+#include "core/operation.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/layout.h"
+#include "cpu/backend.h"
+#include "cuda/backend.h"
+
+namespace tenscale::detail {
+namespace {
+
+class WindowedResize final : public Operation {
+ public:
+  WindowedResize(ResizeTask task, Direction direction, double max_taps)
+      : task_(std::move(task)),
+        source_(source_name(direction), task_.source),
+        destination_(destination_name(direction), task_.destination) {
+    if (element_count(task_.destination.shape) == 0) return;
+    window_count_ = 1;
+    for (const TaskAxis& axis : task_.axes) {
+      const AxisProfile& profile = axis.map.profile();
+      const auto most = std::max<int64_t>(static_cast<int64_t>(max_taps / profile.width), 1);
+      window_size_.push_back(even_piece(profile.out_size, most));
+      window_count_ *= ceil_div(profile.out_size, window_size_.back());
+    }
+    if (window_count_ == 1) whole_ = prepare(make_window(task_, all_outputs(task_)).problem);
+  }
+
+  void run(const void* source, void* destination, const Context& context) const override {
+    destination_.check_apart(destination, source_, source);
+    if (whole_) return whole_->run(source, destination, context);
+    for (int64_t index = 0; index < window_count_; ++index) {
+      const Window window = make_window(task_, outputs_of(index));
+      prepare(window.problem)
+          ->run(static_cast<const std::byte*>(source) + window.source_offset,
+                static_cast<std::byte*>(destination) + window.destination_offset, context);
+    }
+  }
+
+  [[nodiscard]] std::size_t bytes() const override {
+    constexpr std::size_t kBookkeeping = 4096;
+    return kBookkeeping + (whole_ ? whole_->bytes() : 0);
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<Operation> prepare(const ResizeProblem& problem) const {
+    const Device device = task_.source.device;
+    if (device.kind == Device::Kind::kCpu) return cpu::prepare_resize(problem);
+    return cuda::prepare_resize(problem, device.index);
+  }
+
+  [[nodiscard]] std::vector<Span> outputs_of(int64_t window) const {
+    std::vector<Span> outputs = all_outputs(task_);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const int64_t count = ceil_div(outputs[i].end, window_size_[i]);
+      outputs[i] = piece(window % count, window_size_[i], outputs[i].end);
+      window /= count;
+    }
+    return outputs;
+  }
+
+  ResizeTask task_;
+  Footprint source_;
+  Footprint destination_;
+  Dims window_size_;
+  int64_t window_count_ = 0;
+  std::unique_ptr<Operation> whole_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> make_operation(ResizeTask task, Direction direction, double max_taps) {
+  return std::make_unique<WindowedResize>(std::move(task), direction, max_taps);
+}
+
+}  // namespace tenscale::detail

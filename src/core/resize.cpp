@@ -1,0 +1,74 @@
+#include "tenscale/resize.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fork_safe.h"
+#include "core/operation.h"
+#include "core/plan_cache.h"
+#include "core/resize_task.h"
+
+namespace tenscale {
+namespace {
+
+using detail::Direction;
+using SharedCache = detail::Locked<detail::PlanCache>;
+
+std::shared_ptr<const detail::Operation> cached_operation(const Layout& source,
+                                                          const Layout& destination,
+                                                          const ResizeOptions& options,
+                                                          Direction direction) {
+  std::string key = detail::plan_key(source, destination, options, direction);
+  if (auto operation = SharedCache()->find(key)) return operation;
+  std::shared_ptr<const detail::Operation> operation =
+      detail::make_operation(detail::make_task(source, destination, options, direction), direction);
+  const auto evicted = SharedCache()->insert(std::move(key), operation);
+  return operation;
+}
+
+}  // namespace
+
+ResizePlan::ResizePlan(std::shared_ptr<const detail::Operation> operation)
+    : operation_(std::move(operation)) {}
+
+ResizePlan ResizePlan::forward(const Layout& input, const Layout& output,
+                               const ResizeOptions& options) {
+  return ResizePlan(cached_operation(input, output, options, Direction::kForward));
+}
+
+ResizePlan ResizePlan::backward(const Layout& grad_output, const Layout& grad_input,
+                                const ResizeOptions& options) {
+  return ResizePlan(cached_operation(grad_output, grad_input, options, Direction::kBackward));
+}
+
+void ResizePlan::run(const void* source, void* destination, const Context& context) const {
+  operation_->run(source, destination, context);
+}
+
+void resize(const ConstView& input, const View& output, const ResizeOptions& options,
+            const Context& context) {
+  ResizePlan::forward(input.layout, output.layout, options).run(input.data, output.data, context);
+}
+
+void resize_backward(const ConstView& grad_output, const View& grad_input,
+                     const ResizeOptions& options, const Context& context) {
+  ResizePlan::backward(grad_output.layout, grad_input.layout, options)
+      .run(grad_output.data, grad_input.data, context);
+}
+
+std::vector<double> weights(std::int64_t in_size, std::int64_t out_size,
+                            const ResizeOptions& options) {
+  ResizeOptions one_axis = options;
+  one_axis.axes = {0};
+  const detail::ResizeTask task = detail::make_task(
+      {DType::kFloat64, {in_size}}, {DType::kFloat64, {out_size}}, one_axis, Direction::kForward);
+  std::vector<double> matrix(out_size * in_size);
+  const detail::Taps taps = task.axes[0].map.taps({0, out_size});
+  for (std::int64_t row = 0; row < out_size; ++row) {
+    const std::span<const double> values = taps.weights(row);
+    std::copy(values.begin(), values.end(), matrix.begin() + row * in_size + taps.start(row));
+  }
+  return matrix;
+}
+
+}  // namespace tenscale

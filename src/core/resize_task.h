@@ -1,0 +1,48 @@
+// A checked resize call, and its reduction to problems for the back ends.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "problem/resize_problem.h"
+#include "taps/axis_map.h"
+#include "tenscale/resize.h"
+
+namespace tenscale::detail {
+
+struct TaskAxis {
+  /// Its number in the shape.
+  int64_t index;
+  AxisMap map;
+};
+
+struct ResizeTask {
+  Layout source;
+  Layout destination;
+  /// Outermost in memory first.
+  std::vector<TaskAxis> axes;
+};
+
+/// The names that errors use for the two tensors.
+std::string_view source_name(Direction direction);
+std::string_view destination_name(Direction direction);
+
+/// Checks the whole call, and has each method make its axis's rule.
+ResizeTask make_task(const Layout& source, const Layout& destination, const ResizeOptions& options,
+                     Direction direction);
+
+/// The problem that computes one window of a task's result.
+struct Window {
+  ResizeProblem problem;
+  /// In bytes, from the whole tensors' addresses to the problem's.
+  int64_t source_offset = 0;
+  int64_t destination_offset = 0;
+};
+
+/// `outputs` has one range for each of `task.axes`. The result must not be empty.
+Window make_window(const ResizeTask& task, const std::vector<Span>& outputs);
+
+/// The ranges that cover the whole result.
+std::vector<Span> all_outputs(const ResizeTask& task);
+
+}  // namespace tenscale::detail

@@ -1,0 +1,55 @@
+// A tile of a tensor or of scratch memory.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "cpu/kernels.h"
+#include "cpu/scratch.h"
+
+namespace tenscale::detail::cpu {
+
+/// The dimensions are: one outer, three for the resized axes (unused ones first), one inner.
+constexpr int kBlockRank = kMaxAxes + 2;
+constexpr int kInnerDim = kBlockRank - 1;
+
+using Extents = std::array<int64_t, kBlockRank>;
+
+/// The number of elements in the dimensions from `first` on.
+constexpr int64_t volume(const Extents& size, int first = 0) {
+  int64_t count = 1;
+  for (int dim = first; dim < kBlockRank; ++dim) count *= size[dim];
+  return count;
+}
+
+struct Block {
+  std::byte* data = nullptr;
+  DType type = DType::kFloat32;
+  Extents size{};
+  /// In bytes.
+  Extents stride{};
+
+  static Block dense(Buffer& buffer, DType type, const Extents& size);
+
+  [[nodiscard]] Block slice(int dim, Span range) const {
+    Block part = *this;
+    part.data += range.begin * stride[dim];
+    part.size[dim] = range.size();
+    return part;
+  }
+
+  /// The first dimension from which on the elements follow one another in memory.
+  [[nodiscard]] int contiguous_from() const;
+};
+
+/// One line for each index of the dimensions before `end`, with `skipped` left at index 0. A line
+/// is as long as `to` is in the other dimensions. `storage` holds the list.
+Lines lines_between(const Block& from, const Block& to, int end, int skipped,
+                    std::vector<Line>& storage);
+
+/// Copies between blocks of one size. One of the two has the type of the sums.
+void transfer(const Block& from, const Block& to, DType sum_type, bool stream,
+              const KernelSet& kernels, Scratch& scratch);
+
+}  // namespace tenscale::detail::cpu

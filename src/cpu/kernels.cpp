@@ -1,0 +1,60 @@
+// Highway includes this file again for each instruction set.
+#include "cpu/kernels.h"
+
+#include <algorithm>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "cpu/scalar.h"
+#include "cpu/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/kernels.cpp"
+#include <hwy/foreach_target.h>
+// Only after foreach_target.h.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tenscale::detail::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Each of these builds on the ones before it.
+#include "cpu/simd/portability-inl.h"
+//
+#include "cpu/simd/elements-inl.h"
+#include "cpu/simd/line_writer-inl.h"
+//
+#include "cpu/simd/across-inl.h"
+#include "cpu/simd/move-inl.h"
+#include "cpu/simd/transpose-inl.h"
+
+const KernelSet* kernel_set() {
+  static const KernelSet kKernels{.instruction_set = hwy::TargetName(HWY_TARGET),
+                                  .vector_bytes = kLanes<float> == 1 ? 8 : 4 * kLanes<float>,
+                                  .across = across,
+                                  .lines_to_columns = lines_to_columns,
+                                  .columns_to_lines = columns_to_lines,
+                                  .convert = convert,
+                                  .copy = copy,
+                                  .shuffle = shuffle,
+                                  .fence = [] { hwy::FlushStream(); }};
+  return &kKernels;
+}
+
+}  // namespace
+}  // namespace tenscale::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenscale::detail::cpu {
+
+HWY_EXPORT(kernel_set);
+
+const KernelSet& best_kernels() { return *HWY_DYNAMIC_DISPATCH(kernel_set)(); }
+
+}  // namespace tenscale::detail::cpu
+#endif

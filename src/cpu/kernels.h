@@ -1,0 +1,95 @@
+// The vector kernels, as plain functions that are compiled once for each instruction set.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "base/dtype.h"
+
+namespace tenscale::detail::cpu {
+
+/// Where one line of work reads and writes, in bytes from the call's addresses.
+struct Line {
+  int64_t from = 0;
+  int64_t to = 0;
+};
+
+/// What every kernel is given: equally long contiguous lines.
+struct Lines {
+  const std::byte* from = nullptr;
+  std::byte* to = nullptr;
+  DType from_type = DType::kUInt8;
+  DType to_type = DType::kUInt8;
+  std::span<const Line> lines;
+  /// In elements.
+  int64_t length = 0;
+  /// Write past the cache. The thread must call `fence` before others read the result.
+  bool stream = false;
+};
+
+template <class Sum>
+struct Tap {
+  int32_t input;
+  Sum weight;
+};
+
+/// Each of `Lines` stands for one line per input and one per output.
+struct AcrossTaps {
+  DType sum_type = DType::kFloat32;
+  /// Of Tap<Sum>. No weight is zero, so a NaN cannot pass through one.
+  const void* taps = nullptr;
+  /// Output i has the taps from `bounds[i]` up to `bounds[i + 1]`.
+  std::span<const std::uint32_t> bounds;
+  /// The input whose line is at offset 0.
+  int64_t first_input = 0;
+  /// The bytes between the lines of neighbouring inputs, and of neighbouring outputs.
+  int64_t from_pitch = 0;
+  int64_t to_pitch = 0;
+};
+
+constexpr int64_t kShuffleBytes = 16;
+
+/// Picks output bytes from the 16 input bytes at `offset`.
+struct ShuffleWindow {
+  static constexpr std::uint8_t kNone = 0x80;
+  std::array<std::uint8_t, kShuffleBytes> picks;
+  int32_t offset;
+};
+
+/// Whether vectors convert between `type` and the type that sums are taken in.
+constexpr bool converts_in_vectors(DType type, DType sum_type) {
+  if (sum_type == DType::kFloat64) return type == DType::kFloat32;
+  return type != sum_type && fits_float(type);
+}
+
+/// Whether `across` itself can read or write `type`. The other side must then be `sum_type`.
+constexpr bool across_converts(DType type, DType sum_type) {
+  return converts_in_vectors(type, sum_type) && type != DType::kInt8 && type != DType::kInt16 &&
+         type != DType::kUInt16 && type != DType::kBool;
+}
+
+struct KernelSet {
+  const char* instruction_set;
+  int64_t vector_bytes;
+
+  /// Makes each output line as a weighted sum of input lines.
+  void (*across)(const Lines& lines, const AcrossTaps& taps);
+  /// Writes element j of line i to row j, column i of a dense matrix. The number of lines is a
+  /// multiple of a vector's lanes, and the type is that of the sums.
+  void (*lines_to_columns)(const Lines& lines);
+  /// The inverse.
+  void (*columns_to_lines)(const Lines& lines);
+  /// Changes the type, from or to that of the sums.
+  void (*convert)(const Lines& lines, DType sum_type);
+  void (*copy)(const Lines& lines);
+  /// Makes each 16 bytes of a line from `windows_each` windows. The last 16 end with the line.
+  void (*shuffle)(const Lines& lines, const ShuffleWindow* windows, int windows_each);
+  void (*fence)();
+};
+
+/// For the best instruction set that the processor has.
+const KernelSet& best_kernels();
+
+}  // namespace tenscale::detail::cpu

@@ -1,0 +1,133 @@
+#include "cpu/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "base/integers.h"
+
+namespace tenscale::detail::cpu {
+namespace {
+
+/// Zero until it is first set or asked for.
+std::atomic<int> chosen_size{0};
+
+/// One call's work. Whichever thread is free takes the next range.
+struct Job {
+  const Executor::Task& task;
+  int64_t count;
+  int64_t range;
+  std::atomic<int64_t> next{0};
+
+  void work() {
+    for (int64_t begin = 0; (begin = next.fetch_add(range)) < count;) {
+      task(begin, std::min(begin + range, count));
+    }
+  }
+};
+
+/// Threads start when first needed and are never joined. The caller works too.
+class ThreadPool final : public Executor {
+ public:
+  /// A forked child has none of the threads, so it leaves the old pool behind and starts afresh.
+  static ThreadPool& instance() {
+    static ThreadPool* pool = [] {
+      pthread_atfork(nullptr, nullptr, [] { pool = new ThreadPool; });
+      return new ThreadPool;
+    }();
+    return *pool;
+  }
+
+  void parallel_for(int64_t count, const Task& task) override {
+    constexpr int64_t kRangesPerThread = 8;
+    const auto threads = static_cast<int>(std::min<int64_t>(pool_size(), count));
+    // A second caller finds the cores busy already, and keeps to its own thread.
+    const std::unique_lock only_caller(caller_mutex_, std::try_to_lock);
+    if (threads == 1 || !only_caller) return task(0, count);
+
+    Job job{task, count, ceil_div(count, threads * kRangesPerThread)};
+    std::unique_lock lock(mutex_);
+    start_workers(threads - 1);
+    job_ = &job;
+    vacancies_ = threads - 1;
+    lock.unlock();
+    for (int i = 1; i < threads; ++i) posted_.notify_one();
+    job.work();
+    lock.lock();
+    vacancies_ = 0;
+    finished_.wait(lock, [&] { return working_ == 0; });
+  }
+
+ private:
+  void start_workers(int count) {
+    try {
+      for (; workers_ < count; ++workers_) std::thread([this] { serve(); }).detach();
+    } catch (const std::system_error&) {
+      // The process may start no more threads, so those that exist share the work.
+      return;
+    }
+  }
+
+  [[noreturn]] void serve() {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      posted_.wait(lock, [&] { return vacancies_ > 0; });
+      --vacancies_;
+      ++working_;
+      Job* job = job_;
+      lock.unlock();
+      job->work();
+      lock.lock();
+      if (--working_ == 0) finished_.notify_one();
+    }
+  }
+
+  std::mutex caller_mutex_;
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::condition_variable finished_;
+  Job* job_ = nullptr;
+  int workers_ = 0;
+  int vacancies_ = 0;
+  int working_ = 0;
+};
+
+int usable_cpus() {
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0) return CPU_COUNT(&cpus);
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+}  // namespace
+
+void parallel_for(int64_t count, bool threaded, const Context& context,
+                  const Executor::Task& task) {
+  if (!threaded || count <= 1) return task(0, count);
+  std::exception_ptr failure;
+  std::atomic_flag has_failed;
+  Executor& executor = context.executor != nullptr ? *context.executor : ThreadPool::instance();
+  executor.parallel_for(count, [&](int64_t begin, int64_t end) {
+    try {
+      task(begin, end);
+    } catch (...) {
+      if (!has_failed.test_and_set()) failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+void set_pool_size(int count) { chosen_size = count; }
+
+int pool_size() {
+  if (int unset = 0; chosen_size == 0) chosen_size.compare_exchange_strong(unset, usable_cpus());
+  return chosen_size;
+}
+
+}  // namespace tenscale::detail::cpu

@@ -1,0 +1,63 @@
+// The working memory of one thread.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <vector>
+
+#include "cpu/kernels.h"
+
+namespace tenscale::detail::cpu {
+
+/// Grows on demand and is kept between calls, unless it has grown unusually large.
+class Buffer {
+ public:
+  /// Earlier contents may be lost.
+  std::byte* get(int64_t bytes) {
+    if (bytes > capacity_) {
+      data_.reset(static_cast<std::byte*>(operator new(bytes + bytes / 2, kAlignment)));
+      capacity_ = bytes + bytes / 2;
+    }
+    return data_.get();
+  }
+
+  void trim() {
+    constexpr int64_t kMostKept = 2 << 20;
+    if (capacity_ > kMostKept) *this = {};
+  }
+
+ private:
+  static constexpr std::align_val_t kAlignment{64};
+  struct Free {
+    void operator()(std::byte* data) const { operator delete(data, kAlignment); }
+  };
+
+  std::unique_ptr<std::byte, Free> data_;
+  int64_t capacity_ = 0;
+};
+
+struct Scratch {
+  /// The results of successive passes, in turn.
+  std::array<Buffer, 2> between;
+  /// Dense copies, for a pass that cannot read or write a tensor itself.
+  Buffer imported;
+  Buffer exported;
+  /// Transposed inputs and outputs.
+  Buffer columns;
+  std::vector<Line> lines;
+
+  static Scratch& of_this_thread() {
+    thread_local Scratch scratch;
+    return scratch;
+  }
+
+  void trim() {
+    for (Buffer* buffer : {between.data(), &between[1], &imported, &exported, &columns}) {
+      buffer->trim();
+    }
+  }
+};
+
+}  // namespace tenscale::detail::cpu

@@ -1,0 +1,51 @@
+// What some Highway releases or instruction sets lack. Included once for each instruction set.
+
+#if HWY_TARGET == HWY_SCALAR
+constexpr bool kHasBlocks = false;
+#else
+/// Whether vectors are made of 16-byte blocks that can be shuffled.
+constexpr bool kHasBlocks = true;
+#endif
+
+/// Below AVX2, Highway's float16 conversions lose Inf and NaN.
+constexpr bool kConvertsHalf = HWY_ARCH_X86 ? HWY_TARGET <= HWY_AVX2 : HWY_TARGET == HWY_NEON;
+
+template <class T>
+constexpr int64_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_half(D d, const Half* from) {
+  if constexpr (kConvertsHalf) {
+    const hn::Rebind<hwy::float16_t, D> halves;
+    return PromoteTo(d, LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from)));
+  } else {
+    std::array<float, hn::MaxLanes(D())> lanes{};
+    for (float& lane : lanes) lane = to_float(*from++);
+    return LoadU(d, lanes.data());
+  }
+}
+
+template <class D>
+HWY_INLINE void store_half(D d, hn::Vec<D> values, Half* to) {
+  if constexpr (kConvertsHalf) {
+    const hn::Rebind<hwy::float16_t, D> halves;
+    StoreU(DemoteTo(halves, values), halves, reinterpret_cast<hwy::float16_t*>(to));
+  } else {
+    std::array<float, hn::MaxLanes(D())> lanes{};
+    StoreU(values, d, lanes.data());
+    for (const float lane : lanes) *to++ = to_half(lane);
+  }
+}
+
+/// Highway 1.0 truncates to bfloat16. This rounds as `to_bfloat` does.
+template <class D>
+HWY_INLINE void store_bfloat(D /*d*/, hn::Vec<D> values, BFloat* to) {
+  const hn::RebindToUnsigned<D> words;
+  const hn::RebindToSigned<D> integers;
+  const hn::Rebind<std::int16_t, D> shorts;
+  const auto bits = BitCast(words, values);
+  const auto bias = Add(And(hn::ShiftRight<16>(bits), Set(words, 1)), Set(words, 0x7FFF));
+  const auto rounded = Add(bits, IfThenElseZero(RebindMask(words, Eq(values, values)), bias));
+  StoreU(DemoteTo(shorts, hn::ShiftRight<16>(BitCast(integers, rounded))), shorts,
+         reinterpret_cast<std::int16_t*>(to));
+}

@@ -1,0 +1,109 @@
+// Transposes, which let `across` filter along short or planar lines. Included once for each
+// instruction set.
+
+/// Wider vectors would need more row addresses than there are registers.
+template <class T>
+using TransposeTag = hn::CappedTag<T, 32 / sizeof(T)>;
+
+template <class T>
+constexpr int64_t kBlockLanes = 16 / sizeof(T);
+
+#if HWY_TARGET != HWY_SCALAR
+/// Block b of the result is the start of row `first + b * kBlockLanes`.
+template <class D, class Rows>
+HWY_INLINE hn::Vec<D> load_blocks(D d, Rows row, int64_t first) {
+  constexpr int64_t kBlock = kBlockLanes<hn::TFromD<D>>;
+  if constexpr (hn::MaxLanes(D()) == kBlock) {
+    return LoadU(d, row(first));
+  } else {
+    const hn::Half<D> half;
+    return Combine(d, LoadU(half, row(first + kBlock)), LoadU(half, row(first)));
+  }
+}
+
+/// Reads one block from as many rows as a vector has lanes, and writes one vector to as many
+/// columns as a block has. The loads cross the blocks, so only cheap in-block shuffles remain.
+template <class D, class Rows, class Columns>
+HWY_INLINE void transpose_tile(D d, Rows row, Columns column) {
+  const auto first = load_blocks(d, row, 0);
+  const auto second = load_blocks(d, row, 1);
+  if constexpr (sizeof(hn::TFromD<D>) == 8) {
+    StoreU(InterleaveLower(d, first, second), d, column(0));
+    StoreU(InterleaveUpper(d, first, second), d, column(1));
+  } else {
+    const auto third = load_blocks(d, row, 2);
+    const auto fourth = load_blocks(d, row, 3);
+    const auto even_low = InterleaveLower(d, first, third);
+    const auto even_high = InterleaveUpper(d, first, third);
+    const auto odd_low = InterleaveLower(d, second, fourth);
+    const auto odd_high = InterleaveUpper(d, second, fourth);
+    StoreU(InterleaveLower(d, even_low, odd_low), d, column(0));
+    StoreU(InterleaveUpper(d, even_low, odd_low), d, column(1));
+    StoreU(InterleaveLower(d, even_high, odd_high), d, column(2));
+    StoreU(InterleaveUpper(d, even_high, odd_high), d, column(3));
+  }
+}
+#endif
+
+template <class T>
+void lines_to_columns_of(const Lines& lines) {
+  constexpr int64_t kRows = hn::MaxLanes(TransposeTag<T>());
+  const int64_t count = std::ssize(lines.lines);
+  const int64_t length = lines.length;
+  for (int64_t first = 0; first < count; first += kRows) {
+    std::array<const T*, kRows> rows{};
+    for (int64_t i = 0; i < kRows; ++i) {
+      rows[i] = reinterpret_cast<const T*>(lines.from + lines.lines[first + i].from);
+    }
+    T* matrix = reinterpret_cast<T*>(lines.to) + first;
+    if (!kHasBlocks || length < kBlockLanes<T>) {
+      for (int64_t x = 0; x < length; ++x) {
+        for (int64_t i = 0; i < kRows; ++i) matrix[x * count + i] = rows[i][x];
+      }
+    } else if constexpr (kHasBlocks) {
+      for (int64_t next = 0; next < length; next += kBlockLanes<T>) {
+        const int64_t x = std::min(next, length - kBlockLanes<T>);
+        transpose_tile(
+            TransposeTag<T>(), [&](int64_t i) { return rows[i] + x; },
+            [&](int64_t j) { return matrix + (x + j) * count; });
+      }
+    }
+  }
+}
+
+template <class T>
+void columns_to_lines_of(const Lines& lines) {
+  constexpr int64_t kStep = hn::MaxLanes(TransposeTag<T>());
+  constexpr int64_t kRows = kHasBlocks ? kBlockLanes<T> : 1;
+  const int64_t count = std::ssize(lines.lines);
+  const int64_t length = lines.length;
+  for (int64_t first = 0; first < count; first += kRows) {
+    std::array<T*, kRows> rows{};
+    for (int64_t i = 0; i < kRows; ++i) {
+      rows[i] = reinterpret_cast<T*>(lines.to + lines.lines[first + i].to);
+    }
+    const T* matrix = reinterpret_cast<const T*>(lines.from) + first;
+    if (!kHasBlocks || length < kStep) {
+      for (int64_t x = 0; x < length; ++x) {
+        for (int64_t i = 0; i < kRows; ++i) rows[i][x] = matrix[x * count + i];
+      }
+    } else if constexpr (kHasBlocks) {
+      for (int64_t next = 0; next < length; next += kStep) {
+        const int64_t x = std::min(next, length - kStep);
+        transpose_tile(
+            TransposeTag<T>(), [&](int64_t j) { return matrix + (x + j) * count; },
+            [&](int64_t i) { return rows[i] + x; });
+      }
+    }
+  }
+}
+
+void lines_to_columns(const Lines& lines) {
+  size_of(lines.from_type) == 4 ? lines_to_columns_of<uint32_t>(lines)
+                                : lines_to_columns_of<uint64_t>(lines);
+}
+
+void columns_to_lines(const Lines& lines) {
+  size_of(lines.to_type) == 4 ? columns_to_lines_of<uint32_t>(lines)
+                              : columns_to_lines_of<uint64_t>(lines);
+}

@@ -1,0 +1,111 @@
+#include "cpu/tiling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace tenscale::detail::cpu {
+namespace {
+
+/// The time of a pass for each element that it reads, in rough cycles a vector.
+double pass_cost(const ResizeProblem& problem, int axis) {
+  const AxisProfile& profile = problem.axes[axis].whole;
+  const bool may_transpose = axis + 1 == std::ssize(problem.axes);
+  return profile.growth() * (1 + profile.width / 2) + (may_transpose ? 1 + profile.growth() : 0);
+}
+
+struct Estimate {
+  double bytes = 0;
+  /// For each element of the result.
+  double cost = 0;
+};
+
+class TileModel {
+ public:
+  TileModel(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
+            int64_t sum_bytes)
+      : problem_(problem), order_(order), whole_(whole), sum_bytes_(sum_bytes) {}
+
+  [[nodiscard]] Estimate of(const Extents& tile) const {
+    Extents size = tile;
+    for (const int axis : order_) size[block_dim(problem_, axis)] = inputs_for(tile, axis);
+    const auto elements = [&] { return static_cast<double>(volume(size)); };
+    const auto bytes = [&](DType type) { return elements() * static_cast<double>(size_of(type)); };
+
+    // The tensors only pass through the cache, but count a little so that threads get tiles.
+    constexpr double kTensorShare = 0.25;
+    Estimate estimate{kTensorShare * bytes(problem_.in_type), run_cost(tile, size)};
+    for (const int axis : order_) {
+      estimate.cost += elements() * pass_cost(problem_, axis);
+      size[block_dim(problem_, axis)] = tile[block_dim(problem_, axis)];
+      const bool stays = axis != order_.back() || order_.size() == 1;
+      estimate.bytes += stays ? elements() * static_cast<double>(sum_bytes_)
+                              : kTensorShare * bytes(problem_.out_type);
+    }
+    estimate.cost = (estimate.cost + run_cost(tile, size)) / elements();
+    return estimate;
+  }
+
+ private:
+  [[nodiscard]] int64_t inputs_for(const Extents& tile, int axis) const {
+    const ResizedAxis& resized = problem_.axes[axis];
+    const double steps = static_cast<double>(tile[block_dim(problem_, axis)] - 1);
+    const double reach = std::ceil(steps / resized.whole.growth() + resized.whole.width);
+    return std::min(resized.in_size, static_cast<int64_t>(reach));
+  }
+
+  /// Each contiguous run in a tensor starts with cache misses, and ends in a partial vector.
+  [[nodiscard]] double run_cost(const Extents& tile, const Extents& size) const {
+    constexpr double kCostOfRun = 600;
+    int cut = kInnerDim;
+    while (cut > 0 && tile[cut] == whole_[cut]) --cut;
+    const int64_t runs = volume(size) / volume(size, cut);
+    return kCostOfRun * static_cast<double>(runs);
+  }
+
+  const ResizeProblem& problem_;
+  const std::vector<int>& order_;
+  const Extents& whole_;
+  int64_t sum_bytes_;
+};
+
+}  // namespace
+
+std::vector<int> pass_order(const ResizeProblem& problem) {
+  // A pass scales the cost of all later ones by its growth, so swapping two neighbours pays
+  // exactly when this key says so.
+  const auto key = [&](int axis) {
+    return std::pair((problem.axes[axis].whole.growth() - 1) / pass_cost(problem, axis), axis);
+  };
+  std::vector<int> order(problem.axes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](int a, int b) { return key(a) < key(b); });
+  return order;
+}
+
+Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
+                  int64_t sum_bytes, int64_t tile_bytes) {
+  const TileModel model(problem, order, whole, sum_bytes);
+  Extents tile = whole;
+  Estimate estimate = model.of(tile);
+  // Halves the dimension that costs least for the memory it frees, until the tile fits.
+  while (estimate.bytes > static_cast<double>(tile_bytes)) {
+    Extents best = tile;
+    double lowest = HUGE_VAL;
+    for (int dim = 0; dim < kBlockRank; ++dim) {
+      Extents halved = tile;
+      halved[dim] = ceil_div(tile[dim], 2);
+      const Estimate after = model.of(halved);
+      if (after.bytes >= estimate.bytes) continue;
+      const double price = (after.cost - estimate.cost) / (estimate.bytes - after.bytes);
+      if (price < lowest) std::tie(best, lowest) = std::pair(halved, price);
+      if (dim == 0) break;  // Slabs share nothing, so parting them is free.
+    }
+    if (best == tile) break;
+    tile = best;
+    estimate = model.of(tile);
+  }
+  return tile;
+}
+
+}  // namespace tenscale::detail::cpu

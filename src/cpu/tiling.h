@@ -1,0 +1,24 @@
+// Orders the passes of a resize, and cuts its result into tiles.
+#pragma once
+
+#include <vector>
+
+#include "cpu/block.h"
+#include "problem/resize_problem.h"
+
+namespace tenscale::detail::cpu {
+
+/// The dimension of a block that `problem.axes[axis]` is.
+inline int block_dim(const ResizeProblem& problem, int axis) {
+  return kInnerDim - static_cast<int>(problem.axes.size()) + axis;
+}
+
+/// The numbers of the axes, in the order in which to resize them. It follows from the whole axes
+/// alone, because it decides the bits of the result.
+std::vector<int> pass_order(const ResizeProblem& problem);
+
+/// The size of a tile of the result, which is `whole`.
+Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
+                  int64_t sum_bytes, int64_t tile_bytes);
+
+}  // namespace tenscale::detail::cpu

@@ -1,0 +1,117 @@
+// A weighted resize, tile by tile. A tile goes through all passes while it is in the cache.
+#include <utility>
+
+#include "cpu/backend.h"
+#include "cpu/parallel.h"
+#include "cpu/pass.h"
+#include "cpu/tiling.h"
+
+namespace tenscale::detail::cpu {
+namespace {
+
+class WeightedResize final : public Operation {
+ public:
+  WeightedResize(const ResizeProblem& problem, const Tuning& tuning)
+      : kernels_(*tuning.kernels),
+        sum_type_(problem.arithmetic == Arithmetic::kFloat ? DType::kFloat32 : DType::kFloat64),
+        source_{.type = problem.in_type, .size = {1, 1, 1, 1, 1}},
+        destination_{.type = problem.out_type, .size = {1, 1, 1, 1, 1}} {
+    std::span<const Dim> outer = problem.outer;
+    if (!outer.empty()) {
+      place(0, outer.back(), outer.back().size);
+      outer = outer.first(outer.size() - 1);
+    }
+    slabs_ = Slabs(outer);
+    place(kInnerDim, problem.inner, problem.inner.size);
+    const std::vector<int> order = pass_order(problem);
+    passes_.reserve(order.size());
+    for (const int number : order) {
+      const ResizedAxis& axis = problem.axes[number];
+      const int dim = block_dim(problem, number);
+      place(dim, {axis.in_size, axis.in_stride, axis.out_stride}, axis.out_size());
+      passes_.emplace_back(axis, dim, sum_type_, tuning);
+    }
+    tile_ = tile_size(problem, order, destination_.size, size_of(sum_type_), tuning.tile_bytes);
+    for (int dim = 0; dim < kBlockRank; ++dim) {
+      tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
+    }
+    stream_ = problem.out_bytes() >= tuning.streamed_bytes;
+    threaded_ = problem.in_bytes() + problem.out_bytes() >= tuning.threaded_bytes;
+  }
+
+  void run(const void* source, void* destination, const Context& context) const override {
+    const int64_t tiles = slabs_.count * volume(tile_counts_);
+    parallel_for(tiles, threaded_, context, [&](int64_t begin, int64_t end) {
+      Scratch& scratch = Scratch::of_this_thread();
+      for (int64_t tile = begin; tile < end; ++tile) run_tile(source, destination, tile, scratch);
+      if (stream_) kernels_.fence();
+      scratch.trim();
+    });
+  }
+
+  [[nodiscard]] std::size_t bytes() const override {
+    std::size_t total = 0;
+    for (const Pass& pass : passes_) total += pass.bytes();
+    return total;
+  }
+
+ private:
+  void place(int dim, const Dim& source, int64_t out_size) {
+    source_.size[dim] = source.size;
+    source_.stride[dim] = source.in_stride * size_of(source_.type);
+    destination_.size[dim] = out_size;
+    destination_.stride[dim] = source.out_stride * size_of(destination_.type);
+  }
+
+  void run_tile(const void* source, void* destination, int64_t number, Scratch& scratch) const {
+    std::array<Span, kBlockRank> outputs;
+    for (int dim = kInnerDim; dim >= 0; --dim) {
+      outputs[dim] = piece(number % tile_counts_[dim], tile_[dim], destination_.size[dim]);
+      number /= tile_counts_[dim];
+    }
+    std::array<Span, kBlockRank> inputs = outputs;
+    for (const Pass& pass : passes_) inputs[pass.dim()] = pass.inputs(outputs[pass.dim()]);
+
+    // A pass only reads its first block.
+    Block from = source_;
+    from.data = static_cast<std::byte*>(const_cast<void*>(source)) +
+                slabs_.in.offset(number) * size_of(from.type);
+    Block result = destination_;
+    result.data =
+        static_cast<std::byte*>(destination) + slabs_.out.offset(number) * size_of(result.type);
+    for (int dim = 0; dim < kBlockRank; ++dim) {
+      from = from.slice(dim, inputs[dim]);
+      result = result.slice(dim, outputs[dim]);
+    }
+
+    for (std::size_t i = 0; i + 1 < passes_.size(); ++i) {
+      const int dim = passes_[i].dim();
+      Extents size = from.size;
+      size[dim] = result.size[dim];
+      const Block to = Block::dense(scratch.between[i], sum_type_, size);
+      passes_[i].run(from, to, outputs[dim], false, scratch);
+      from = to;
+    }
+    passes_.back().run(from, result, outputs[passes_.back().dim()], stream_, scratch);
+  }
+
+  const KernelSet& kernels_;
+  DType sum_type_;
+  /// The innermost outer dimension is part of these blocks, and `slabs_` counts through the rest.
+  Block source_;
+  Block destination_;
+  Slabs slabs_;
+  std::vector<Pass> passes_;
+  Extents tile_{};
+  Extents tile_counts_{};
+  bool stream_ = false;
+  bool threaded_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> prepare_weighted(const ResizeProblem& problem, const Tuning& tuning) {
+  return std::make_unique<WeightedResize>(problem, tuning);
+}
+
+}  // namespace tenscale::detail::cpu

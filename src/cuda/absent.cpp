@@ -1,0 +1,33 @@
+// The back end of a build without CUDA.
+#include "base/message.h"
+#include "cuda/backend.h"
+
+namespace tenscale::detail::cuda {
+namespace {
+
+[[noreturn]] void refuse_device(int device) {
+  refuse("the tensor is on cuda:", device,
+         ", but tenscale was built without CUDA; rebuild it with nvcc on the PATH");
+}
+
+}  // namespace
+
+bool is_built() { return false; }
+
+std::vector<std::string> device_names() { return {}; }
+
+std::unique_ptr<Operation> prepare_resize(const ResizeProblem& /*problem*/, int device) {
+  refuse_device(device);
+}
+
+BadIndex unpool(const UnpoolProblem& /*problem*/, const UnpoolData& /*data*/, bool /*check*/,
+                int device, const Context& /*context*/) {
+  refuse_device(device);
+}
+
+void copy_to_host(void* /*host*/, const void* /*data*/, std::size_t /*bytes*/, int device,
+                  const Context& /*context*/) {
+  refuse_device(device);
+}
+
+}  // namespace tenscale::detail::cuda

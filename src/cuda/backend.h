@@ -1,0 +1,28 @@
+// What the CUDA back end offers to the core. A build without CUDA refuses each of these clearly.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "problem/resize_problem.h"
+#include "problem/unpool_problem.h"
+
+namespace tenscale::detail::cuda {
+
+bool is_built();
+
+/// Empty if there is no driver or no GPU.
+std::vector<std::string> device_names();
+
+std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device);
+
+/// Only with `check` does it wait for the stream and report a bad index.
+BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, bool check, int device,
+                const Context& context);
+
+/// Waits for the stream.
+void copy_to_host(void* host, const void* data, std::size_t bytes, int device,
+                  const Context& context);
+
+}  // namespace tenscale::detail::cuda

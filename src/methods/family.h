@@ -1,0 +1,89 @@
+// What a family of methods provides. Each family is one file in this folder.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "taps/rule.h"
+#include "tenscale/method.h"
+#include "tenscale/resize.h"
+
+namespace tenscale::detail {
+
+/// One axis of a forward resize, with what a family may need to know about the rest of the call.
+struct AxisRequest {
+  int64_t in_size = 1;
+  int64_t out_size = 1;
+  /// Set if a scale decided `out_size`.
+  std::optional<double> scale{};
+  std::optional<Box> box{};
+  bool is_float64 = false;
+  /// No resized axis of the call changes its length.
+  bool all_unchanged = false;
+
+  /// Beyond this length float32 coordinates are noise, so every family uses exact ones.
+  [[nodiscard]] bool is_long() const {
+    constexpr int64_t kLongestFloat32Axis = 65536;
+    return in_size > kLongestFloat32Axis || out_size > kLongestFloat32Axis;
+  }
+};
+
+enum class Kind : std::uint8_t { kNearest, kNearestExact, kLinear, kCubic, kLanczos, kArea };
+
+/// A name within a family. Several names may stand for one kind.
+struct Mode {
+  std::string_view name;
+  Kind kind;
+};
+
+/// An option's value is a number: 0 or 1 for a flag, the position in `choices` for a choice.
+struct Option {
+  enum class Type : std::uint8_t { kFlag, kChoice, kNumber };
+
+  std::string_view name;
+  double default_value = 0;
+  Type type = Type::kFlag;
+  std::vector<std::string_view> choices{};
+  /// The one kind, if any, for which a flag is on by default.
+  std::optional<Kind> on_for{};
+
+  [[nodiscard]] double default_for(Kind kind) const { return on_for == kind ? 1 : default_value; }
+};
+
+struct Family {
+  /// With its dot; empty for tenscale's own.
+  std::string_view prefix;
+  std::vector<Mode> modes;
+  std::vector<Option> options;
+  /// The output length for a scale: a whole number, which the caller checks for range.
+  double (*scaled_size)(int64_t in_size, double scale);
+  Rule (*make_rule)(const MethodSpec& method, const AxisRequest& axis);
+  /// Refuses combinations of options that the library refuses. May be null.
+  void (*check)(const MethodSpec& method) = nullptr;
+  bool takes_box = false;
+};
+
+/// The inside of a Method.
+struct MethodSpec {
+  const Family* family = nullptr;
+  Mode mode{};
+  /// In the order of `family->options`.
+  std::vector<double> values;
+  std::string text;
+
+  static const MethodSpec& of(const Method& method) { return *method.spec_; }
+
+  [[nodiscard]] double value(std::string_view option) const;
+  [[nodiscard]] bool flag(std::string_view option) const { return value(option) != 0; }
+};
+
+Family own_family();
+Family paddle_v2_family();
+Family paddle_v1_family();
+Family onednn_family();
+Family torch_family();
+
+}  // namespace tenscale::detail

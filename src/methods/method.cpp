@@ -1,0 +1,193 @@
+// The list of families, and the text form of methods.
+#include "tenscale/method.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include "base/message.h"
+#include "methods/family.h"
+
+namespace tenscale {
+namespace detail {
+namespace {
+
+const std::vector<Family>& families() {
+  // Never destroyed: methods point into it, and may outlive static destruction.
+  static const auto* all = new std::vector<Family>{
+      own_family(), paddle_v2_family(), paddle_v1_family(), onednn_family(), torch_family()};
+  return *all;
+}
+
+std::string_view trimmed(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(' ') + 1 - first);
+}
+
+/// The text before and after the first `separator`.
+std::pair<std::string_view, std::optional<std::string_view>> split(std::string_view text,
+                                                                   char separator) {
+  const std::size_t at = text.find(separator);
+  if (at == std::string_view::npos) return {trimmed(text), std::nullopt};
+  return {trimmed(text.substr(0, at)), trimmed(text.substr(at + 1))};
+}
+
+std::string number_text(double value) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
+}
+
+std::string name_of(const Family& family, const Mode& mode) {
+  return std::string(family.prefix).append(mode.name);
+}
+
+std::string option_text(const Option& option, double value) {
+  std::string text = std::string(option.name) + "=";
+  if (option.type == Option::Type::kNumber) return text + number_text(value);
+  if (option.type == Option::Type::kFlag) return text + (value != 0 ? "true" : "false");
+  return text.append(option.choices[static_cast<std::size_t>(value)]);
+}
+
+MethodSpec find_method(std::string_view name) {
+  for (const Family& family : families()) {
+    if (!name.starts_with(family.prefix)) continue;
+    for (const Mode& mode : family.modes) {
+      if (name.substr(family.prefix.size()) != mode.name) continue;
+      MethodSpec spec{&family, mode, {}, {}};
+      for (const Option& option : family.options) {
+        spec.values.push_back(option.default_for(mode.kind));
+      }
+      return spec;
+    }
+  }
+  std::vector<std::string> names;
+  for (const MethodInfo& method : methods()) names.push_back(method.name);
+  refuse("method '", name, "' is unknown; the methods are ", join(names));
+}
+
+std::size_t find_option(const MethodSpec& spec, std::string_view name) {
+  const std::vector<Option>& options = spec.family->options;
+  const auto found = std::find_if(options.begin(), options.end(),
+                                  [&](const Option& option) { return option.name == name; });
+  if (found != options.end()) return found - options.begin();
+  std::vector<std::string_view> names;
+  names.reserve(options.size());
+  for (const Option& option : options) names.push_back(option.name);
+  refuse("method '", name_of(*spec.family, spec.mode), "' has no option '", name, "'; ",
+         names.empty() ? "it takes none" : "its options are " + join(names));
+}
+
+double parse_value(const Option& option, std::string_view text) {
+  if (option.type == Option::Type::kFlag) {
+    if (text == "true" || text == "1") return 1;
+    if (text == "false" || text == "0") return 0;
+    refuse("option ", option.name, " is '", text, "'; it must be true or false");
+  }
+  if (option.type == Option::Type::kChoice) {
+    const auto found = std::find(option.choices.begin(), option.choices.end(), text);
+    if (found != option.choices.end()) return static_cast<double>(found - option.choices.begin());
+    refuse("option ", option.name, " is '", text, "'; it must be one of ", join(option.choices));
+  }
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, value);
+  if (parsed.ec == std::errc() && parsed.ptr == end && std::isfinite(value)) return value;
+  refuse("option ", option.name, " is '", text, "'; it must be a finite number");
+}
+
+void set_option(MethodSpec& spec, std::string_view name, std::optional<std::string_view> value) {
+  const std::size_t index = find_option(spec, name);
+  const Option& option = spec.family->options[index];
+  spec.values[index] =
+      parse_value(option, value.value_or(option.type == Option::Type::kFlag ? "true" : ""));
+}
+
+MethodSpec parse_method(std::string_view given) {
+  const std::string text = lower_case(given);
+  auto [name, rest] = split(text, ',');
+  MethodSpec spec = find_method(name);
+  while (rest) {
+    const auto [setting, next] = split(*rest, ',');
+    const auto [option, value] = split(setting, '=');
+    set_option(spec, option, value);
+    rest = next;
+  }
+  return spec;
+}
+
+std::string canonical_text(const MethodSpec& spec) {
+  std::string text = name_of(*spec.family, spec.mode);
+  for (std::size_t i = 0; i < spec.values.size(); ++i) {
+    const Option& option = spec.family->options[i];
+    if (spec.values[i] == option.default_for(spec.mode.kind)) continue;
+    const bool is_raised_flag = option.type == Option::Type::kFlag && spec.values[i] != 0;
+    text += ',';
+    text += is_raised_flag ? std::string(option.name) : option_text(option, spec.values[i]);
+  }
+  return text;
+}
+
+MethodSpec own_method(std::string_view name, FilterOptions options) {
+  MethodSpec spec = find_method(name);
+  spec.values[find_option(spec, "antialias")] = options.antialias ? 1 : 0;
+  spec.values[find_option(spec, "align_corners")] = options.align_corners ? 1 : 0;
+  return spec;
+}
+
+}  // namespace
+
+double MethodSpec::value(std::string_view option) const {
+  return values[find_option(*this, option)];
+}
+
+}  // namespace detail
+
+Method::Method(detail::MethodSpec spec) {
+  spec.text = detail::canonical_text(spec);
+  if (spec.family->check != nullptr) spec.family->check(spec);
+  spec_ = std::make_shared<const detail::MethodSpec>(std::move(spec));
+}
+
+Method::Method(std::string_view text) : Method(detail::parse_method(text)) {}
+
+Method Method::nearest(FilterOptions options) {
+  return Method(detail::own_method("nearest", options));
+}
+Method Method::linear(FilterOptions options) {
+  return Method(detail::own_method("linear", options));
+}
+Method Method::cubic(FilterOptions options) { return Method(detail::own_method("cubic", options)); }
+Method Method::lanczos(FilterOptions options) {
+  return Method(detail::own_method("lanczos", options));
+}
+Method Method::area(FilterOptions options) { return Method(detail::own_method("area", options)); }
+
+Method Method::with(std::string_view option, double value) const {
+  return with(option, detail::number_text(value));
+}
+
+Method Method::with(std::string_view option, std::string_view value) const {
+  detail::MethodSpec spec = *spec_;
+  detail::set_option(spec, detail::lower_case(option), detail::lower_case(value));
+  return Method(std::move(spec));
+}
+
+const std::string& Method::text() const { return spec_->text; }
+
+std::vector<MethodInfo> methods() {
+  std::vector<MethodInfo> all;
+  for (const detail::Family& family : detail::families()) {
+    for (const detail::Mode& mode : family.modes) {
+      MethodInfo& method = all.emplace_back(MethodInfo{detail::name_of(family, mode), {}});
+      for (const detail::Option& option : family.options) {
+        method.options.push_back(detail::option_text(option, option.default_for(mode.kind)));
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace tenscale

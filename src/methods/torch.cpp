@@ -1,0 +1,102 @@
+// torch.nn.functional.interpolate. Coordinates are float64 for float64 data and else float32.
+#include <algorithm>
+#include <cmath>
+
+#include "base/message.h"
+#include "methods/family.h"
+#include "methods/scaled_sizes.h"
+#include "taps/rules.h"
+
+namespace tenscale::detail {
+namespace {
+
+/// PyTorch's CPU kernels disagree with one another on nearest. This is its CUDA formula.
+Rule nearest_rule(const AxisRequest& axis, bool half_pixel) {
+  const Step step(axis.in_size, axis.out_size, axis.scale);
+  if (axis.is_long()) {
+    return pick_rule(step.value(), [=](int64_t i) {
+      return step.in_halves(2 * i + (half_pixel ? 1 : 0), 0).pixel;
+    });
+  }
+  return pick_rule(step.value(), [half_pixel, r = step.value<float>()](int64_t i) {
+    return static_cast<int64_t>((static_cast<float>(i) + (half_pixel ? 0.5F : 0.0F)) * r);
+  });
+}
+
+template <class Real>
+Locator rounded_centres(Real step, bool corners, bool antialias) {
+  return [=](int64_t output) {
+    const auto i = static_cast<Real>(output);
+    const Real half = 0.5;
+    if (antialias) return Position::at(step * (i + half)).plus(-0.5);
+    return Position::at(corners ? step * i : std::fma(step, i + half, -half));
+  };
+}
+
+Rule interpolating_rule(const MethodSpec& method, const AxisRequest& axis) {
+  const bool corners = method.flag("align_corners");
+  const bool antialias = method.flag("antialias");
+  const Step step = corners ? Step::between_corners(axis.in_size, axis.out_size)
+                            : Step(axis.in_size, axis.out_size, axis.scale);
+  double r = step.value();
+  Locator centre;
+  if (axis.is_long()) {
+    // With antialiasing PyTorch takes the corners' step but still samples at pixel centres.
+    centre = [=](int64_t i) { return corners && !antialias ? step.corner(i) : step.centre(i); };
+  } else if (axis.is_float64) {
+    centre = rounded_centres(r, corners, antialias);
+  } else {
+    r = step.value<float>();
+    centre = rounded_centres(step.value<float>(), corners, antialias);
+  }
+
+  Filter filter = triangle();
+  if (method.mode.kind == Kind::kCubic) filter = keys(antialias ? -0.5 : -0.75);
+  if (method.mode.kind == Kind::kLanczos) filter = lanczos(3);
+  if (antialias) return filter_rule(r, centre, filter, Border::kDrop, std::max(r, 1.0));
+  return filter_rule(r, centre, filter, Border::kReplicate);
+}
+
+Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
+  const Kind kind = method.mode.kind;
+  const bool always_resamples = kind == Kind::kCubic && !method.flag("antialias");
+  if (axis.in_size == axis.out_size && !always_resamples) return identity_rule();
+  if (kind == Kind::kArea) return adaptive_average_rule(axis.in_size, axis.out_size);
+  if (kind == Kind::kNearest) return nearest_rule(axis, false);
+  if (kind == Kind::kNearestExact) return nearest_rule(axis, true);
+  return interpolating_rule(method, axis);
+}
+
+void check(const MethodSpec& method) {
+  const Kind kind = method.mode.kind;
+  const bool corners = method.flag("align_corners");
+  const bool antialias = method.flag("antialias");
+  if (kind == Kind::kLanczos) {
+    if (antialias && !corners) return;
+    refuse("method '", method.text, "': PyTorch's lanczos needs antialias and no align_corners");
+  }
+  if (kind != Kind::kLinear && kind != Kind::kCubic && (corners || antialias)) {
+    refuse("method '", method.text,
+           "': PyTorch takes align_corners and antialias only with its linear and cubic modes");
+  }
+}
+
+}  // namespace
+
+Family torch_family() {
+  return {.prefix = "torch.",
+          .modes = {{"nearest", Kind::kNearest},
+                    {"nearest-exact", Kind::kNearestExact},
+                    {"linear", Kind::kLinear},
+                    {"bilinear", Kind::kLinear},
+                    {"trilinear", Kind::kLinear},
+                    {"bicubic", Kind::kCubic},
+                    {"lanczos", Kind::kLanczos},
+                    {"area", Kind::kArea}},
+          .options = {{"align_corners", 0}, {.name = "antialias", .on_for = Kind::kLanczos}},
+          .scaled_size = truncated_size<double>,
+          .make_rule = make_rule,
+          .check = check};
+}
+
+}  // namespace tenscale::detail

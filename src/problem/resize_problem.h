@@ -1,0 +1,92 @@
+// A resize as the back ends see it: taps, strides and types, with no method or direction.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/dtype.h"
+#include "base/walk.h"
+#include "taps/axis_map.h"
+#include "taps/taps.h"
+#include "tenscale/runtime.h"
+#include "tenscale/tensor.h"
+
+namespace tenscale::detail {
+
+/// A dimension that is not resized. Strides are in elements.
+struct Dim {
+  int64_t size = 1;
+  int64_t in_stride = 1;
+  int64_t out_stride = 1;
+};
+
+/// Numbers the combinations of some dimensions' indices, and finds each in both tensors.
+struct Slabs {
+  int64_t count = 1;
+  Walk in;
+  Walk out;
+
+  Slabs() = default;
+  explicit Slabs(std::span<const Dim> dims) {
+    for (const Dim& dim : dims) {
+      count *= dim.size;
+      in.append(dim.size, dim.in_stride);
+      out.append(dim.size, dim.out_stride);
+    }
+  }
+};
+
+/// A window of a resized axis. The taps number its inputs and outputs from zero.
+struct ResizedAxis {
+  AxisProfile whole;
+  Taps taps;
+  int64_t in_size = 1;
+  int64_t in_stride = 0;
+  int64_t out_stride = 0;
+
+  [[nodiscard]] int64_t out_size() const { return taps.rows(); }
+};
+
+/// In kFloat and kDouble, each pass starts from +0 and adds its non-zero taps in ascending order.
+/// Kernels that take the axes in the same order therefore give the same bits.
+enum class Arithmetic : std::uint8_t { kCopy, kFloat, kDouble };
+
+/// Sums of more terms than this lose too much in float32.
+constexpr double kLongSum = 512;
+
+struct ResizeProblem {
+  DType in_type = DType::kFloat32;
+  DType out_type = DType::kFloat32;
+  Arithmetic arithmetic = Arithmetic::kFloat;
+  /// Outermost first. Each combination of their indices is one independent slab.
+  std::vector<Dim> outer;
+  /// One to three, outermost in memory first.
+  std::vector<ResizedAxis> axes;
+  /// What lies inside the last resized axis: the channels, if they come last.
+  Dim inner;
+
+  [[nodiscard]] int64_t in_bytes() const {
+    int64_t bytes = Slabs(outer).count * inner.size * size_of(in_type);
+    for (const ResizedAxis& axis : axes) bytes *= axis.in_size;
+    return bytes;
+  }
+
+  [[nodiscard]] int64_t out_bytes() const {
+    int64_t bytes = Slabs(outer).count * inner.size * size_of(out_type);
+    for (const ResizedAxis& axis : axes) bytes *= axis.out_size();
+    return bytes;
+  }
+};
+
+/// A problem that a back end has prepared. It is immutable, so threads may share it.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+  virtual void run(const void* source, void* destination, const Context& context) const = 0;
+  /// The memory that it holds, on the host and on a device.
+  [[nodiscard]] virtual std::size_t bytes() const = 0;
+};
+
+}  // namespace tenscale::detail

@@ -1,0 +1,93 @@
+#include "taps/axis_map.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace tenscale::detail {
+namespace {
+
+/// The first index in [0, count) for which `is_past` holds, given that it holds for all later ones.
+template <class Predicate>
+int64_t first_where(int64_t count, Predicate is_past) {
+  Span rest{0, count};
+  while (rest.size() > 0) {
+    const int64_t middle = rest.begin + rest.size() / 2;
+    rest = is_past(middle) ? Span{rest.begin, middle} : Span{middle + 1, rest.end};
+  }
+  return rest.begin;
+}
+
+}  // namespace
+
+AxisMap::AxisMap(Rule rule, int64_t in_size, int64_t out_size, Direction direction)
+    : rule_(std::move(rule)),
+      forward_in_size_(in_size),
+      forward_out_size_(out_size),
+      direction_(direction) {
+  if (is_identity()) {
+    profile_ = {.in_size = in_size, .out_size = out_size};
+    return;
+  }
+  if (direction == Direction::kForward) {
+    profile_ = {in_size, out_size, rule_.width, rule_.picks, false};
+  } else {
+    const double width = rule_.step == 0 ? HUGE_VAL : rule_.width / std::abs(rule_.step);
+    profile_ = {out_size, in_size, width, false, false};
+  }
+  profile_.width = std::clamp(profile_.width, 1.0, static_cast<double>(profile_.in_size));
+}
+
+Taps AxisMap::taps(Span outputs) const {
+  if (direction_ == Direction::kForward) return forward_taps(outputs);
+  const Span rows = forward_rows_reading(outputs);
+  Taps taps = forward_taps(rows).transposed(outputs);
+  taps.shift_inputs(rows.begin);
+  return taps;
+}
+
+Taps AxisMap::forward_taps(Span rows) const {
+  const double width = std::min(std::ceil(rule_.width), static_cast<double>(forward_in_size_));
+  Taps taps;
+  taps.reserve(rows.size(), rows.size() * static_cast<int64_t>(width));
+  Row row(forward_in_size_);
+  for (int64_t output = rows.begin; output < rows.end; ++output) {
+    row.clear();
+    rule_.fill(output, row);
+    taps.append(row.reach().begin, row.weights());
+  }
+  return taps;
+}
+
+Span AxisMap::forward_rows_reading(Span inputs) const {
+  if (inputs.size() == forward_in_size_ || rule_.step < 0) return {0, forward_out_size_};
+  Row row(forward_in_size_);
+  const auto reach = [&](int64_t output) {
+    row.clear();
+    rule_.fill(output, row);
+    return row.reach();
+  };
+  return {first_where(forward_out_size_, [&](int64_t i) { return reach(i).end > inputs.begin; }),
+          first_where(forward_out_size_, [&](int64_t i) { return reach(i).begin >= inputs.end; })};
+}
+
+bool AxisMap::is_identity() const {
+  if (forward_in_size_ != forward_out_size_) return false;
+  // Rounding noise can move any sample of a short axis. On a long one coordinates are exact, and
+  // samples drift steadily off their pixels, so looking at the two ends is enough.
+  constexpr int64_t kEndRows = 32768;
+  Row row(forward_in_size_);
+  for (int64_t output = 0; output < forward_out_size_; ++output) {
+    if (output == kEndRows) output = std::max(output, forward_out_size_ - kEndRows);
+    row.clear();
+    rule_.fill(output, row);
+    if (output < row.reach().begin || output >= row.reach().end) return false;
+    int64_t input = row.reach().begin;
+    for (const double weight : row.weights()) {
+      if (weight != (input++ == output ? 1 : 0)) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace tenscale::detail

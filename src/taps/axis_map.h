@@ -1,0 +1,51 @@
+// One whole resized axis, in one direction.
+#pragma once
+
+#include <cstdint>
+
+#include "taps/rule.h"
+#include "taps/taps.h"
+
+namespace tenscale::detail {
+
+enum class Direction : std::uint8_t { kForward, kBackward };
+
+/// What is known of a whole axis without making its taps. Every choice that can change the bits of
+/// a result is made from profiles, so all windows of one resize make the same choice.
+struct AxisProfile {
+  int64_t in_size = 1;
+  int64_t out_size = 1;
+  /// About how many inputs one output reads.
+  double width = 1;
+  bool picks = true;
+  bool is_identity = true;
+
+  [[nodiscard]] double growth() const {
+    return static_cast<double>(out_size) / static_cast<double>(in_size);
+  }
+};
+
+/// Backward is the transpose of forward. It has no formula of its own.
+class AxisMap {
+ public:
+  /// The sizes are those of the forward resize.
+  AxisMap(Rule rule, int64_t in_size, int64_t out_size, Direction direction);
+
+  [[nodiscard]] const AxisProfile& profile() const { return profile_; }
+
+  /// The taps of a window of the outputs. Inputs keep their numbers in the whole axis.
+  [[nodiscard]] Taps taps(Span outputs) const;
+
+ private:
+  [[nodiscard]] Taps forward_taps(Span rows) const;
+  [[nodiscard]] Span forward_rows_reading(Span inputs) const;
+  [[nodiscard]] bool is_identity() const;
+
+  Rule rule_;
+  int64_t forward_in_size_;
+  int64_t forward_out_size_;
+  Direction direction_;
+  AxisProfile profile_;
+};
+
+}  // namespace tenscale::detail

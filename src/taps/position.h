@@ -1,0 +1,74 @@
+// Source coordinates that stay exact on long axes.
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "base/integers.h"
+
+namespace tenscale::detail {
+
+/// The coordinate `pixel + fraction`, with the fraction in [0, 1).
+struct Position {
+  int64_t pixel = 0;
+  double fraction = 0;
+
+  static Position at(double coordinate) {
+    const double whole = std::floor(coordinate);
+    return {static_cast<int64_t>(whole), coordinate - whole};
+  }
+
+  /// `denominator` is positive.
+  static Position ratio(int64_t numerator, int64_t denominator) {
+    const int64_t rest = (numerator % denominator + denominator) % denominator;
+    return {(numerator - rest) / denominator,
+            static_cast<double>(rest) / static_cast<double>(denominator)};
+  }
+
+  [[nodiscard]] Position plus(double distance) const {
+    const Position moved = at(distance);
+    const Position carry = at(moved.fraction + fraction);
+    return {pixel + moved.pixel + carry.pixel, carry.fraction};
+  }
+
+  /// The nearest pixel. Ties go up.
+  [[nodiscard]] int64_t rounded() const { return pixel + (fraction >= 0.5 ? 1 : 0); }
+};
+
+/// The distance between neighbouring outputs, in input pixels: a ratio of lengths, which is kept
+/// exact, or the inverse of a scale.
+class Step {
+ public:
+  Step(int64_t inputs, int64_t outputs, std::optional<double> scale = std::nullopt)
+      : inputs_(inputs), outputs_(outputs), scale_(scale) {}
+
+  /// The step that puts the first and last outputs on the first and last inputs.
+  static Step between_corners(int64_t in_size, int64_t out_size) {
+    return out_size > 1 ? Step(in_size - 1, out_size - 1) : Step(0, 1);
+  }
+
+  /// The step as a library that works in `Real` computes it.
+  template <class Real = double>
+  [[nodiscard]] Real value() const {
+    return scale_ ? static_cast<Real>(1 / *scale_)
+                  : static_cast<Real>(inputs_) / static_cast<Real>(outputs_);
+  }
+
+  /// i * step
+  [[nodiscard]] Position corner(int64_t i) const { return in_halves(2 * i, 0); }
+  /// (i + 0.5) * step - 0.5
+  [[nodiscard]] Position centre(int64_t i) const { return in_halves(2 * i + 1, -1); }
+
+  /// (steps * step + pixels) / 2
+  [[nodiscard]] Position in_halves(int64_t steps, int64_t pixels) const {
+    if (!scale_) return Position::ratio(steps * inputs_ + pixels * outputs_, 2 * outputs_);
+    return Position::at((static_cast<double>(steps) / *scale_ + static_cast<double>(pixels)) / 2);
+  }
+
+ private:
+  int64_t inputs_;
+  int64_t outputs_;
+  std::optional<double> scale_;
+};
+
+}  // namespace tenscale::detail

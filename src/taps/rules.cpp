@@ -1,0 +1,74 @@
+#include "taps/rules.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace tenscale::detail {
+namespace {
+
+/// Filters vanish at whole distances. A ratio of two lengths that is not whole misses a whole
+/// number by at least 2^-32, so anything much closer is rounding error and would let a NaN in.
+double snapped(double distance) {
+  constexpr double kRoundingError = 1e-13;
+  const auto whole = static_cast<double>(static_cast<int>(distance + std::copysign(0.5, distance)));
+  return std::abs(distance - whole) < kRoundingError ? whole : distance;
+}
+
+/// With kDrop, the part of `inputs` inside the axis, which is never left empty.
+Span visited(Span inputs, const Row& row, Border border) {
+  if (border == Border::kReplicate) return inputs;
+  const int64_t begin = std::clamp<int64_t>(inputs.begin, 0, row.in_size() - 1);
+  return {begin, std::clamp(inputs.end, begin + 1, row.in_size())};
+}
+
+}  // namespace
+
+Rule identity_rule() {
+  return pick_rule(1, [](int64_t output) { return output; });
+}
+
+Rule pick_rule(double step, std::function<int64_t(int64_t)> input) {
+  auto fill = [input = std::move(input)](int64_t output, Row& row) { row.add(input(output), 1); };
+  return {.fill = std::move(fill), .width = 1, .step = step, .picks = true};
+}
+
+Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch) {
+  const double radius = filter.radius * stretch;
+  auto fill = [=, centre = std::move(centre), reach = static_cast<int64_t>(std::ceil(radius)),
+               inverse = 1 / stretch](int64_t output, Row& row) {
+    const Position x = centre(output);
+    const Span inputs = visited({x.pixel + 1 - reach, x.pixel + 1 + reach}, row, border);
+    for (int64_t j = inputs.begin; j < inputs.end; ++j) {
+      row.add(j, filter(snapped((static_cast<double>(j - x.pixel) - x.fraction) * inverse)));
+    }
+    row.normalize();
+  };
+  return {.fill = std::move(fill), .width = 2 * radius, .step = step};
+}
+
+Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border) {
+  auto fill = [border, cell_begin = std::move(cell_begin), cell_end = std::move(cell_end)](
+                  int64_t output, Row& row) {
+    const Position low = cell_begin(output);
+    const Position high = cell_end(output);
+    const Span inputs = visited({low.pixel, high.pixel + 1}, row, border);
+    for (int64_t j = inputs.begin; j < inputs.end; ++j) {
+      const double overlap =
+          (j == high.pixel ? high.fraction : 1) - (j == low.pixel ? low.fraction : 0);
+      // A cell within one pixel takes that pixel, even if the cell has no width.
+      row.add(j, inputs.size() == 1 ? 1 : overlap);
+    }
+    row.normalize();
+  };
+  return {.fill = std::move(fill), .width = step + 1, .step = step};
+}
+
+Rule adaptive_average_rule(int64_t in_size, int64_t out_size) {
+  return coverage_rule(
+      Step(in_size, out_size).value(),
+      [=](int64_t i) { return Position{i * in_size / out_size}; },
+      [=](int64_t i) { return Position{ceil_div((i + 1) * in_size, out_size)}; }, Border::kDrop);
+}
+
+}  // namespace tenscale::detail

@@ -1,0 +1,38 @@
+// The few kinds of rule that all methods are made of.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "taps/filters.h"
+#include "taps/position.h"
+#include "taps/rule.h"
+
+namespace tenscale::detail {
+
+/// Where an output lies in the input.
+using Locator = std::function<Position(int64_t output)>;
+
+/// What becomes of taps outside the input.
+enum class Border : std::uint8_t {
+  /// They count as the edge pixel.
+  kReplicate,
+  /// They are left out, and the rest are renormalised.
+  kDrop,
+};
+
+Rule identity_rule();
+
+/// Each output copies the given input, or the edge pixel if that is outside.
+Rule pick_rule(double step, std::function<int64_t(int64_t output)> input);
+
+/// Samples `filter`, made `stretch` times as wide, around each centre. Pixel j sits at j.
+Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch = 1);
+
+/// Averages the inputs by their overlap with each output's cell. Pixel j covers [j, j + 1).
+Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border);
+
+/// Adaptive average pooling: every input that the cell touches counts the same.
+Rule adaptive_average_rule(int64_t in_size, int64_t out_size);
+
+}  // namespace tenscale::detail
