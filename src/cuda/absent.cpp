@@ -16,11 +16,11 @@ bool is_built() { return false; }
 
 std::vector<std::string> device_names() { return {}; }
 
-std::unique_ptr<Operation> prepare_resize(const ResizeProblem& /*problem*/, int device) {
+std::unique_ptr<Operation> prepare_resize(const ResizeProblem& /*problem*/, int device, const Tuning& /*tuning*/) {
   refuse_device(device);
 }
 
-BadIndex unpool(const UnpoolProblem& /*problem*/, const UnpoolData& /*data*/, bool /*check*/,
+BadIndex unpool(const UnpoolProblem& /*problem*/, const UnpoolData& /*data*/, bool /*check_indices*/,
                 int device, const Context& /*context*/) {
   refuse_device(device);
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cuda/plan/kernel_plan.h"
 #include "problem/resize_problem.h"
 #include "problem/unpool_problem.h"
 
@@ -15,10 +16,10 @@ bool is_built();
 /// Empty if there is no driver or no GPU.
 std::vector<std::string> device_names();
 
-std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device);
+std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device, const Tuning& tuning = {});
 
-/// Only with `check` does it wait for the stream and report a bad index.
-BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, bool check, int device,
+/// Only with `check_indices` does it wait for the stream and report a bad index.
+BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, bool check_indices, int device,
                 const Context& context);
 
 /// Waits for the stream.

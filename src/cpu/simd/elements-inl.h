@@ -28,7 +28,7 @@ HWY_INLINE void store(D d, hn::Vec<D> values, T* to) {
     store_bfloat(d, values, to);
   } else if constexpr (std::is_floating_point_v<T> == hwy::IsFloat<hn::TFromD<D>>()) {
     const hn::Rebind<T, D> narrower;
-    StoreU(DemoteTo(narrower, values), narrower, to);
+    StoreU(demote(narrower, values), narrower, to);
   } else {
     store(hn::RebindToSigned<D>(), NearestInt(IfThenElseZero(Eq(values, values), values)), to);
   }

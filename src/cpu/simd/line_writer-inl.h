@@ -38,7 +38,7 @@ class LineWriter {
   }
 
   /// Writes out all but the last, unfinished cache line.
-  HWY_INLINE void drain() {
+  HWY_NOINLINE void drain() {
     const hn::ScalableTag<std::uint32_t> d;
     const int64_t whole = held_.end / kCacheLine * kCacheLine;
     std::byte* const base = base_;
@@ -56,7 +56,7 @@ class LineWriter {
     held_ = {0, held_.end - whole};
   }
 
-  void finish() {
+  HWY_NOINLINE void finish() {
     if (held_.end >= kCacheLine) drain();
     if (held_.size() > 0) {
       std::memcpy(base_ + held_.begin, buffer_.data() + held_.begin, held_.size());

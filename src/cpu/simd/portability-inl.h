@@ -49,3 +49,12 @@ HWY_INLINE void store_bfloat(D /*d*/, hn::Vec<D> values, BFloat* to) {
   StoreU(DemoteTo(shorts, hn::ShiftRight<16>(BitCast(integers, rounded))), shorts,
          reinterpret_cast<std::int16_t*>(to));
 }
+
+/// With AVX2, Highway 1.0 does not saturate large integers to 8 bits.
+template <class Narrow, class V>
+HWY_INLINE hn::Vec<Narrow> demote(Narrow narrow, V values) {
+  if constexpr (std::is_same_v<hn::TFromD<Narrow>, std::uint8_t>) {
+    values = Min(values, Set(hn::DFromV<V>(), 255));
+  }
+  return DemoteTo(narrow, values);
+}

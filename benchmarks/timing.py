@@ -1,0 +1,66 @@
+"""How a call is timed, and the floor that its time is divided by."""
+
+import ctypes
+import statistics
+import time
+from collections.abc import Callable
+from functools import cache
+
+import torch
+
+Call = Callable[[], object]
+
+
+def keep_freed_memory_mapped() -> None:
+    """Stop the allocator from returning memory, so that nobody is timed on page faults."""
+    libc = ctypes.CDLL(None)
+    trim_threshold, mmap_max = -1, -4
+    libc.mallopt(trim_threshold, 2**31 - 1)
+    libc.mallopt(mmap_max, 0)
+
+
+def cpu_seconds(call: Call, budget: float = 0.25) -> float:
+    """Return the best of as many calls as fit the budget, and of at least five."""
+    times: list[float] = []
+    while len(times) < 5 or sum(times) < budget:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+@cache
+def _cache_flusher() -> torch.Tensor:
+    return torch.empty(256 << 20, dtype=torch.uint8, device="cuda")
+
+
+def gpu_seconds(call: Call, repeats: int = 11) -> float:
+    """Return the median on a cold cache. A spinning kernel hides the host's time."""
+    call()
+    times: list[float] = []
+    while len(times) < 3 or (len(times) < repeats and sum(times) < 0.05):
+        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        _cache_flusher().zero_()
+        torch.cuda._sleep(1_500_000)
+        start.record()
+        call()
+        stop.record()
+        stop.synchronize()
+        times.append(start.elapsed_time(stop) / 1000)
+    return statistics.median(times)
+
+
+def seconds(call: Call, device: str) -> float:
+    return cpu_seconds(call) if device == "cpu" else gpu_seconds(call)
+
+
+def floor_seconds(moved_bytes: int, device: str) -> float:
+    """Time the faster of two plain copies that read and write `moved_bytes` in all."""
+    source = torch.rand(max(moved_bytes // 8, 1), device=device)
+    destination = torch.zeros_like(source)
+    copies: list[Call] = [lambda: destination.copy_(source)]
+    if device == "cpu":
+        copies.append(lambda: ctypes.memmove(destination.data_ptr(), source.data_ptr(), source.nbytes))
+    else:
+        copies.append(lambda: torch.neg(source, out=destination))
+    return min(seconds(copy, device) for copy in copies)

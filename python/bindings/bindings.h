@@ -1,0 +1,29 @@
+// What the parts of the module tenscale._core share. Arrays arrive as an address and a layout.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+
+#include "tenscale/tenscale.h"
+
+namespace tenscale::python {
+
+namespace nb = nanobind;
+
+using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+
+inline void* pointer(std::uintptr_t address) {
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+void bind_tensors(nb::module_& module);
+void bind_resize(nb::module_& module);
+void bind_ops(nb::module_& module);
+
+}  // namespace tenscale::python

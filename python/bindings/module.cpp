@@ -1,0 +1,25 @@
+#include "bindings.h"
+
+NB_MODULE(_core, module) {
+  namespace nb = nanobind;
+  nb::register_exception_translator([](const std::exception_ptr& error, void* /*payload*/) {
+    try {
+      std::rethrow_exception(error);
+    } catch (const tenscale::TypeError& refusal) {
+      PyErr_SetString(PyExc_TypeError, refusal.what());
+    }
+  });
+  // Plans cached in Python objects may outlive the interpreter's clean-up, which is no leak.
+  nb::set_leak_warnings(false);
+
+  tenscale::python::bind_tensors(module);
+  tenscale::python::bind_resize(module);
+  tenscale::python::bind_ops(module);
+
+  module.def("set_num_threads", tenscale::set_num_threads);
+  module.def("get_num_threads", tenscale::get_num_threads);
+  module.def("info", [] {
+    const tenscale::Info info = tenscale::info();
+    return nb::make_tuple(info.version, info.instruction_set, info.built_with_cuda, info.gpus);
+  });
+}

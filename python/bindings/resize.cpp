@@ -1,0 +1,62 @@
+// Methods, resizes and unpooling.
+#include <nanobind/ndarray.h>
+
+#include <memory>
+
+#include "bindings.h"
+
+namespace tenscale::python {
+namespace {
+
+void make_options(ResizeOptions* self, Dims axes, const std::vector<std::string>& methods,
+                  std::vector<double> scale, const std::vector<std::pair<double, double>>& box) {
+  ResizeOptions options{std::move(axes), {methods.begin(), methods.end()}, std::move(scale), {}};
+  for (const auto& [start, stop] : box) options.box.push_back({start, stop});
+  new (self) ResizeOptions(std::move(options));
+}
+
+nb::ndarray<nb::numpy, double> weights_matrix(std::int64_t in_size, std::int64_t out_size,
+                                              const ResizeOptions& options) {
+  auto values = std::make_unique<std::vector<double>>(weights(in_size, out_size, options));
+  double* data = values->data();
+  const nb::capsule owner(values.release(), [](void* held) noexcept {
+    delete static_cast<std::vector<double>*>(held);
+  });
+  return {data, {static_cast<std::size_t>(out_size), static_cast<std::size_t>(in_size)}, owner};
+}
+
+template <auto kFunction>
+void run_resize(const View& source, const View& destination, const ResizeOptions& options,
+                const Context& context) {
+  kFunction(source, destination, options, context);
+}
+
+template <auto kFunction>
+void run_unpool(const View& source, const View& indices, const View& destination, Dims axes,
+                bool check, const Context& context) {
+  kFunction(source, indices, destination, {std::move(axes), check}, context);
+}
+
+}  // namespace
+
+void bind_resize(nb::module_& module) {
+  module.def("methods", [] {
+    nb::dict all;
+    for (const MethodInfo& method : methods()) all[method.name.c_str()] = method.options;
+    return all;
+  });
+
+  nb::class_<ResizeOptions>(module, "ResizeOptions").def("__init__", make_options);
+  module.def("resized_shape", resized_shape);
+  module.def("resize", run_resize<resize>, ReleaseGil());
+  module.def("resize_backward", run_resize<resize_backward>, ReleaseGil());
+  module.def("weights", weights_matrix);
+
+  module.def("unpooled_shape", [](const Dims& shape, Dims axes, const Dims& size) {
+    return unpooled_shape(shape, {std::move(axes)}, size);
+  });
+  module.def("max_unpool", run_unpool<max_unpool>, ReleaseGil());
+  module.def("max_unpool_backward", run_unpool<max_unpool_backward>, ReleaseGil());
+}
+
+}  // namespace tenscale::python

@@ -1,0 +1,48 @@
+// Layouts, views and contexts.
+#include "base/dtype.h"
+#include "base/message.h"
+#include "bindings.h"
+
+namespace tenscale::python {
+namespace {
+
+DType dtype_named(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const detail::DTypeFacts& facts : detail::kDTypeFacts) {
+    if (facts.name == name) return static_cast<DType>(names.size());
+    names.push_back(facts.name);
+  }
+  detail::refuse<TypeError>("dtype ", name, " is not supported; the types are ",
+                            detail::join(names));
+}
+
+/// Python numbers the CPU as GPU -1.
+Device device_numbered(int gpu) { return gpu < 0 ? Device::cpu() : Device::cuda(gpu); }
+
+}  // namespace
+
+void bind_tensors(nb::module_& module) {
+  nb::class_<Layout>(module, "Layout")
+      .def("__init__",
+           [](Layout* self, std::string_view dtype, Dims shape, Dims strides, int gpu) {
+             new (self) Layout{dtype_named(dtype), std::move(shape), std::move(strides),
+                               device_numbered(gpu)};
+           })
+      .def_prop_ro("dtype", [](const Layout& self) { return detail::name_of(self.dtype); })
+      .def_ro("shape", &Layout::shape)
+      .def_ro("strides", &Layout::strides)
+      .def("like", layout_like);
+
+  nb::class_<View>(module, "View")
+      .def("__init__",
+           [](View* self, std::uintptr_t address, Layout layout) {
+             new (self) View{pointer(address), std::move(layout)};
+           })
+      .def_ro("layout", &View::layout);
+
+  nb::class_<Context>(module, "Context").def("__init__", [](Context* self, std::uintptr_t stream) {
+    new (self) Context{.stream = pointer(stream)};
+  });
+}
+
+}  // namespace tenscale::python

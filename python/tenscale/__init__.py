@@ -1,0 +1,19 @@
+"""Resize and unpool tensors, forward and backward, with the numbers of the library you name."""
+
+from . import ops
+from ._resize import resize, resize_backward, weights
+from ._runtime import get_num_threads, info, methods, set_num_threads
+from ._unpool import max_unpool, max_unpool_backward
+
+__all__ = [
+    "get_num_threads",
+    "info",
+    "max_unpool",
+    "max_unpool_backward",
+    "methods",
+    "ops",
+    "resize",
+    "resize_backward",
+    "set_num_threads",
+    "weights",
+]

@@ -1,0 +1,117 @@
+"""Turns the many ways to spell sizes, axes and methods into plain lists."""
+
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+Sizes = int | Sequence[int]
+Scales = float | Sequence[float]
+Axes = int | Sequence[int]
+Methods = str | Sequence[str]
+Boxes = Sequence[Sequence[float]]
+
+MOST_CHANNELS = 4
+
+
+def plain(value: Any) -> Any:
+    """Replace arrays by lists or numbers. For one on a GPU this waits for the device."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def listed(value: Any) -> list[Any]:
+    """Return the entries of a number, an array, or a list of either."""
+    value = plain(value)
+    entries = [plain(entry) for entry in value] if is_list(value) else [value]
+    return [entry[0] if isinstance(entry, list) and len(entry) == 1 else entry for entry in entries]
+
+
+def integer(name: str, value: Any, bits: int = 64) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} holds {value!r}; it needs integers")
+    if abs(operator.index(value)) >= 1 << (bits - 1):
+        raise ValueError(f"{name} holds {value}, which is out of range")
+    return operator.index(value)
+
+
+def integers(name: str, value: Any) -> list[int]:
+    return [integer(name, entry) for entry in listed(value)]
+
+
+def reals(name: str, value: Any) -> list[float]:
+    entries = listed(value)
+    if any(isinstance(entry, bool) or not isinstance(entry, Real) for entry in entries):
+        raise TypeError(f"{name} is {value!r}; it needs numbers")
+    try:
+        return [float(entry) for entry in entries]
+    except OverflowError:
+        raise ValueError(f"{name} is {value}, which is out of range") from None
+
+
+def box_list(box: Boxes | None) -> list[tuple[float, float]]:
+    if box is None:
+        return []
+    box = plain(box)
+    pairs = [reals("box", pair) for pair in box] if is_list(box) else []
+    if not pairs or any(len(pair) != 2 for pair in pairs):
+        raise ValueError(f"box is {box!r}; it must hold one (start, stop) for each axis")
+    return [(start, stop) for start, stop in pairs]
+
+
+def method_list(method: Methods, options: Mapping[str, object]) -> list[str]:
+    """Return each method as text, with the keyword options added."""
+    names = list(method) if is_list(method) else [method]
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"method is {method!r}; it must be a name, or one name for each axis")
+    settings = "".join(f",{option}={plain(value)}" for option, value in options.items())
+    return [f"{name}{settings}" for name in names]
+
+
+def per_axis(
+    name: str, given: Any, axes: Axes | None, shape: Sequence[int], often_channels_last: bool
+) -> tuple[list[Any], list[int]]:
+    """Return the entries of the size or scale `given`, and the axes that they apply to."""
+    given = plain(given)
+    entries = listed(given)
+    if axes is not None:
+        axis_list = integers("axes", axes)
+        return entries if is_list(given) else entries * len(axis_list), axis_list
+
+    rank, count = len(shape), len(entries)
+    call = f"{name}={given!r} is ambiguous for shape {tuple(shape)}"
+    if not is_list(given) and rank > 1:
+        raise ValueError(
+            f"{call}; write {name}=({given},) for the last axis alone, "
+            f"or {name}=({given}, {given}), axes=(-2, -1) for the last two"
+        )
+    if not 1 <= count <= min(rank, 3):
+        raise ValueError(
+            f"{name} is {given!r}; for shape {tuple(shape)} it needs 1 to {min(rank, 3)} entries"
+        )
+    last = tuple(range(rank - count, rank))
+    is_image = count == 2 and rank == 3
+    is_batch = often_channels_last and rank >= count + 2 and shape[-1] <= MOST_CHANNELS
+    if is_image or is_batch:
+        raise ValueError(
+            f"{call}; add axes={tuple(axis - 1 for axis in last)} if the channels come last, "
+            f"or axes={last} if they come first"
+        )
+    return entries, list(last)
+
+
+def with_sizes(name: str, shape: Sequence[int], axes: Sequence[int], size: Sequence[int]) -> list[int]:
+    """Return `shape` with the new length that the argument `name` gives each of `axes`."""
+    if len(size) != len(axes):
+        raise ValueError(f"{name} is {tuple(size)}; it needs an entry for each of axes {tuple(axes)}")
+    result = list(shape)
+    for axis, length in zip(axes, size, strict=True):
+        if not -len(shape) <= axis < len(shape):
+            raise ValueError(f"axes is {tuple(axes)}; each must be an axis of shape {tuple(shape)}")
+        if length < 1:
+            raise ValueError(f"{name} is {tuple(size)}; each entry must be positive")
+        result[axis] = length
+    return result

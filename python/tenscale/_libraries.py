@@ -1,0 +1,197 @@
+"""What tenscale needs to know about NumPy, CuPy, PyTorch and Paddle arrays.
+
+A framework is only looked up among the modules that the caller has already imported.
+"""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core
+
+Array = Any
+CPU = -1
+HOST_CONTEXT = _core.Context(0)
+
+
+def dtype_name(dtype: object) -> str:
+    """Name a type that is given as text, or as any of the libraries' type objects."""
+    if isinstance(dtype, str) and dtype == "bfloat16":
+        return dtype
+    if type(dtype).__module__.startswith(("torch", "paddle")):
+        return str(dtype).rpartition(".")[2].lower()
+    try:
+        return np.dtype(dtype).name  # type: ignore[call-overload, no-any-return]
+    except TypeError:
+        raise TypeError(f"dtype is {dtype!r}; it must be a type such as 'float32'") from None
+
+
+class Library(ABC):
+    name: str
+    #: Whether its users often keep channels last, so that the last axes may not be the spatial ones.
+    often_channels_last = False
+
+    @abstractmethod
+    def view(self, x: Array) -> _core.View: ...
+
+    @abstractmethod
+    def empty(self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Array:
+        """Allocate a dense array on the device of `beside`."""
+
+    def context(self, x: Array) -> _core.Context:
+        return HOST_CONTEXT
+
+    def readable(self, x: Array) -> Array:
+        """Return `x`, or a copy if its memory does not hold plain, aligned values."""
+        return x
+
+    def prepare_to_write(self, out: Array) -> None:  # noqa: B027
+        """Refuse an array that must not be written to."""
+
+    def needs_gradient(self, x: Array) -> bool:
+        return False
+
+
+def _in_memory_order(shape: Sequence[int], strides: Sequence[int]) -> tuple[list[int], list[int]]:
+    """Return the shape to allocate, and the transposition that gives it `strides`."""
+    order = sorted(range(len(shape)), key=lambda axis: (-strides[axis], shape[axis] == 1))
+    return [shape[axis] for axis in order], [order.index(axis) for axis in range(len(shape))]
+
+
+def _numpy_dtype(name: str) -> np.dtype[Any]:
+    if name != "bfloat16":
+        return np.dtype(name)
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise TypeError("a bfloat16 NumPy array needs the package ml_dtypes") from None
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def _strided_view(x: Array, address: int, gpu: int) -> _core.View:
+    strides = [stride // (x.itemsize or 1) for stride in x.strides]
+    return _core.View(address, _core.Layout(x.dtype.name, x.shape, strides, gpu))
+
+
+class NumPy(Library):
+    name = "NumPy"
+    often_channels_last = True
+
+    def view(self, x: Array) -> _core.View:
+        return _strided_view(x, x.__array_interface__["data"][0], CPU)
+
+    def empty(self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Array:
+        stored, axes = _in_memory_order(shape, strides)
+        array = np.empty(stored, _numpy_dtype(dtype))
+        return array if axes == sorted(axes) else array.transpose(axes)
+
+    def readable(self, x: Array) -> Array:
+        if isinstance(x, np.ma.MaskedArray):
+            raise TypeError("a masked array would lose its mask; pass x.filled(numpy.nan) instead")
+        return x if x.flags.aligned and x.dtype.isnative else x.astype(x.dtype.newbyteorder("="))
+
+    def prepare_to_write(self, out: Array) -> None:
+        if not out.flags.writeable:
+            raise ValueError("out is read-only; it must be writeable")
+        if self.readable(out) is not out:
+            raise ValueError("out is unaligned or byte-swapped; it must be aligned and native")
+
+
+class CuPy(Library):
+    name = "CuPy"
+    often_channels_last = True
+
+    def view(self, x: Array) -> _core.View:
+        return _strided_view(x, x.data.ptr, x.device.id)
+
+    def empty(self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Array:
+        stored, axes = _in_memory_order(shape, strides)
+        with beside.device:
+            return sys.modules["cupy"].empty(stored, _numpy_dtype(dtype)).transpose(axes)
+
+    def context(self, x: Array) -> _core.Context:
+        return _core.Context(sys.modules["cupy"].cuda.get_current_stream(x.device.id).ptr)
+
+
+class Torch(Library):
+    name = "PyTorch"
+
+    def view(self, x: Array) -> _core.View:
+        if not (x.is_cpu or x.is_cuda):
+            raise ValueError(f"a tensor is on {x.device}; it must be on the CPU or on CUDA")
+        if x.layout != sys.modules["torch"].strided or x.is_nested:
+            raise TypeError("a tensor is sparse or nested; it must be a dense one")
+        layout = _core.Layout(dtype_name(x.dtype), x.shape, x.stride(), x.get_device())
+        return _core.View(x.data_ptr(), layout)
+
+    def empty(self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Array:
+        return beside.new_empty_strided(shape, strides, dtype=getattr(sys.modules["torch"], dtype))
+
+    def context(self, x: Array) -> _core.Context:
+        if not x.is_cuda:
+            return HOST_CONTEXT
+        return _core.Context(sys.modules["torch"].cuda.current_stream(x.device).cuda_stream)
+
+    def readable(self, x: Array) -> Array:
+        return x.resolve_neg()
+
+    def prepare_to_write(self, out: Array) -> None:
+        if self.needs_gradient(out):
+            raise ValueError("out requires a gradient; it must be a tensor that does not")
+        sys.modules["torch"].autograd.graph.increment_version(out)
+
+    def needs_gradient(self, x: Array) -> bool:
+        return bool(x.requires_grad and sys.modules["torch"].is_grad_enabled())
+
+
+class Paddle(Library):
+    name = "Paddle"
+
+    def view(self, x: Array) -> _core.View:
+        if not (x.place.is_cpu_place() or x.place.is_gpu_place()):
+            raise ValueError(f"a tensor is on {x.place}; it must be on the CPU or on CUDA")
+        gpu = x.place.gpu_device_id() if x.place.is_gpu_place() else CPU
+        layout = _core.Layout(dtype_name(x.dtype), x.shape, x.strides, gpu)
+        return _core.View(0 if 0 in x.shape else x.data_ptr(), layout)
+
+    def empty(self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Array:
+        paddle = sys.modules["paddle"]
+        stored, axes = _in_memory_order(shape, strides)
+        # paddle.empty reads "uint16" as bfloat16, and places its result on the default device.
+        array = paddle._C_ops.empty(stored, getattr(paddle, dtype), beside.place)
+        return array if axes == sorted(axes) else array.transpose(axes)
+
+    def context(self, x: Array) -> _core.Context:
+        if not x.place.is_gpu_place():
+            return HOST_CONTEXT
+        stream = sys.modules["paddle"].device.current_stream(x.place)
+        return _core.Context(stream.stream_base.cuda_stream)
+
+    def prepare_to_write(self, out: Array) -> None:
+        if self.needs_gradient(out):
+            raise ValueError("out requires a gradient; it must be a tensor that does not")
+
+    def needs_gradient(self, x: Array) -> bool:
+        return bool(not x.stop_gradient and sys.modules["paddle"].is_grad_enabled())
+
+
+NUMPY, TORCH, CUPY, PADDLE = NumPy(), Torch(), CuPy(), Paddle()
+_ARRAY_CLASSES = [
+    ("numpy", "ndarray", NUMPY),
+    ("torch", "Tensor", TORCH),
+    ("cupy", "ndarray", CUPY),
+    ("paddle", "Tensor", PADDLE),
+]
+
+
+def library_of(name: str, x: object) -> Library:
+    """Return the library of the argument `name`."""
+    for module, array_class, library in _ARRAY_CLASSES:
+        if isinstance(x, getattr(sys.modules.get(module), array_class, ())):
+            return library
+    raise TypeError(
+        f"{name} is a {type(x).__name__}; it must be a NumPy, PyTorch, Paddle or CuPy array"
+    )

@@ -1,0 +1,115 @@
+"""Resizing, its gradient, and its matrix."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arguments import (
+    Axes,
+    Boxes,
+    Methods,
+    Scales,
+    Sizes,
+    box_list,
+    integer,
+    integers,
+    is_list,
+    listed,
+    method_list,
+    per_axis,
+    reals,
+    with_sizes,
+)
+from ._libraries import Array
+from ._operands import Operand
+
+
+def resize(
+    x: Array,
+    size: Sizes | None = None,
+    method: Methods = "linear",
+    *,
+    scale: Scales | None = None,
+    axes: Axes | None = None,
+    box: Boxes | None = None,
+    dtype: object = None,
+    out: Array | None = None,
+    **options: object,
+) -> Array:
+    """Resize one to three axes of a NumPy, PyTorch, Paddle or CuPy array.
+
+    Args:
+        x: The array, with any strides.
+        size: The new length of each axis. Give this or `scale`.
+        method: A name from `methods()`, such as "cubic" or "torch.bilinear,align_corners", or
+            one for each axis.
+        scale: The factor for each axis. The method's library decides how it rounds.
+        axes: The axes to resize; by default the last ones. Needed where that is ambiguous.
+        box: The part of each axis to resize, as (start, stop) in input pixels.
+        dtype: The result's type; by default that of `out`, or else of `x`.
+        out: An array to write the result to.
+        **options: The method's options.
+
+    Returns:
+        An array of the same kind as `x`, on its device and in its memory order.
+    """
+    source = Operand("x", x)
+    if (size is None) == (scale is None):
+        raise ValueError(f"size is {size!r} and scale is {scale!r}; give exactly one of them")
+    name, given = ("scale", scale) if size is None else ("size", size)
+    entries, axes = per_axis(name, given, axes, source.shape, source.library.often_channels_last)
+    scales = reals("scale", entries) if size is None else []
+    sizes = [] if size is None else integers("size", entries)
+    how = _core.ResizeOptions(axes, method_list(method, options), scales, box_list(box))
+    result, view = source.result(_core.resized_shape(source.shape, how, sizes), dtype, out)
+    _core.resize(source.view, view, how, source.context)
+    return result
+
+
+def resize_backward(
+    grad: Array,
+    input_size: Sizes,
+    method: Methods = "linear",
+    *,
+    scale: Scales | None = None,
+    axes: Axes | None = None,
+    box: Boxes | None = None,
+    out: Array | None = None,
+    **options: object,
+) -> Array:
+    """Return the gradient of `resize`'s input, given the gradient of its result.
+
+    `input_size` holds the input's length along each resized axis. The other arguments are those of
+    the forward call, and the result is its exact transpose.
+    """
+    source = Operand("grad", grad)
+    entries, axes = per_axis(
+        "input_size", input_size, axes, source.shape, source.library.often_channels_last
+    )
+    scales = [] if scale is None else reals("scale", scale)
+    if len(scales) == 1 and not is_list(scale):
+        scales *= len(axes)
+    how = _core.ResizeOptions(axes, method_list(method, options), scales, box_list(box))
+    shape = with_sizes("input_size", source.shape, axes, integers("input_size", entries))
+    result, view = source.result(shape, None, out)
+    _core.resize_backward(source.view, view, how, source.context)
+    return result
+
+
+def weights(
+    n: int,
+    m: int,
+    method: str = "linear",
+    *,
+    scale: float | None = None,
+    box: Boxes | Sequence[float] | None = None,
+    **options: object,
+) -> NDArray[np.float64]:
+    """Return the (m, n) matrix by which `method` resizes float64 data from length n to m."""
+    is_one_pair = box is not None and not any(is_list(entry) for entry in listed(box))
+    boxes = box_list([box] if is_one_pair else box)  # type: ignore[arg-type, list-item]
+    scales = [] if scale is None else reals("scale", scale)
+    how = _core.ResizeOptions([0], method_list(method, options), scales, boxes)
+    return _core.weights(integer("n", n), integer("m", m), how)

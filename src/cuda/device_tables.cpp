@@ -1,0 +1,60 @@
+#include "cuda/device_tables.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace tenscale::detail::cuda {
+
+DeviceTables::DeviceTables(std::span<const std::byte> bytes, int device)
+    : device_(device), resources_(DeviceResources::of(device)) {
+  const RelaxedCapture relaxed;
+  cudaStream_t stream = resources_.upload_stream;
+  check(cudaMallocFromPoolAsync(&data_, bytes.size(), resources_.pool, stream), "allocating taps");
+  check(cudaMemcpyAsync(data_, bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream),
+        "uploading taps");
+  check(cudaStreamSynchronize(stream), "uploading taps");
+}
+
+DeviceTables::~DeviceTables() {
+  try {
+    const CurrentDevice current(device_);
+    const RelaxedCapture relaxed;
+    for (const Use& use : uses_) {
+      check(cudaStreamWaitEvent(resources_.free_stream, use.last), "freeing taps");
+      cudaEventDestroy(use.last);
+    }
+    if (!is_captured_) check(cudaFreeAsync(data_, resources_.free_stream), "freeing taps");
+  } catch (const std::exception&) {
+    // The driver has shut down, or this is a forked child. Either way the memory is gone.
+    return;
+  }
+}
+
+void DeviceTables::note_use(cudaStream_t stream) const {
+  constexpr std::string_view kDoing = "recording the use of taps";
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &capture), kDoing);
+  const std::lock_guard lock(mutex_);
+  is_captured_ = is_captured_ || capture != cudaStreamCaptureStatusNone;
+  if (is_captured_) return;
+
+  unsigned long long id = 0;
+  check(cudaStreamGetId(stream, &id), kDoing);
+  auto use = std::find_if(uses_.begin(), uses_.end(),
+                          [&](const Use& other) { return other.stream_id == id; });
+  if (use == uses_.end()) {
+    // Taking over a finished event bounds the list in a program that keeps making streams.
+    const RelaxedCapture relaxed;
+    use = std::find_if(uses_.begin(), uses_.end(),
+                       [](const Use& other) { return cudaEventQuery(other.last) == cudaSuccess; });
+  }
+  if (use == uses_.end()) {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), kDoing);
+    use = uses_.insert(uses_.end(), {id, event});
+  }
+  use->stream_id = id;
+  check(cudaEventRecord(use->last, stream), kDoing);
+}
+
+}  // namespace tenscale::detail::cuda

@@ -1,0 +1,43 @@
+// Read-only memory on a device that outlives every kernel that uses it.
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "cuda/device.h"
+
+namespace tenscale::detail::cuda {
+
+/// Neither uploading nor freeing waits for a caller's stream, or disturbs a capture on it.
+class DeviceTables {
+ public:
+  /// The device must be current. The bytes have arrived when this returns.
+  DeviceTables(std::span<const std::byte> bytes, int device);
+  DeviceTables(const DeviceTables&) = delete;
+  DeviceTables& operator=(const DeviceTables&) = delete;
+  ~DeviceTables();
+
+  [[nodiscard]] const std::byte* data() const { return static_cast<const std::byte*>(data_); }
+
+  /// Call after queueing kernels that read the tables.
+  void note_use(cudaStream_t stream) const;
+
+ private:
+  struct Use {
+    /// Unlike a stream's handle, its number is never given to another.
+    unsigned long long stream_id;
+    cudaEvent_t last;
+  };
+
+  int device_;
+  DeviceResources resources_;
+  void* data_ = nullptr;
+  mutable std::mutex mutex_;
+  mutable std::vector<Use> uses_;
+  /// A graph may be replayed at any time, so tables that one has captured are never freed.
+  mutable bool is_captured_ = false;
+};
+
+}  // namespace tenscale::detail::cuda

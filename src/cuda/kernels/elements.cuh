@@ -1,0 +1,158 @@
+// Reading, converting and writing elements, with the same rounding as on the CPU.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <cuda/std/limits>
+#include <type_traits>
+
+#include "base/dtype.h"
+#include "cuda/plan/params.h"
+
+namespace tenscale::detail::cuda {
+
+template <class T, int kCount>
+struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Vector {
+  T at[kCount];
+};
+
+/// For memory that does not change while the kernel runs.
+template <class T>
+__device__ __forceinline__ T read(const void* address) {
+  return *static_cast<const T*>(address);
+}
+
+template <class T>
+__device__ __forceinline__ void write(void* address, const T& value) {
+  *static_cast<T*>(address) = value;
+}
+
+template <class Sum, class T>
+__device__ __forceinline__ Sum widen(T value) {
+  if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+    return __uint_as_float(uint32_t{__bfloat16_as_ushort(value)} << 16);
+  } else if constexpr (std::is_same_v<T, __half>) {
+    return __half2float(value);
+  } else {
+    return static_cast<Sum>(value);
+  }
+}
+
+/// Rounds once, to nearest with ties to even. Integers saturate, and take NaN as zero.
+template <class T, class Sum>
+__device__ __forceinline__ T narrow(Sum value) {
+  using Limits = ::cuda::std::numeric_limits<T>;
+  if constexpr (std::is_same_v<T, uint8_t> && std::is_same_v<Sum, float>) {
+    // Beside 2^23 a float's last place is 1, and adding is faster than converting.
+    return static_cast<T>(__float_as_uint(fminf(fmaxf(value, 0), 255) + 0x1p23F));
+  } else if constexpr (std::is_integral_v<T>) {
+    if (value >= static_cast<Sum>(Limits::max())) return Limits::max();
+    if (value <= static_cast<Sum>(Limits::min())) return Limits::min();
+    return isnan(value) ? T{0} : static_cast<T>(rint(value));
+  } else {
+    return static_cast<T>(value);
+  }
+}
+
+template <class T, int kCount, class Sum>
+__device__ __forceinline__ Vector<T, kCount> narrow_all(const Sum (&values)[kCount]) {
+  Vector<T, kCount> result;
+#pragma unroll
+  for (int j = 0; j < kCount; j += 2) {
+    if constexpr (std::is_same_v<T, __half>) {
+      write(&result.at[j], __floats2half2_rn(values[j], values[j + 1]));
+    } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+      write(&result.at[j], __floats2bfloat162_rn(values[j], values[j + 1]));
+    } else {
+      result.at[j] = narrow<T>(values[j]);
+      result.at[j + 1] = narrow<T>(values[j + 1]);
+    }
+  }
+  return result;
+}
+
+template <class Sum>
+__device__ Sum read_any(const std::byte* address, DType type) {
+  return visit_dtype<__half, __nv_bfloat16>(
+      type, [&](auto element) { return widen<Sum>(read<decltype(element)>(address)); });
+}
+
+template <class Sum>
+__device__ __noinline__ void write_any(std::byte* address, DType type, Sum value) {
+  visit_dtype<__half, __nv_bfloat16>(
+      type, [&](auto element) { write(address, narrow<decltype(element)>(value)); });
+}
+
+/// The elements of a kernel whose two tensors have type `T`. Loading and widening are apart, so
+/// that a kernel can have many loads under way before it needs the first.
+template <Format kFormatOf, class T>
+struct Typed {
+  static constexpr Format kFormat = kFormatOf;
+  using Raw = T;
+  using Sum = std::conditional_t<std::is_same_v<T, double>, double, float>;
+
+  __device__ explicit Typed(const Tensors& /*tensors*/) {}
+  __device__ Raw load(const std::byte* address) const { return read<T>(address); }
+  __device__ Sum value(Raw raw) const { return widen<Sum>(raw); }
+  __device__ void store(std::byte* address, Sum sum) const { write(address, narrow<T>(sum)); }
+};
+
+/// The same for any two types that float32 holds. Loads select and do not branch.
+struct Mixed {
+  static constexpr Format kFormat = Format::kMixed;
+  using Raw = uint32_t;
+  using Sum = float;
+
+  DType from;
+  DType to;
+
+  __device__ explicit Mixed(const Tensors& tensors)
+      : from(tensors.from_type), to(tensors.to_type) {}
+
+  __device__ Raw load(const std::byte* address) const {
+    Raw raw = 0;
+    if (from <= DType::kInt8) raw = read<uint8_t>(address);
+    if (from > DType::kInt8 && from != DType::kFloat32) raw = read<uint16_t>(address);
+    if (from == DType::kFloat32) raw = read<uint32_t>(address);
+    return raw;
+  }
+
+  __device__ Sum value(Raw raw) const {
+    const uint32_t sign = from == DType::kInt8 ? 0x80 : from == DType::kInt16 ? 0x8000 : 0;
+    const auto integer = static_cast<float>(static_cast<int32_t>((raw ^ sign) - sign));
+    const float half = __half2float(__ushort_as_half(raw));
+    const float real = __uint_as_float(from == DType::kBFloat16 ? raw << 16 : raw);
+    return from < DType::kFloat16 ? integer : from == DType::kFloat16 ? half : real;
+  }
+
+  __device__ void store(std::byte* address, Sum sum) const {
+    to == DType::kFloat32 ? write(address, sum) : write_any(address, to, sum);
+  }
+};
+
+/// Calls `visitor(type_identity<Elements>, integral_constant<int, band>)`.
+template <class Visitor>
+void visit_instance(Format format, int band, Visitor visitor) {
+  const auto with = [&](auto elements) {
+    if (band == 2) return visitor(elements, std::integral_constant<int, 2>());
+    if (band == 4) return visitor(elements, std::integral_constant<int, 4>());
+    return visitor(elements, std::integral_constant<int, 8>());
+  };
+  switch (format) {
+    case Format::kFloat32:
+      return with(std::type_identity<Typed<Format::kFloat32, float>>());
+    case Format::kFloat16:
+      return with(std::type_identity<Typed<Format::kFloat16, __half>>());
+    case Format::kBFloat16:
+      return with(std::type_identity<Typed<Format::kBFloat16, __nv_bfloat16>>());
+    case Format::kUInt8:
+      return with(std::type_identity<Typed<Format::kUInt8, uint8_t>>());
+    case Format::kFloat64:
+      return with(std::type_identity<Typed<Format::kFloat64, double>>());
+    case Format::kMixed:
+      return with(std::type_identity<Mixed>());
+  }
+}
+
+}  // namespace tenscale::detail::cuda

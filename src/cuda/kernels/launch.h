@@ -1,0 +1,38 @@
+// Queues the kernels. Each function picks the compiled instance and its grid.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "cuda/plan/launch_plan.h"
+#include "problem/unpool_problem.h"
+
+namespace tenscale::detail::cuda {
+
+void launch_pick(const Launch& launch, cudaStream_t stream);
+void launch_expand(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
+void launch_contract(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
+void launch_direct(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
+
+/// Starts as zero.
+struct IndexReport {
+  int64_t is_bad;
+  int64_t index;
+};
+
+/// Forward unpooling writes tiles of this many elements of a group.
+constexpr int64_t kUnpoolTile = 4096;
+constexpr int64_t kUnpoolScratchPerTile = 16;
+
+struct UnpoolCall {
+  UnpoolProblem problem;
+  UnpoolData data;
+  Span groups;
+  /// Forward only: zeroed memory for each tile of `groups`.
+  void* scratch = nullptr;
+  /// May be null.
+  IndexReport* report = nullptr;
+};
+
+void launch_unpool(const UnpoolCall& call, cudaStream_t stream);
+
+}  // namespace tenscale::detail::cuda

@@ -1,0 +1,103 @@
+// What the kernels share: reading tables, and finding a thread's strip and its share of a row.
+#pragma once
+
+#include "cuda/kernels/elements.cuh"
+#include "cuda/plan/launch_plan.h"
+
+namespace tenscale::detail::cuda {
+
+template <class T>
+__device__ __forceinline__ T table_entry(const Call& call, TableOffset table, int64_t index) {
+  return read<T>(call.tensors.tables + table + index * int64_t{sizeof(T)});
+}
+
+__device__ __forceinline__ TapRow tap_row(const Call& call, const Axis& axis, int output) {
+  return axis.is_identity ? TapRow{output, 1, 0} : table_entry<TapRow>(call, axis.rows, output);
+}
+
+template <class Sum>
+__device__ __forceinline__ Sum tap_weight(const Call& call, const Axis& axis, const TapRow& row,
+                                          int tap) {
+  return table_entry<Sum>(call, axis.weights, row.first_weight + int64_t{tap} * axis.pitch);
+}
+
+__device__ __forceinline__ Bounds row_reach(const Call& call, int output) {
+  return call.geometry.rows.is_identity
+             ? Bounds{output, output + 1}
+             : table_entry<Bounds>(call, call.geometry.band.reach, output);
+}
+
+template <class Sum, int kBand>
+__device__ __forceinline__ Vector<Sum, kBand> band_weights(const Call& call, int row) {
+  const Geometry& g = call.geometry;
+  return table_entry<Vector<Sum, kBand>>(call, g.band.weights, g.rows.is_identity ? 0 : row);
+}
+
+/// A zero weight is skipped, so that it cannot turn Inf into NaN or let a NaN through.
+template <class Sum, int kCount>
+__device__ __forceinline__ void add_weighted(Sum (&sums)[kCount], Sum weight,
+                                             const Sum (&values)[kCount]) {
+#pragma unroll
+  for (int j = 0; j < kCount; ++j) sums[j] = weight != 0 ? fma(weight, values[j], sums[j]) : sums[j];
+}
+
+/// Moves every row up one place, and zeroes the last.
+template <class Sum, int kRows, int kCount>
+__device__ __forceinline__ void shift_up(Sum (&rows)[kRows][kCount]) {
+#pragma unroll
+  for (int k = 0; k < kRows; ++k) {
+#pragma unroll
+    for (int j = 0; j < kCount; ++j) rows[k][j] = k + 1 < kRows ? rows[(k + 1) % kRows][j] : 0;
+  }
+}
+
+struct Strip {
+  /// Row 0 of the first input plane that the strip reads, and row 0 of its output plane.
+  const std::byte* from;
+  std::byte* to;
+  TapRow depth;
+  Bounds rows;
+};
+
+__device__ __forceinline__ Strip find_strip(const Call& call, uint32_t number) {
+  const Geometry& g = call.geometry;
+  const auto [plane, within_plane] = call.strips.per_plane.divide(number);
+  const auto [slab_in_launch, z] = call.strips.planes_per_slab.divide(plane);
+  const int64_t slab = call.strips.first_slab + slab_in_launch;
+  const TapRow depth = tap_row(call, g.depth, z);
+  const int first_row = within_plane * call.strips.rows;
+  return {call.tensors.from + g.slab_in.offset(slab) + depth.start * g.depth.in_stride,
+          call.tensors.to + g.slab_out.offset(slab) + z * g.depth.out_stride,
+          depth,
+          {first_row, min(first_row + call.strips.rows, g.rows.out_size)}};
+}
+
+/// The number in its row of element `j` of the `kCount` that a lane owns.
+template <Access kAccess, int kCount>
+__device__ __forceinline__ uint32_t owned_element(const Call& call, uint32_t lane, int j) {
+  return kAccess == Access::kInterleaved ? lane + j * call.strips.lanes.value() : lane * kCount + j;
+}
+
+/// One element of an output row. Past the row's end it repeats the last, which is then written
+/// twice with one value.
+struct OutputElement {
+  TapRow taps;
+  /// In bytes from the start of a row: of its first tap, and of itself.
+  int32_t from;
+  int32_t to;
+};
+
+__device__ __forceinline__ OutputElement find_output(const Call& call, uint32_t element) {
+  const Geometry& g = call.geometry;
+  const auto [column, channel] =
+      call.strips.channels.divide(min(element, uint32_t(g.columns.out_size * g.channels - 1)));
+  const TapRow taps = tap_row(call, g.columns, column);
+  return {taps, int32_t(taps.start * g.columns.in_stride + channel * g.channel_in_stride),
+          int32_t(column * g.columns.out_stride + channel * g.channel_out_stride)};
+}
+
+inline unsigned blocks_for_strips(const Strips& strips) {
+  return ceil_div(int64_t{strips.count} * strips.lanes.value(), kBlockThreads);
+}
+
+}  // namespace tenscale::detail::cuda

@@ -1,0 +1,207 @@
+#include "cuda/plan/kernel_plan.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdlib>
+
+#include "cuda/plan/contract_tiles.h"
+#include "cuda/plan/tables.h"
+
+namespace tenscale::detail::cuda {
+namespace {
+
+constexpr int64_t kWidestBand = 8;
+
+const ResizedAxis& absent_axis() {
+  static const auto* axis = [] {
+    auto* one = new ResizedAxis;
+    one->taps.append(0, std::array{1.0});
+    return one;
+  }();
+  return *axis;
+}
+
+/// The problem's axes, by the part they play. An absent one is an identity of length 1.
+struct Roles {
+  const ResizedAxis* depth = &absent_axis();
+  const ResizedAxis* rows = &absent_axis();
+  const ResizedAxis* columns = &absent_axis();
+};
+
+Roles roles_of(const ResizeProblem& problem) {
+  constexpr int64_t kChannelsThatMakeARow = 32;
+  const std::vector<ResizedAxis>& axes = problem.axes;
+  if (axes.size() == 3) return {axes.data(), &axes[1], &axes[2]};
+  if (axes.size() == 2) return {.rows = axes.data(), .columns = &axes[1]};
+  if (problem.inner.size >= kChannelsThatMakeARow) return {.rows = axes.data()};
+  return {.columns = axes.data()};
+}
+
+Geometry geometry_of(const ResizeProblem& problem, const Roles& roles) {
+  const auto in_bytes = [&](int64_t stride) { return stride * size_of(problem.in_type); };
+  const auto out_bytes = [&](int64_t stride) { return stride * size_of(problem.out_type); };
+  const auto axis_of = [&](const ResizedAxis* axis) {
+    return Axis{.out_size = static_cast<int32_t>(axis->out_size()),
+                .in_stride = axis->in_size > 1 ? in_bytes(axis->in_stride) : 0,
+                .out_stride = axis->out_size() > 1 ? out_bytes(axis->out_stride) : 0,
+                .is_identity = axis == &absent_axis()};
+  };
+  Geometry geometry;
+  geometry.depth = axis_of(roles.depth);
+  geometry.rows = axis_of(roles.rows);
+  geometry.columns = axis_of(roles.columns);
+  geometry.channels = static_cast<int32_t>(problem.inner.size);
+  geometry.channel_in_stride = in_bytes(problem.inner.in_stride);
+  geometry.channel_out_stride = out_bytes(problem.inner.out_stride);
+
+  std::vector<Dim> outer = problem.outer;
+  for (Dim& dim : outer) dim = {dim.size, in_bytes(dim.in_stride), out_bytes(dim.out_stride)};
+  // Without a row axis a thread marches over slabs, so that its column taps still serve many rows.
+  if (geometry.rows.is_identity && !outer.empty() && outer.back().size <= kMaxLength / 2) {
+    geometry.rows = {static_cast<int32_t>(outer.back().size), outer.back().in_stride,
+                     outer.back().out_stride};
+    outer.pop_back();
+  }
+  const Slabs slabs(outer);
+  geometry.slabs = slabs.count;
+  geometry.slab_in = slabs.in;
+  geometry.slab_out = slabs.out;
+  return geometry;
+}
+
+/// The order decides the bits, so it follows from the whole axes alone.
+bool takes_columns_first(const AxisProfile& rows, const AxisProfile& columns) {
+  constexpr auto kWidest = static_cast<double>(kWidestBand);
+  if (rows.width > kWidest) return false;
+  const bool rows_fit_contract = rows.width * rows.growth() < kWidest - 1;
+  if (columns.width > kWidest) return !rows_fit_contract;
+  if (rows.width <= 2 && columns.width <= 2) return true;
+  constexpr double kClearGrowth = 1.25;
+  return !rows_fit_contract || rows.growth() >= kClearGrowth ||
+         rows.growth() * columns.growth() > 1;
+}
+
+Format format_of(const ResizeProblem& problem) {
+  if (problem.in_type != problem.out_type) return Format::kMixed;
+  switch (problem.in_type) {
+    case DType::kFloat32:
+      return Format::kFloat32;
+    case DType::kFloat16:
+      return Format::kFloat16;
+    case DType::kBFloat16:
+      return Format::kBFloat16;
+    case DType::kUInt8:
+      return Format::kUInt8;
+    case DType::kFloat64:
+      return Format::kFloat64;
+    default:
+      return Format::kMixed;
+  }
+}
+
+/// The marching kernels use 32 bits for offsets within a row, and to number a slab's threads.
+bool fits_32_bits(const KernelPlan& plan) {
+  const Geometry& g = plan.geometry;
+  const auto times = [](int64_t count, int64_t stride) {
+    return static_cast<double>(count) * std::abs(static_cast<double>(stride));
+  };
+  const double in_row =
+      times(plan.in_columns, g.columns.in_stride) + times(g.channels, g.channel_in_stride);
+  const double out_row =
+      times(g.columns.out_size, g.columns.out_stride) + times(g.channels, g.channel_out_stride);
+  const double widest = times(std::max<int64_t>(plan.in_columns, g.columns.out_size), g.channels);
+  // In a large plane a strip has at least this many rows.
+  constexpr int64_t kStripRows = 4;
+  const double threads = widest * times(g.depth.out_size, ceil_div(g.rows.out_size, kStripRows));
+  const double longest = std::max({g.rows.out_size, g.depth.out_size});
+  constexpr double kLimit = 0x1p31 - 0x1p20;
+  return std::max({in_row, out_row, threads, longest}) < kLimit;
+}
+
+/// Threads share each long sum, and as many of the other sums as there are threads left.
+DirectSums long_sums(const Roles& roles) {
+  constexpr int kBlockShift = std::countr_zero(unsigned{kBlockThreads});
+  const std::array order{roles.columns, roles.depth, roles.rows};
+  const double terms = order[0]->whole.width * order[1]->whole.width * order[2]->whole.width;
+  constexpr double kTermsPerThread = 16;
+  int spare = std::min(kBlockShift, std::ilogb(terms / kTermsPerThread));
+  DirectSums sums;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    sums.shifts[i] = std::min(spare, std::ilogb(order[i]->whole.width));
+    spare -= sums.shifts[i];
+  }
+  return sums;
+}
+
+int band_for(int64_t width) {
+  return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::max<int64_t>(width, 2))));
+}
+
+bool plan_expand(KernelPlan& plan, const Roles& roles, Tables& tables) {
+  const Taps& rows = roles.rows->taps;
+  const Reach reach(rows);
+  const int64_t width = expand_band_width(rows, reach);
+  if (width > kWidestBand) return false;
+  plan.band = band_for(std::max(width, std::min(roles.columns->taps.max_count(), kWidestBand)));
+  plan.geometry.band = tables.add_expand_band(rows, reach, plan.band);
+  return true;
+}
+
+bool plan_contract(KernelPlan& plan, const Roles& roles, const Tuning& tuning, Tables& tables) {
+  const Taps& rows = roles.rows->taps;
+  const Reach reach(rows);
+  const int64_t width = contract_band_width(rows, reach);
+  if (width > kWidestBand) return false;
+  plan.band = band_for(width);
+  if (!plan_contract_tiles(plan, roles.columns->taps, tuning.tile_threads, tables)) return false;
+  plan.geometry.band = tables.add_contract_band(rows, reach, plan.band);
+  return true;
+}
+
+Kernel choose_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning, Tables& tables) {
+  if (std::max({roles.depth->whole.width, roles.rows->whole.width, roles.columns->whole.width}) >
+      kLongSum) {
+    plan.sums = long_sums(roles);
+    return Kernel::kDirect;
+  }
+  plan.sums.columns_first =
+      tuning.columns_first.value_or(takes_columns_first(roles.rows->whole, roles.columns->whole));
+  if (tuning.direct || !fits_32_bits(plan)) return Kernel::kDirect;
+  if (plan.arithmetic == Arithmetic::kCopy) return Kernel::kPick;
+  if (plan.arithmetic == Arithmetic::kDouble && plan.format != Format::kFloat64) {
+    return Kernel::kDirect;
+  }
+  if (plan.sums.columns_first) {
+    return plan_expand(plan, roles, tables) ? Kernel::kExpand : Kernel::kDirect;
+  }
+  return plan_contract(plan, roles, tuning, tables) ? Kernel::kContract : Kernel::kDirect;
+}
+
+}  // namespace
+
+KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
+  const Roles roles = roles_of(problem);
+  KernelPlan plan;
+  plan.arithmetic = problem.arithmetic;
+  plan.in_type = problem.in_type;
+  plan.out_type = problem.out_type;
+  plan.format = format_of(problem);
+  plan.geometry = geometry_of(problem, roles);
+  plan.in_columns = roles.columns->in_size;
+  plan.row_profile = roles.rows->whole;
+  plan.forced_strip_rows = tuning.strip_rows;
+
+  Tables tables(problem.arithmetic == Arithmetic::kDouble ? DType::kFloat64 : DType::kFloat32);
+  plan.kernel = choose_kernel(plan, roles, tuning, tables);
+  tables.add_rows(roles.depth->taps, plan.geometry.depth);
+  tables.add_rows(roles.columns->taps, plan.geometry.columns);
+  if (plan.kernel == Kernel::kPick || plan.kernel == Kernel::kDirect) {
+    tables.add_rows(roles.rows->taps, plan.geometry.rows);
+  }
+  plan.tables = std::move(tables).take();
+  return plan;
+}
+
+}  // namespace tenscale::detail::cuda

@@ -1,0 +1,56 @@
+// Chooses the kernel for a problem and makes its tables. It needs no GPU.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cuda/plan/params.h"
+#include "problem/resize_problem.h"
+
+namespace tenscale::detail::cuda {
+
+enum class Kernel : std::uint8_t {
+  /// Copies picked inputs.
+  kPick,
+  /// Columns, then depth, then rows. For rows that grow, or have few taps.
+  kExpand,
+  /// Depth, then rows, then columns. For rows that shrink.
+  kContract,
+  /// Forms each output on its own, in either order and with the same bits as the two above. It
+  /// takes what they cannot: very long sums, wide integers, and bands or rows too wide for them.
+  kDirect,
+};
+
+/// Lets tests and benchmarks force what is otherwise chosen. Only the order changes the bits.
+struct Tuning {
+  std::optional<bool> columns_first{};
+  bool direct = false;
+  /// Zero chooses.
+  int strip_rows = 0;
+  int tile_threads = kBlockThreads;
+};
+
+struct KernelPlan {
+  Kernel kernel = Kernel::kDirect;
+  Arithmetic arithmetic = Arithmetic::kFloat;
+  DType in_type = DType::kFloat32;
+  DType out_type = DType::kFloat32;
+  Format format = Format::kMixed;
+  /// 2, 4 or 8: the width of the band, and in expand the column taps that are kept in registers.
+  int band = 2;
+  Geometry geometry;
+  int64_t in_columns = 1;
+  AxisProfile row_profile;
+  Tiles tiles;
+  int64_t tile_channels = 1;
+  int64_t tile_lanes = 1;
+  DirectSums sums;
+  int forced_strip_rows = 0;
+  std::vector<std::byte> tables;
+};
+
+KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning = {});
+
+}  // namespace tenscale::detail::cuda

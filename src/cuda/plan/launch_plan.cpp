@@ -1,0 +1,123 @@
+#include "cuda/plan/launch_plan.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tenscale::detail::cuda {
+namespace {
+
+constexpr int64_t kVectorBytes = 16;
+
+/// How one tensor's rows lie in memory.
+class RowLayout {
+ public:
+  RowLayout(const void* data, const Geometry& g, int64_t columns, int64_t element_bytes,
+            bool is_input)
+      : element_bytes_(element_bytes), columns_(columns), channels_(g.channels) {
+    const auto stride = is_input ? &Axis::in_stride : &Axis::out_stride;
+    row_bits_ = reinterpret_cast<std::intptr_t>(data) | g.depth.*stride | g.rows.*stride;
+    const Walk& slabs = is_input ? g.slab_in : g.slab_out;
+    for (int dim = 0; dim < slabs.rank && g.slabs > 1; ++dim) row_bits_ |= slabs.stride[dim];
+    column_stride_ = g.columns.*stride;
+    has_dense_pixels_ = (is_input ? g.channel_in_stride : g.channel_out_stride) == element_bytes;
+  }
+
+  /// Whether each pixel is a whole number of aligned vectors of `count` elements.
+  [[nodiscard]] bool has_vector_pixels(int64_t count) const {
+    return has_dense_pixels_ && channels_ % count == 0 &&
+           (row_bits_ | column_stride_) % (count * element_bytes_) == 0;
+  }
+
+  /// The same for each row.
+  [[nodiscard]] bool has_vector_rows(int64_t count) const {
+    return has_dense_pixels_ && (columns_ == 1 || column_stride_ == channels_ * element_bytes_) &&
+           columns_ * channels_ % count == 0 && row_bits_ % (count * element_bytes_) == 0;
+  }
+
+ private:
+  int64_t element_bytes_;
+  int64_t columns_;
+  int64_t channels_;
+  int64_t column_stride_;
+  /// A power of two divides this if it divides the address of every row.
+  int64_t row_bits_;
+  bool has_dense_pixels_;
+};
+
+void plan_pick(Launch& launch, int64_t element_bytes, const RowLayout& in, const RowLayout& out) {
+  int64_t count = kVectorBytes / element_bytes;
+  launch.access = out.has_vector_rows(count) ? Access::kPacked : Access::kInterleaved;
+  while (count > 1 && !(in.has_vector_pixels(count) && out.has_vector_pixels(count))) count /= 2;
+  Geometry& g = launch.call.geometry;
+  g.channels /= static_cast<int32_t>(count);
+  g.channel_in_stride *= count;
+  g.channel_out_stride *= count;
+  launch.unit_bytes = count * element_bytes;
+  launch.call.strips.channels = g.channels;
+  launch.call.strips.lanes =
+      ceil_div(int64_t{g.columns.out_size} * g.channels, kVectorBytes / launch.unit_bytes);
+}
+
+void plan_expand(Launch& launch, const KernelPlan& plan, const RowLayout& in,
+                 const RowLayout& out) {
+  const int wide = elements_per_thread(plan.format, plan.band, false);
+  const int narrow = elements_per_thread(plan.format, plan.band, true);
+  if (plan.format != Format::kMixed && out.has_vector_rows(narrow)) launch.access = Access::kPacked;
+  if (plan.format != Format::kMixed && in.has_vector_pixels(wide) && out.has_vector_pixels(wide)) {
+    launch.access = Access::kWide;
+  }
+  const Geometry& g = plan.geometry;
+  launch.call.strips.channels = g.channels;
+  launch.call.strips.lanes = ceil_div(int64_t{g.columns.out_size} * g.channels,
+                                      launch.access == Access::kWide ? wide : narrow);
+}
+
+void plan_contract(Launch& launch, const KernelPlan& plan, const RowLayout& in) {
+  const int count = elements_per_thread(plan.format, plan.band, false);
+  const bool has_vectors =
+      (plan.tile_channels == plan.geometry.channels && in.has_vector_rows(count)) ||
+      (plan.tile_channels % count == 0 && in.has_vector_pixels(count));
+  if (plan.format != Format::kMixed && has_vectors) launch.access = Access::kPacked;
+  launch.call.strips.channels = plan.tile_channels;
+  launch.call.strips.lanes = plan.tile_lanes;
+}
+
+/// Long strips spread a thread's set-up, and the input rows that neighbouring strips both read,
+/// over more rows. Short ones give the GPU enough threads.
+int64_t strip_rows(const KernelPlan& plan, int64_t threads_per_row, int multiprocessors) {
+  const Geometry& g = plan.geometry;
+  if (plan.forced_strip_rows > 0) return std::min(plan.forced_strip_rows, g.rows.out_size);
+  constexpr double kThreadsWanted = 4096;
+  const double filling = static_cast<double>(g.slabs * g.depth.out_size * g.rows.out_size) *
+                         static_cast<double>(threads_per_row) / (kThreadsWanted * multiprocessors);
+  const double most = 16;
+  const int64_t rows =
+      even_piece(g.rows.out_size, static_cast<int64_t>(std::clamp(filling, 1.0, most)));
+  return plan.kernel == Kernel::kContract && rows > 2 ? round_up(rows, Tiles::kRows) : rows;
+}
+
+}  // namespace
+
+Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiprocessors) {
+  const Geometry& g = plan.geometry;
+  Launch launch{.call = {tensors, g, {}, plan.tiles, plan.sums}, .most_slabs = g.slabs};
+  if (plan.kernel == Kernel::kDirect) return launch;
+
+  const RowLayout in(tensors.from, g, plan.in_columns, size_of(plan.in_type), true);
+  const RowLayout out(tensors.to, g, g.columns.out_size, size_of(plan.out_type), false);
+  if (plan.kernel == Kernel::kPick) plan_pick(launch, size_of(plan.in_type), in, out);
+  if (plan.kernel == Kernel::kExpand) plan_expand(launch, plan, in, out);
+  if (plan.kernel == Kernel::kContract) plan_contract(launch, plan, in);
+
+  Strips& strips = launch.call.strips;
+  const int64_t threads_per_row = int64_t{strips.lanes.value()} * plan.tiles.per_row.value();
+  strips.rows = static_cast<int32_t>(strip_rows(plan, threads_per_row, multiprocessors));
+  strips.per_plane = ceil_div(g.rows.out_size, strips.rows);
+  strips.planes_per_slab = g.depth.out_size;
+  launch.strips_per_slab = int64_t{strips.per_plane.value()} * g.depth.out_size;
+  launch.most_slabs = std::max<int64_t>(
+      (kMaxLength - kBlockThreads) / (launch.strips_per_slab * threads_per_row), 1);
+  return launch;
+}
+
+}  // namespace tenscale::detail::cuda

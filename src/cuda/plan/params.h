@@ -1,0 +1,169 @@
+// What the resize kernels are given. Host and device code share these plain structures.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/walk.h"
+#include "tenscale/tensor.h"
+
+namespace tenscale::detail::cuda {
+
+using std::uint32_t;
+
+constexpr int kBlockThreads = 256;
+
+/// Divides numbers below 2^31 with one multiplication.
+class Divisor {
+ public:
+  struct Result {
+    uint32_t quotient;
+    uint32_t remainder;
+  };
+
+  Divisor(int64_t value = 1)
+      : value_(static_cast<uint32_t>(value)),
+        shift_(std::bit_width(value_ - 1)),
+        factor_(static_cast<uint32_t>((((std::uint64_t{1} << shift_) - value_) << 32) / value_ + 1)) {
+  }
+
+  [[nodiscard]] TENSCALE_HOST_DEVICE uint32_t value() const { return value_; }
+  [[nodiscard]] TENSCALE_HOST_DEVICE Result divide(uint32_t number) const {
+    const auto high = static_cast<uint32_t>(std::uint64_t{number} * factor_ >> 32);
+    const uint32_t quotient = (high + number) >> shift_;
+    return {quotient, number - quotient * value_};
+  }
+
+ private:
+  uint32_t value_;
+  uint32_t shift_;
+  uint32_t factor_;
+};
+
+/// Where an array starts in a plan's one block of tables, in bytes.
+using TableOffset = int64_t;
+
+struct alignas(8) Bounds {
+  int32_t begin;
+  int32_t end;
+};
+
+/// Tap k of an output reads input `start + k`, with the weight at `first_weight + k * pitch`.
+struct alignas(16) TapRow {
+  int32_t start;
+  int32_t count;
+  int64_t first_weight;
+};
+
+struct Axis {
+  int32_t out_size = 1;
+  /// In bytes, as all strides here are.
+  int64_t in_stride = 0;
+  int64_t out_stride = 0;
+  /// Such an axis may be as long as a batch, so its tables hold only output 0.
+  bool is_identity = true;
+  /// The weights of neighbouring outputs are interleaved, so that a warp reads them together.
+  int32_t pitch = 1;
+  int32_t max_count = 1;
+  TableOffset rows = 0;
+  TableOffset weights = 0;
+};
+
+/// The rows' taps again, as a band of fixed width for a thread that marches down the rows.
+struct Band {
+  /// The Bounds of each output; see Reach.
+  TableOffset reach = 0;
+  /// For contract: the first output that each input can still add to.
+  TableOffset first_open = 0;
+  /// For expand: the weights of each output, for the inputs that end its reach.
+  /// For contract: the weights of each input, for the outputs from `first_open` on.
+  TableOffset weights = 0;
+};
+
+/// Every problem is seen as slabs of [depth][rows][columns][channels].
+struct Geometry {
+  int64_t slabs = 1;
+  Walk slab_in;
+  Walk slab_out;
+  Axis depth;
+  Axis rows;
+  Axis columns;
+  Band band;
+  int32_t channels = 1;
+  int64_t channel_in_stride = 0;
+  int64_t channel_out_stride = 0;
+};
+
+struct Tensors {
+  const std::byte* from = nullptr;
+  std::byte* to = nullptr;
+  const std::byte* tables = nullptr;
+  DType from_type = DType::kFloat32;
+  DType to_type = DType::kFloat32;
+};
+
+/// How the elements that a thread owns lie in a row.
+enum class Access : std::uint8_t {
+  /// One lane apart, and moved one by one. It suits any strides and alignment.
+  kInterleaved,
+  /// Side by side, and moved as one vector on the larger side of the resize.
+  kPacked,
+  /// Channels of one pixel, which share their taps and are vectors on both sides.
+  kWide,
+};
+
+/// Expand and contract are compiled for these element types, and once for any mix of types that
+/// float32 holds.
+enum class Format : std::uint8_t { kFloat32, kFloat16, kBFloat16, kUInt8, kFloat64, kMixed };
+
+/// Up to 16 bytes, but no more than keeps a thread's sums and weights in registers.
+TENSCALE_HOST_DEVICE constexpr int elements_per_thread(Format format, int band, bool own_weights) {
+  const int in_vector = format == Format::kFloat64                             ? 2
+                        : format == Format::kFloat32 || format == Format::kMixed ? 4
+                                                                                 : 8;
+  const int in_registers = (own_weights ? 16 : 32) / band;
+  return in_vector < in_registers ? in_vector : in_registers;
+}
+
+/// A strip is some consecutive output rows at one depth of one slab. A group of `lanes` threads
+/// marches down it.
+struct Strips {
+  int64_t first_slab = 0;
+  uint32_t count = 0;
+  int32_t rows = 1;
+  Divisor per_plane;
+  Divisor planes_per_slab;
+  Divisor lanes;
+  /// The channels of a row, or of a tile.
+  Divisor channels;
+};
+
+/// Contract cuts a row into tiles of some output columns and some channels.
+struct Tiles {
+  /// Finished rows that wait in shared memory for the column pass.
+  static constexpr int kRows = 4;
+
+  int32_t columns = 1;
+  Divisor column_tiles;
+  Divisor per_row;
+  /// The Bounds of each tile's input columns.
+  TableOffset inputs = 0;
+  int32_t strips_per_block = 1;
+  /// The elements of one row in shared memory.
+  int32_t shared_pitch = 0;
+};
+
+/// One spare element in 32 spreads strided reads of shared memory over the banks.
+TENSCALE_HOST_DEVICE constexpr uint32_t padded(uint32_t element) { return element + element / 32; }
+
+/// How the direct kernel forms one output.
+struct DirectSums {
+  bool columns_first = true;
+  /// 2^shift threads share the taps of the axis that is summed first, second and last.
+  int shifts[kMaxAxes] = {};
+
+  [[nodiscard]] TENSCALE_HOST_DEVICE int total_shift() const { return shifts[0] + shifts[1] + shifts[2]; }
+};
+
+}  // namespace tenscale::detail::cuda

@@ -1,0 +1,49 @@
+// Lays taps out for the kernels, in one block of memory that is uploaded once.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <vector>
+
+#include "cuda/plan/params.h"
+#include "taps/reach.h"
+
+namespace tenscale::detail::cuda {
+
+class Tables {
+ public:
+  /// Weights are stored as `sum_type`.
+  explicit Tables(DType sum_type) : sum_type_(sum_type) {}
+
+  template <class T>
+  TableOffset add(const std::vector<T>& values) {
+    constexpr int64_t kAlignment = 64;
+    const TableOffset offset = round_up(std::ssize(bytes_), kAlignment);
+    const auto added = std::as_bytes(std::span(values));
+    bytes_.resize(offset);
+    bytes_.insert(bytes_.end(), added.begin(), added.end());
+    return offset;
+  }
+
+  /// Fills in the table fields of `axis`.
+  void add_rows(const Taps& taps, Axis& axis);
+  Band add_expand_band(const Taps& taps, const Reach& reach, int width);
+  Band add_contract_band(const Taps& taps, const Reach& reach, int width);
+
+  [[nodiscard]] std::vector<std::byte> take() && { return std::move(bytes_); }
+
+ private:
+  TableOffset add_weights(const std::vector<double>& weights);
+  TableOffset add_reach(const Reach& reach, int64_t rows);
+
+  DType sum_type_;
+  std::vector<std::byte> bytes_;
+};
+
+/// The most filtered input rows that expand must hold at once.
+int64_t expand_band_width(const Taps& taps, const Reach& reach);
+/// The most output rows that contract must keep open at once.
+int64_t contract_band_width(const Taps& taps, const Reach& reach);
+
+}  // namespace tenscale::detail::cuda

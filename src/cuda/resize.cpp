@@ -1,0 +1,70 @@
+// A resize on a GPU: a kernel plan, with its tables on the device.
+#include <algorithm>
+#include <utility>
+
+#include "cuda/backend.h"
+#include "cuda/device_tables.h"
+#include "cuda/kernels/launch.h"
+
+namespace tenscale::detail::cuda {
+namespace {
+
+class Resize final : public Operation {
+ public:
+  Resize(KernelPlan plan, int device)
+      : device_(device),
+        multiprocessors_(DeviceResources::of(device).multiprocessors),
+        table_bytes_(plan.tables.size()),
+        tables_(std::exchange(plan.tables, {}), device),
+        plan_(std::move(plan)) {}
+
+  void run(const void* source, void* destination, const Context& context) const override {
+    const CurrentDevice current(device_);
+    auto* stream = static_cast<cudaStream_t>(context.stream);
+    const Tensors tensors{static_cast<const std::byte*>(source),
+                          static_cast<std::byte*>(destination), tables_.data(), plan_.in_type,
+                          plan_.out_type};
+    Launch launch = plan_launch(plan_, tensors, multiprocessors_);
+    Strips& strips = launch.call.strips;
+    for (; strips.first_slab < plan_.geometry.slabs; strips.first_slab += launch.most_slabs) {
+      const int64_t slabs = std::min(launch.most_slabs, plan_.geometry.slabs - strips.first_slab);
+      strips.count = static_cast<uint32_t>(slabs * launch.strips_per_slab);
+      queue(launch, stream);
+    }
+    const cudaError_t status = cudaGetLastError();
+    tables_.note_use(stream);
+    check(status, "launching a resize");
+  }
+
+  [[nodiscard]] std::size_t bytes() const override { return table_bytes_; }
+
+ private:
+  void queue(const Launch& launch, cudaStream_t stream) const {
+    switch (plan_.kernel) {
+      case Kernel::kPick:
+        return launch_pick(launch, stream);
+      case Kernel::kExpand:
+        return launch_expand(plan_, launch, stream);
+      case Kernel::kContract:
+        return launch_contract(plan_, launch, stream);
+      case Kernel::kDirect:
+        return launch_direct(plan_, launch, stream);
+    }
+  }
+
+  int device_;
+  int multiprocessors_;
+  std::size_t table_bytes_;
+  DeviceTables tables_;
+  KernelPlan plan_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device,
+                                          const Tuning& tuning) {
+  const CurrentDevice current(device);
+  return std::make_unique<Resize>(plan_kernel(problem, tuning), device);
+}
+
+}  // namespace tenscale::detail::cuda

@@ -1,0 +1,155 @@
+// Every CPU path, forced in turn on every instruction set, against the reference.
+#include <hwy/targets.h>
+
+#include <atomic>
+#include <cmath>
+#include <map>
+
+#include "cpu/backend.h"
+#include "cpu/scalar.h"
+#include "support/resize_case.h"
+
+namespace tenscale::test {
+namespace {
+
+using cpu::KernelSet;
+
+std::vector<const KernelSet*> every_instruction_set() {
+  std::map<std::string, const KernelSet*> found;
+  for (int64_t rest = hwy::SupportedTargets(); rest != 0; rest &= rest - 1) {
+    hwy::SetSupportedTargetsForTest(rest);
+    hwy::GetChosenTarget().Update(rest);
+    found[cpu::best_kernels().instruction_set] = &cpu::best_kernels();
+  }
+  hwy::SetSupportedTargetsForTest(0);
+  hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+  std::vector<const KernelSet*> sets;
+  sets.reserve(found.size());
+  for (const auto& entry : found) sets.push_back(entry.second);
+  return sets;
+}
+
+/// Counts the calls of one kernel whose lines fill a vector.
+template <auto kKernel>
+struct Spy {
+  static inline const KernelSet* real = nullptr;
+  static inline std::atomic<int> calls = 0;
+
+  static void watch(const KernelSet& kernels, KernelSet& watched) {
+    real = &kernels;
+    calls = 0;
+    watched.*kKernel = [](const cpu::Lines& lines, auto... rest) {
+      if (lines.length * size_of(lines.to_type) >= real->vector_bytes) ++calls;
+      (real->*kKernel)(lines, rest...);
+    };
+  }
+};
+
+template <auto... kKernels>
+struct Spies {
+  static KernelSet watch(const KernelSet& kernels) {
+    KernelSet watched = kernels;
+    (Spy<kKernels>::watch(kernels, watched), ...);
+    return watched;
+  }
+  static int fewest_calls() { return std::min({Spy<kKernels>::calls.load()...}); }
+};
+
+using AllSpies =
+    Spies<&KernelSet::across, &KernelSet::lines_to_columns, &KernelSet::columns_to_lines,
+          &KernelSet::convert, &KernelSet::copy, &KernelSet::shuffle>;
+
+Backend tuned(const cpu::Tuning& tuning) {
+  return {Device::cpu(),
+          [=](const ResizeProblem& problem) { return cpu::prepare_resize(problem, tuning); }};
+}
+
+class CpuKernels : public testing::TestWithParam<const KernelSet*> {};
+INSTANTIATE_TEST_SUITE_P(On, CpuKernels, testing::ValuesIn(every_instruction_set()),
+                         [](const auto& run) { return run.param->instruction_set; });
+
+TEST_P(CpuKernels, EveryPathMatchesTheReferenceWithTheSameBits) {
+  const KernelSet kernels = AllSpies::watch(*GetParam());
+  const std::vector<cpu::Tuning> forced{
+      {.kernels = &kernels, .tile_bytes = 2048, .threaded_bytes = 0},
+      {.kernels = &kernels, .streamed_bytes = 0},
+      {.kernels = &kernels, .shortest_line = 1},
+      {.kernels = &kernels, .shortest_line = 100, .streamed_bytes = 0}};
+  for (int seed = 0; seed < 500; ++seed) {
+    ResizeCase resize = ResizeCase::random(seed);
+    const Tensor usual = run(resize, tuned({.kernels = &kernels}));
+    ASSERT_TRUE(matches_reference(resize, usual)) << "seed " << seed;
+    for (const cpu::Tuning& tuning : forced) {
+      const Tensor other = run(resize, tuned(tuning));
+      ASSERT_TRUE(other.is_untouched_elsewhere() && same_bits(other, usual))
+          << "seed " << seed << ", tuning " << &tuning - forced.data() << ": " << resize.describe();
+    }
+  }
+  EXPECT_GT(AllSpies::fewest_calls(), 20);
+}
+
+TEST_P(CpuKernels, UsualLayoutsAreWeightedInWholeVectors) {
+  static std::atomic<int64_t> by_lane;
+  static std::atomic<int64_t> by_vector;
+  static const KernelSet* real = nullptr;
+  real = GetParam();
+  KernelSet kernels = *real;
+  kernels.across = [](const cpu::Lines& lines, const cpu::AcrossTaps& taps) {
+    ++(lines.length * size_of(taps.sum_type) < real->vector_bytes ? by_lane : by_vector);
+    real->across(lines, taps);
+  };
+  for (const DType type : {DType::kFloat32, DType::kBFloat16, DType::kUInt8, DType::kFloat64}) {
+    for (const int64_t channels : {1, 3, 64}) {
+      for (const int64_t size : {20, 90}) {
+        by_lane = by_vector = 0;
+        ResizeCase resize{{.axes = {1, 2}, .methods = {"cubic"}},
+                          Direction::kForward,
+                          Tensor({type, {2, 45, 45, channels}}),
+                          {type, {2, size, size, channels}}};
+        run(resize, tuned({.kernels = &kernels}));
+        EXPECT_TRUE(by_vector > 0 && by_lane == 0) << resize.describe();
+      }
+    }
+  }
+}
+
+TEST_P(CpuKernels, VectorsRoundAsScalarsDo) {
+  std::vector<float> values{NAN, INFINITY, -INFINITY, 3e38F, -3e38F, 65519, 65520, 1e-8F};
+  for (int bits = 0; bits < 0x10000; ++bits) {
+    const float half = cpu::to_float(cpu::Half{static_cast<uint16_t>(bits)});
+    const auto high = std::bit_cast<uint32_t>(half);
+    if (!std::isfinite(half)) continue;
+    for (const uint32_t low : {0, 0xFFF, 0x1000, 0x1001}) values.push_back(std::bit_cast<float>(high | low));
+  }
+  const cpu::Line whole;
+  for (const DType type : {DType::kUInt8, DType::kInt8, DType::kUInt16, DType::kInt16,
+                           DType::kFloat16, DType::kBFloat16}) {
+    Tensor expected({type, {std::ssize(values)}});
+    expected.set_values({values.begin(), values.end()});
+    Tensor narrowed(expected.layout());
+    narrowed.with_view(Device::cpu(), [&](const View& view) {
+      GetParam()->convert({std::as_bytes(std::span(values)).data(), static_cast<std::byte*>(view.data),
+                           DType::kFloat32, type, {&whole, 1}, std::ssize(values)},
+                          DType::kFloat32);
+    });
+    EXPECT_TRUE(same_bits(narrowed, expected)) << name_of(type);
+  }
+}
+
+TEST(CpuKernels, TheBestInstructionSetHasVectors) {
+  EXPECT_GE(cpu::best_kernels().vector_bytes, 16) << cpu::best_kernels().instruction_set;
+}
+
+TEST(Scalars, HalvesRoundOnceToEven) {
+  using cpu::narrow;
+  EXPECT_EQ(narrow<cpu::Half>(1 + 0x1p-11).bits, 0x3C00);
+  EXPECT_EQ(narrow<cpu::Half>(1 + 0x1p-11 + 0x1p-40).bits, 0x3C01);
+  EXPECT_EQ(narrow<cpu::Half>(0x1p-24).bits, 1);
+  EXPECT_EQ(narrow<cpu::Half>(65520.0).bits, 0x7C00);
+  EXPECT_EQ(narrow<cpu::BFloat>(1 + 0x1p-8 + 0x1p-40).bits, 0x3F81);
+  EXPECT_EQ(narrow<int64_t>(1e19), INT64_MAX);
+  EXPECT_EQ(narrow<uint8_t>(2.5F), 2);
+}
+
+}  // namespace
+}  // namespace tenscale::test

@@ -1,0 +1,118 @@
+// The choice of GPU kernel, which needs no GPU, and every kernel against the reference.
+#include <set>
+
+#include "cuda/backend.h"
+#include "cuda/plan/launch_plan.h"
+#include "support/resize_case.h"
+
+namespace tenscale::test {
+namespace {
+
+using cuda::Access;
+using cuda::Kernel;
+
+constexpr int kMultiprocessors = 132;
+
+cuda::KernelPlan plan_for(const Dims& from, const Dims& to, const ResizeOptions& options,
+                          DType type = DType::kFloat32, Direction direction = Direction::kForward) {
+  const ResizeTask task = make_task({type, from}, {type, to}, options, direction);
+  return cuda::plan_kernel(make_window(task, all_outputs(task)).problem);
+}
+
+Access access_for(const cuda::KernelPlan& plan, int64_t shift = 0) {
+  alignas(16) static std::array<std::byte, 32> memory;
+  return cuda::plan_launch(plan, {&memory.at(shift), &memory.at(shift)}, kMultiprocessors).access;
+}
+
+TEST(GpuPlan, TheKernelFollowsTheTaps) {
+  const auto kernel = [](const Dims& from, const Dims& to, const char* method, auto... rest) {
+    return plan_for(from, to, {.axes = {-2, -1}, .methods = {method}}, rest...).kernel;
+  };
+  EXPECT_EQ(kernel({8, 64, 64}, {8, 128, 128}, "nearest"), Kernel::kPick);
+  EXPECT_EQ(kernel({8, 64, 64}, {8, 128, 128}, "lanczos"), Kernel::kExpand);
+  EXPECT_EQ(kernel({8, 640, 640}, {8, 64, 64}, "torch.bilinear"), Kernel::kExpand);
+  EXPECT_EQ(kernel({8, 640, 640}, {8, 64, 64}, "cubic"), Kernel::kContract);
+  EXPECT_EQ(kernel({128, 128}, {64, 64}, "linear", DType::kFloat16, Direction::kBackward),
+            Kernel::kContract);
+  EXPECT_EQ(kernel({20000, 3}, {1, 1}, "linear"), Kernel::kDirect);
+  EXPECT_EQ(kernel({64, 64}, {128, 128}, "linear", DType::kInt64), Kernel::kDirect);
+  EXPECT_EQ(kernel({2, 2000000000}, {4, 1000}, "nearest"), Kernel::kDirect);
+}
+
+TEST(GpuPlan, AccessFollowsLayoutAndAlignment) {
+  const auto planar = [](int64_t width) { return plan_for({9, 9}, {20, width}, {.axes = {0, 1}}); };
+  EXPECT_EQ(access_for(planar(20)), Access::kPacked);
+  EXPECT_EQ(access_for(planar(20), 4), Access::kInterleaved);
+  EXPECT_EQ(access_for(planar(21)), Access::kInterleaved);
+  EXPECT_EQ(access_for(plan_for({9, 9, 64}, {21, 21, 64}, {.axes = {0, 1}})), Access::kWide);
+}
+
+TEST(GpuPlan, TablesDoNotGrowWithTheBatch) {
+  const auto bytes = [](int64_t batch) {
+    return plan_for({batch, 100}, {batch, 30}, {.axes = {1}}).tables.size();
+  };
+  EXPECT_EQ(bytes(2), bytes(20000000));
+}
+
+TEST(GpuPlan, LaunchesStayWithin31Bits) {
+  const auto plan = plan_for({int64_t{1} << 30, 8, 8}, {int64_t{1} << 30, 16, 16}, {.axes = {1, 2}});
+  const cuda::Launch launch = cuda::plan_launch(plan, {}, kMultiprocessors);
+  EXPECT_LT(launch.most_slabs, plan.geometry.slabs);
+  EXPECT_LE(launch.most_slabs * launch.strips_per_slab * launch.call.strips.lanes.value(), INT32_MAX);
+}
+
+TEST(GpuPlan, DivisorIsExact) {
+  Random random(1);
+  for (int i = 0; i < 100000; ++i) {
+    const int64_t value = random.between(1, kMaxLength >> random.between(0, 30));
+    const int64_t number = random.one_in(4) ? kMaxLength : random.between(0, kMaxLength);
+    ASSERT_EQ(cuda::Divisor(value).divide(number).quotient, number / value);
+  }
+}
+
+TEST(GpuPlan, OrdinaryResizesNeverTakeTheDirectKernel) {
+  Random random(2);
+  for (int i = 0; i < 2000; ++i) {
+    const auto length = [&] { return random.between(40, 640); };
+    const int64_t channels = random.among<int64_t>({1, 3, 21, 256, 1000});
+    const Dims from{length(), length(), channels};
+    const Dims to{length(), length(), channels};
+    const auto* method = random.among<const char*>({"linear", "cubic", "area", "torch.bicubic"});
+    const auto direction = random.one_in(2) ? Direction::kForward : Direction::kBackward;
+    ASSERT_NE(plan_for(from, to, {.axes = {0, 1}, .methods = {method}}, DType::kFloat32, direction).kernel,
+              Kernel::kDirect)
+        << method << testing::PrintToString(from) << testing::PrintToString(to);
+  }
+}
+
+TEST(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
+  if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
+  std::set<std::tuple<Kernel, cuda::Format, int, Access>> instances;
+  const auto tuned = [&](const cuda::Tuning& tuning) {
+    return Backend{Device::cuda(), [&, tuning](const ResizeProblem& problem) {
+                     const cuda::KernelPlan plan = cuda::plan_kernel(problem, tuning);
+                     if (plan.kernel == Kernel::kExpand || plan.kernel == Kernel::kContract) {
+                       instances.emplace(plan.kernel, plan.format, plan.band, access_for(plan));
+                     }
+                     return cuda::prepare_resize(problem, 0, tuning);
+                   }};
+  };
+  for (int seed = 0; seed < 1500; ++seed) {
+    ResizeCase resize = ResizeCase::random(seed);
+    for (const bool columns_first : {true, false}) {
+      const Tensor direct = run(resize, tuned({columns_first, true}));
+      ASSERT_TRUE(matches_reference(resize, direct)) << "seed " << seed;
+      for (const cuda::Tuning& tuning : {cuda::Tuning{columns_first},
+                                         {columns_first, false, 3 + seed % 20, 32 << seed % 4}}) {
+        const Tensor marched = run(resize, tuned(tuning));
+        ASSERT_TRUE(marched.is_untouched_elsewhere() && same_bits(marched, direct))
+            << "seed " << seed << ", columns first " << columns_first << ": " << resize.describe();
+      }
+    }
+  }
+  // Three bands, of five types with three and two kinds of access, and of mixed types with one.
+  EXPECT_EQ(instances.size(), 3 * (5 * (3 + 2) + 2));
+}
+
+}  // namespace
+}  // namespace tenscale::test

@@ -1,0 +1,108 @@
+// Being a good guest: threads, forks, executors and bounded caches.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "core/operation.h"
+#include "core/plan_cache.h"
+#include "support/tensor.h"
+
+namespace tenscale::test {
+namespace {
+
+/// Whether doubling a ramp of `length` rows by nearest gives each row twice.
+bool doubles_rows(int64_t length, int64_t width, const Context& context = {}) {
+  std::vector<float> input(length * width);
+  for (int64_t i = 0; i < length; ++i) std::fill_n(&input[i * width], width, i);
+  std::vector<float> output(2 * input.size());
+  resize({input.data(), {DType::kFloat32, {length, width}}},
+         {output.data(), {DType::kFloat32, {2 * length, width}}},
+         {.axes = {0}, .methods = {Method::area()}}, context);
+  for (int64_t i = 0; i < std::ssize(output); ++i) {
+    if (output[i] != input[i / width / 2 * width]) return false;
+  }
+  return true;
+}
+
+TEST(Runtime, EightThreadsMayCallAtOnce) {
+  std::atomic<int> right = 0;
+  std::vector<std::thread> threads;
+  threads.reserve(8);
+  for (int i = 0; i < 8; ++i) {
+    threads.emplace_back([&, i] {
+      for (int round = 0; round < 20; ++round) right += doubles_rows(200 + round + i % 2, 300) ? 1 : 0;
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(right, 160);
+}
+
+TEST(Runtime, AForkedChildStartsItsOwnThreads) {
+  set_num_threads(3);
+  ASSERT_TRUE(doubles_rows(500, 500));
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(doubles_rows(501, 500) ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(Runtime, WorkRunsOnTheCallersExecutor) {
+  struct Backwards : Executor {
+    int64_t items = 0;
+    void parallel_for(int64_t count, const Task& task) override {
+      for (int64_t i = count; i > 0; --i, ++items) task(i - 1, i);
+    }
+  } executor;
+  EXPECT_TRUE(doubles_rows(500, 500, {.executor = &executor}));
+  EXPECT_GT(executor.items, 1);
+}
+
+TEST(Runtime, ThePlanCacheKeepsRecentPlansWithinItsBytes) {
+  PlanCache cache(1 << 20);
+  for (int64_t size = 1; size <= 2000; ++size) {
+    const ResizeTask task = make_task({DType::kFloat32, {50}}, {DType::kFloat32, {size}},
+                                      {.axes = {0}}, Direction::kForward);
+    cache.insert(std::to_string(size), make_operation(task, Direction::kForward));
+    ASSERT_NE(cache.find("1"), nullptr);
+    ASSERT_LE(cache.bytes(), 1U << 20);
+  }
+  EXPECT_EQ(cache.find("2"), nullptr);
+  EXPECT_NE(cache.find("2000"), nullptr);
+}
+
+TEST(Runtime, MethodsHaveOneSpelling) {
+  EXPECT_EQ(Method("Torch.Bicubic, antialias=1").text(), "torch.bicubic,antialias");
+  EXPECT_EQ(Method::cubic({.antialias = false}).text(), "cubic,antialias=false");
+  EXPECT_EQ(Method("paddle_v2.bilinear").with("align_mode", 1).text(),
+            "paddle_v2.bilinear,align_mode=1");
+}
+
+TEST(Runtime, ARefusedCallWritesNothing) {
+  std::vector<float> memory(12, 7);
+  const Layout four{DType::kFloat32, {4}};
+  const Layout eight{DType::kFloat32, {8}};
+  const auto call = [&](const View& output, const ResizeOptions& options) {
+    resize({memory.data(), four}, output, options);
+  };
+  EXPECT_THROW(call({&memory[3], eight}, {.axes = {0}}), std::invalid_argument);
+  EXPECT_THROW(call({nullptr, eight}, {.axes = {0}}), std::invalid_argument);
+  EXPECT_THROW(call({&memory[4], {DType::kFloat32, {8}, {0}}}, {.axes = {0}}), std::invalid_argument);
+  EXPECT_THROW(call({&memory[4], eight}, {.axes = {0}, .scale = {3}}), std::invalid_argument);
+  EXPECT_THROW(call({&memory[4], {DType::kBool, {8}}}, {.axes = {0}}), TypeError);
+  EXPECT_EQ(memory, std::vector<float>(12, 7));
+}
+
+TEST(Runtime, SizeTensorsAreRead) {
+  const std::vector<int32_t> sizes{5, 0, 9};
+  EXPECT_EQ(ops::read_sizes({sizes.data(), {DType::kInt32, {2}, {2}}}), (Dims{5, 9}));
+  EXPECT_THROW(ops::read_sizes({sizes.data(), {DType::kFloat32, {2}}}), TypeError);
+}
+
+}  // namespace
+}  // namespace tenscale::test

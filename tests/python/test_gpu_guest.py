@@ -1,0 +1,65 @@
+"""Streams, graphs and waiting."""
+
+import pytest
+import torch
+
+import tenscale as ts
+
+pytestmark = pytest.mark.gpu
+
+
+def pooled():
+    return torch.nn.functional.max_pool2d(torch.rand(2, 3, 90, 90, device="cuda"), 2, return_indices=True)
+
+
+def test_calls_queue_on_the_current_stream_and_do_not_wait():
+    x, indices = pooled()
+
+    def calls(size):
+        y = ts.resize(x, (size, 70))
+        return y, ts.resize_backward(y, (45, 45)), ts.max_unpool(x, indices, (90, 90), check=False)
+
+    stream = torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        calls(101)  # The driver may wait while it first loads a kernel.
+        x.add_(1)
+        torch.cuda.synchronize()
+        torch.cuda._sleep(1_000_000_000)
+        x.add_(1)
+        results = calls(99)
+        assert not stream.query()
+    stream.synchronize()
+    assert all(map(torch.equal, results, calls(99)))
+
+
+def test_a_graph_captures_a_first_call_and_outlives_the_plan_cache():
+    x, indices = pooled()
+
+    def calls():
+        return ts.resize(x, (123, 31), "cubic"), ts.max_unpool(x, indices, (90, 90), check=False)
+
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        captured = calls()
+    x.uniform_()
+    expected = calls()
+
+    signal = torch.ones(1000, device="cuda")
+    streams = [torch.cuda.Stream() for _ in range(3)]
+    torch.cuda.synchronize()
+    free_before, _ = torch.cuda.mem_get_info()
+    for size in range(200_000, 200_150):
+        with torch.cuda.stream(streams[size % 3]):
+            y = ts.resize(signal, size)
+            torch._assert_async(((y - 1).abs() < 1e-6).all())
+    graph.replay()
+    assert all(map(torch.equal, captured, expected))
+    assert free_before - torch.cuda.mem_get_info()[0] < 400 << 20
+
+
+def test_mixed_devices_are_refused():
+    x, indices = pooled()
+    with pytest.raises(ValueError, match="indices is on cpu"):
+        ts.max_unpool(x, indices.cpu(), (90, 90))
+    with pytest.raises(ValueError, match="out is on cpu"):
+        ts.resize(x, (5, 5), out=torch.empty(2, 3, 5, 5))
