@@ -3,10 +3,9 @@
 import argparse
 import statistics
 
+import tenscale as ts
 import torch
 import torch.nn.functional as F
-
-import tenscale as ts
 
 from . import timing, workloads
 from .workloads import Workload
@@ -81,8 +80,15 @@ def main() -> None:
             continue
         floor, ratios = measure(work, given.device, not given.alone)
         rows.append(ratios)
-        print(f"{work.name:20}{floor * 1e6:7.0f}", *(f"{r:7.2f}" if r else "      -" for r in ratios), flush=True)
-    print(f"{'mean':27}", *(f"{statistics.geometric_mean([r for r in c if r] or [1]):7.2f}" for c in zip(*rows)))
+        print(
+            f"{work.name:20}{floor * 1e6:7.0f}",
+            *(f"{r:7.2f}" if r else "      -" for r in ratios),
+            flush=True,
+        )
+    print(
+        f"{'mean':27}",
+        *(f"{statistics.geometric_mean([r for r in c if r] or [1]):7.2f}" for c in zip(*rows)),
+    )
 
 
 if __name__ == "__main__":

@@ -60,7 +60,9 @@ def floor_seconds(moved_bytes: int, device: str) -> float:
     destination = torch.zeros_like(source)
     copies: list[Call] = [lambda: destination.copy_(source)]
     if device == "cpu":
-        copies.append(lambda: ctypes.memmove(destination.data_ptr(), source.data_ptr(), source.nbytes))
+        copies.append(
+            lambda: ctypes.memmove(destination.data_ptr(), source.data_ptr(), source.nbytes)
+        )
     else:
         copies.append(lambda: torch.neg(source, out=destination))
     return min(seconds(copy, device) for copy in copies)

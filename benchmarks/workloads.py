@@ -34,7 +34,11 @@ class Workload:
         return self.dtype.is_floating_point
 
     def random(self, size: tuple[int, ...], device: str) -> torch.Tensor:
-        shape = (self.batch, *size, self.channels) if self.channels_last else (self.batch, self.channels, *size)
+        shape = (
+            (self.batch, *size, self.channels)
+            if self.channels_last
+            else (self.batch, self.channels, *size)
+        )
         values = torch.rand(shape, device=device)
         values = (values if self.has_gradient else values * 256).to(self.dtype)
         return values.movedim(-1, 1) if self.channels_last else values

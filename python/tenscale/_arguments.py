@@ -103,10 +103,14 @@ def per_axis(
     return entries, list(last)
 
 
-def with_sizes(name: str, shape: Sequence[int], axes: Sequence[int], size: Sequence[int]) -> list[int]:
+def with_sizes(
+    name: str, shape: Sequence[int], axes: Sequence[int], size: Sequence[int]
+) -> list[int]:
     """Return `shape` with the new length that the argument `name` gives each of `axes`."""
     if len(size) != len(axes):
-        raise ValueError(f"{name} is {tuple(size)}; it needs an entry for each of axes {tuple(axes)}")
+        raise ValueError(
+            f"{name} is {tuple(size)}; it needs an entry for each of axes {tuple(axes)}"
+        )
     result = list(shape)
     for axis, length in zip(axes, size, strict=True):
         if not -len(shape) <= axis < len(shape):

@@ -31,14 +31,16 @@ def dtype_name(dtype: object) -> str:
 
 class Library(ABC):
     name: str
-    #: Whether its users often keep channels last, so that the last axes may not be the spatial ones.
+    #: Whether its users often keep channels last, where the spatial axes would be expected.
     often_channels_last = False
 
     @abstractmethod
     def view(self, x: Array) -> _core.View: ...
 
     @abstractmethod
-    def empty(self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Array:
+    def empty(
+        self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]
+    ) -> Array:
         """Allocate a dense array on the device of `beside`."""
 
     def context(self, x: Array) -> _core.Context:
@@ -83,7 +85,9 @@ class NumPy(Library):
     def view(self, x: Array) -> _core.View:
         return _strided_view(x, x.__array_interface__["data"][0], CPU)
 
-    def empty(self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Array:
+    def empty(
+        self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]
+    ) -> Array:
         stored, axes = _in_memory_order(shape, strides)
         array = np.empty(stored, _numpy_dtype(dtype))
         return array if axes == sorted(axes) else array.transpose(axes)
@@ -107,7 +111,9 @@ class CuPy(Library):
     def view(self, x: Array) -> _core.View:
         return _strided_view(x, x.data.ptr, x.device.id)
 
-    def empty(self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Array:
+    def empty(
+        self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]
+    ) -> Array:
         stored, axes = _in_memory_order(shape, strides)
         with beside.device:
             return sys.modules["cupy"].empty(stored, _numpy_dtype(dtype)).transpose(axes)
@@ -127,7 +133,9 @@ class Torch(Library):
         layout = _core.Layout(dtype_name(x.dtype), x.shape, x.stride(), x.get_device())
         return _core.View(x.data_ptr(), layout)
 
-    def empty(self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Array:
+    def empty(
+        self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]
+    ) -> Array:
         return beside.new_empty_strided(shape, strides, dtype=getattr(sys.modules["torch"], dtype))
 
     def context(self, x: Array) -> _core.Context:
@@ -157,7 +165,9 @@ class Paddle(Library):
         layout = _core.Layout(dtype_name(x.dtype), x.shape, x.strides, gpu)
         return _core.View(0 if 0 in x.shape else x.data_ptr(), layout)
 
-    def empty(self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Array:
+    def empty(
+        self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]
+    ) -> Array:
         paddle = sys.modules["paddle"]
         stored, axes = _in_memory_order(shape, strides)
         # paddle.empty reads "uint16" as bfloat16, and places its result on the default device.

@@ -42,7 +42,7 @@ def max_unpool_backward(
     source, places = Operand("grad", grad), Operand("indices", indices)
     if len(places.shape) != len(source.shape):
         raise ValueError(
-            f"indices has shape {tuple(places.shape)}; it must have grad's rank, {len(source.shape)}"
+            f"indices has shape {tuple(places.shape)}; it must have rank {len(source.shape)}"
         )
     result, view = source.result(places.shape, None, out)
     _core.max_unpool_backward(

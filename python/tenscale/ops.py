@@ -43,7 +43,9 @@ def _attributes(version: object, given: dict[str, Any]) -> _core.InterpolateAttr
     attributes.version = str(version)
     for name, value in given.items():
         if name not in _READERS:
-            raise ValueError(f"attribute {name} is unknown; the attributes are {', '.join(_READERS)}")
+            raise ValueError(
+                f"attribute {name} is unknown; the attributes are {', '.join(_READERS)}"
+            )
         if value is not None:
             setattr(attributes, name, _READERS[name](name, value))
     return attributes

@@ -88,7 +88,8 @@ Layout checked_output(std::string_view name, const Layout& layout, const Layout&
   if (element_count(layout.shape) == 0) return checked;
   const auto stride = [&](int64_t axis) { return std::abs(checked.strides[axis]); };
   Dims order = all_axes(layout.shape);
-  std::sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return stride(a) < stride(b); });
+  std::sort(order.begin(), order.end(),
+            [&](int64_t a, int64_t b) { return stride(a) < stride(b); });
   int64_t reach = 0;
   for (const int64_t axis : order) {
     if (layout.shape[axis] > 1 && stride(axis) <= reach) {
@@ -161,7 +162,8 @@ void Footprint::check(const void* data) const {
   if (bytes_.size() == 0) return;
   if (data == nullptr) refuse(name_, " has a null address; it must point at the first element");
   if (reinterpret_cast<std::intptr_t>(data) % element_bytes_ != 0) {
-    refuse(name_, " is at ", data, "; it must be aligned to its ", element_bytes_, "-byte elements");
+    refuse(name_, " is at ", data, "; it must be aligned to its ", element_bytes_,
+           "-byte elements");
   }
 }
 

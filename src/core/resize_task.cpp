@@ -37,7 +37,8 @@ Box checked_box(const MethodSpec& method, Box box, int64_t in_size) {
   if (!method.family->takes_box) {
     refuse("box was given, but method '", method.text, "' defines none; slice the input instead");
   }
-  if (box.start >= 0 && box.start < box.stop && box.stop <= static_cast<double>(in_size)) return box;
+  if (box.start >= 0 && box.start < box.stop && box.stop <= static_cast<double>(in_size))
+    return box;
   refuse("box is (", box.start, ", ", box.stop, "); it needs 0 <= start < stop <= ", in_size);
 }
 

@@ -68,7 +68,7 @@ Lines lines_between(const Block& from, const Block& to, int end, int skipped,
     }
     count *= to.size[dim];
   }
-  return {from.data, to.data, from.type, to.type, std::span(storage).first(total),
+  return {from.data,           to.data, from.type, to.type, std::span(storage).first(total),
           volume(to.size, end)};
 }
 

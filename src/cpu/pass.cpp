@@ -113,8 +113,8 @@ void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
   std::fill(scratch.lines.data() + count, scratch.lines.data() + padded, scratch.lines[count - 1]);
 
   const int64_t group = lanes * even_piece(padded / lanes, ceil_div(kGroupVectors, inner));
-  const double fitting = kStretchBytes / static_cast<double>(group * inner * element) /
-                         (1 + 1 / profile_.growth());
+  const double fitting =
+      kStretchBytes / static_cast<double>(group * inner * element) / (1 + 1 / profile_.growth());
   // Neighbouring stretches both transpose the inputs that they share.
   const double worthwhile = 6 * (profile_.width * profile_.growth() - 1);
   const int64_t stretch =

@@ -41,8 +41,8 @@ class PickResize final : public Operation {
       pickers_.emplace_back(problem, piece(part, tile_columns_, columns_), kernels_);
     }
     const bool repeats_rows = problem.axes.size() > 1 && problem.axes.end()[-2].whole.growth() > 1;
-    is_staged_ = has_contiguous_rows(problem) && !pickers_[0].copies_pixels() &&
-                 (repeats_rows || stream_);
+    is_staged_ =
+        has_contiguous_rows(problem) && !pickers_[0].copies_pixels() && (repeats_rows || stream_);
   }
 
   void run(const void* source, void* destination, const Context& context) const override {

@@ -25,7 +25,9 @@ auto visit_type(DType type, Visitor&& visitor) {
   return visit_dtype<Half, BFloat>(type, std::forward<Visitor>(visitor));
 }
 
-inline float to_float(BFloat value) { return std::bit_cast<float>(std::uint32_t{value.bits} << 16); }
+inline float to_float(BFloat value) {
+  return std::bit_cast<float>(std::uint32_t{value.bits} << 16);
+}
 
 inline float to_float(Half value) {
   const std::uint32_t sign = (value.bits & 0x8000U) << 16;

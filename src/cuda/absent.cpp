@@ -16,12 +16,13 @@ bool is_built() { return false; }
 
 std::vector<std::string> device_names() { return {}; }
 
-std::unique_ptr<Operation> prepare_resize(const ResizeProblem& /*problem*/, int device, const Tuning& /*tuning*/) {
+std::unique_ptr<Operation> prepare_resize(const ResizeProblem& /*problem*/, int device,
+                                          const Tuning& /*tuning*/) {
   refuse_device(device);
 }
 
-BadIndex unpool(const UnpoolProblem& /*problem*/, const UnpoolData& /*data*/, bool /*check_indices*/,
-                int device, const Context& /*context*/) {
+BadIndex unpool(const UnpoolProblem& /*problem*/, const UnpoolData& /*data*/,
+                bool /*check_indices*/, int device, const Context& /*context*/) {
   refuse_device(device);
 }
 

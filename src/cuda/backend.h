@@ -16,11 +16,12 @@ bool is_built();
 /// Empty if there is no driver or no GPU.
 std::vector<std::string> device_names();
 
-std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device, const Tuning& tuning = {});
+std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device,
+                                          const Tuning& tuning = {});
 
 /// Only with `check_indices` does it wait for the stream and report a bad index.
-BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, bool check_indices, int device,
-                const Context& context);
+BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, bool check_indices,
+                int device, const Context& context);
 
 /// Waits for the stream.
 void copy_to_host(void* host, const void* data, std::size_t bytes, int device,

@@ -34,7 +34,8 @@ Rule rule_with_step(const MethodSpec& method, const AxisRequest& axis, Step step
       !corners && (kind == Kind::kCubic || (kind == Kind::kLinear && !method.flag("align_mode")));
   const Locator x = locator(step, half_pixel, axis.is_long(), keeps_double);
   if (kind == Kind::kNearest) {
-    return pick_rule(step.value(), [=](int64_t i) { return corners ? x(i).rounded() : x(i).pixel; });
+    return pick_rule(step.value(),
+                     [=](int64_t i) { return corners ? x(i).rounded() : x(i).pixel; });
   }
   return filter_rule(step.value(), x, kind == Kind::kCubic ? keys(-0.75) : triangle(),
                      Border::kReplicate);

@@ -66,8 +66,7 @@ Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border bor
 
 Rule adaptive_average_rule(int64_t in_size, int64_t out_size) {
   return coverage_rule(
-      Step(in_size, out_size).value(),
-      [=](int64_t i) { return Position{i * in_size / out_size}; },
+      Step(in_size, out_size).value(), [=](int64_t i) { return Position{i * in_size / out_size}; },
       [=](int64_t i) { return Position{ceil_div((i + 1) * in_size, out_size)}; }, Border::kDrop);
 }
 

@@ -119,7 +119,8 @@ TEST_P(CpuKernels, VectorsRoundAsScalarsDo) {
     const float half = cpu::to_float(cpu::Half{static_cast<uint16_t>(bits)});
     const auto high = std::bit_cast<uint32_t>(half);
     if (!std::isfinite(half)) continue;
-    for (const uint32_t low : {0, 0xFFF, 0x1000, 0x1001}) values.push_back(std::bit_cast<float>(high | low));
+    for (const uint32_t low : {0, 0xFFF, 0x1000, 0x1001})
+      values.push_back(std::bit_cast<float>(high | low));
   }
   const cpu::Line whole;
   for (const DType type : {DType::kUInt8, DType::kInt8, DType::kUInt16, DType::kInt16,
@@ -128,8 +129,12 @@ TEST_P(CpuKernels, VectorsRoundAsScalarsDo) {
     expected.set_values({values.begin(), values.end()});
     Tensor narrowed(expected.layout());
     narrowed.with_view(Device::cpu(), [&](const View& view) {
-      GetParam()->convert({std::as_bytes(std::span(values)).data(), static_cast<std::byte*>(view.data),
-                           DType::kFloat32, type, {&whole, 1}, std::ssize(values)},
+      GetParam()->convert({std::as_bytes(std::span(values)).data(),
+                           static_cast<std::byte*>(view.data),
+                           DType::kFloat32,
+                           type,
+                           {&whole, 1},
+                           std::ssize(values)},
                           DType::kFloat32);
     });
     EXPECT_TRUE(same_bits(narrowed, expected)) << name_of(type);

@@ -55,10 +55,12 @@ TEST(GpuPlan, TablesDoNotGrowWithTheBatch) {
 }
 
 TEST(GpuPlan, LaunchesStayWithin31Bits) {
-  const auto plan = plan_for({int64_t{1} << 30, 8, 8}, {int64_t{1} << 30, 16, 16}, {.axes = {1, 2}});
+  const auto plan =
+      plan_for({int64_t{1} << 30, 8, 8}, {int64_t{1} << 30, 16, 16}, {.axes = {1, 2}});
   const cuda::Launch launch = cuda::plan_launch(plan, {}, kMultiprocessors);
   EXPECT_LT(launch.most_slabs, plan.geometry.slabs);
-  EXPECT_LE(launch.most_slabs * launch.strips_per_slab * launch.call.strips.lanes.value(), INT32_MAX);
+  EXPECT_LE(launch.most_slabs * launch.strips_per_slab * launch.call.strips.lanes.value(),
+            INT32_MAX);
 }
 
 TEST(GpuPlan, DivisorIsExact) {
@@ -79,7 +81,8 @@ TEST(GpuPlan, OrdinaryResizesNeverTakeTheDirectKernel) {
     const Dims to{length(), length(), channels};
     const auto* method = random.among<const char*>({"linear", "cubic", "area", "torch.bicubic"});
     const auto direction = random.one_in(2) ? Direction::kForward : Direction::kBackward;
-    ASSERT_NE(plan_for(from, to, {.axes = {0, 1}, .methods = {method}}, DType::kFloat32, direction).kernel,
+    ASSERT_NE(plan_for(from, to, {.axes = {0, 1}, .methods = {method}}, DType::kFloat32, direction)
+                  .kernel,
               Kernel::kDirect)
         << method << testing::PrintToString(from) << testing::PrintToString(to);
   }
@@ -102,8 +105,8 @@ TEST(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
     for (const bool columns_first : {true, false}) {
       const Tensor direct = run(resize, tuned({columns_first, true}));
       ASSERT_TRUE(matches_reference(resize, direct)) << "seed " << seed;
-      for (const cuda::Tuning& tuning : {cuda::Tuning{columns_first},
-                                         {columns_first, false, 3 + seed % 20, 32 << seed % 4}}) {
+      for (const cuda::Tuning& tuning :
+           {cuda::Tuning{columns_first}, {columns_first, false, 3 + seed % 20, 32 << seed % 4}}) {
         const Tensor marched = run(resize, tuned(tuning));
         ASSERT_TRUE(marched.is_untouched_elsewhere() && same_bits(marched, direct))
             << "seed " << seed << ", columns first " << columns_first << ": " << resize.describe();

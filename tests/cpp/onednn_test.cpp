@@ -37,7 +37,8 @@ void resample(bool nearest, const dnnl::memory::desc& from, void* source,
               const dnnl::memory::desc& to, void* destination) {
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   const auto kind = dnnl::prop_kind::forward_inference;
-  const auto how = nearest ? dnnl::algorithm::resampling_nearest : dnnl::algorithm::resampling_linear;
+  const auto how =
+      nearest ? dnnl::algorithm::resampling_nearest : dnnl::algorithm::resampling_linear;
 #if DNNL_VERSION_MAJOR < 3
   const dnnl::resampling_forward::primitive_desc description({kind, how, from, to}, engine);
 #else
@@ -45,17 +46,17 @@ void resample(bool nearest, const dnnl::memory::desc& from, void* source,
 #endif
   dnnl::stream stream(engine);
   dnnl::resampling_forward(description)
-      .execute(stream, {{DNNL_ARG_SRC, {from, engine, source}}, {DNNL_ARG_DST, {to, engine, destination}}});
+      .execute(stream,
+               {{DNNL_ARG_SRC, {from, engine, source}}, {DNNL_ARG_DST, {to, engine, destination}}});
   stream.wait();
 }
 
 TEST_P(OneDnn, MatchesThePrimitiveInEveryFormat) {
   const std::vector<Format> formats{
-      {"NCW", Tag::ncw, 1, 0},         {"NWC", Tag::nwc, 1, -1},
-      {"nCw8c", Tag::nCw8c, 1, 8},     {"NCHW", Tag::nchw, 2, 0},
-      {"NHWC", Tag::nhwc, 2, -1},      {"nChw8c", Tag::nChw8c, 2, 8},
-      {"nChw16c", Tag::nChw16c, 2, 16}, {"NCDHW", Tag::ncdhw, 3, 0},
-      {"NDHWC", Tag::ndhwc, 3, -1},    {"nCdhw16c", Tag::nCdhw16c, 3, 16}};
+      {"NCW", Tag::ncw, 1, 0},           {"NWC", Tag::nwc, 1, -1},    {"nCw8c", Tag::nCw8c, 1, 8},
+      {"NCHW", Tag::nchw, 2, 0},         {"NHWC", Tag::nhwc, 2, -1},  {"nChw8c", Tag::nChw8c, 2, 8},
+      {"nChw16c", Tag::nChw16c, 2, 16},  {"NCDHW", Tag::ncdhw, 3, 0}, {"NDHWC", Tag::ndhwc, 3, -1},
+      {"nCdhw16c", Tag::nCdhw16c, 3, 16}};
   const std::vector<std::pair<DType, Type>> types{
       {DType::kFloat32, Type::f32}, {DType::kInt8, Type::s8}, {DType::kUInt8, Type::u8}};
   for (int seed = 0; seed < 400; ++seed) {
@@ -87,7 +88,8 @@ TEST_P(OneDnn, MatchesThePrimitiveInEveryFormat) {
         .data_layout = format.name,
         .out_size = Dims(to.begin() + 2, to.end())};
     input.with_view(GetParam(), [&](const View& source) {
-      ours.with_view(GetParam(), [&](const View& view) { ops::interpolate(source, view, attributes); });
+      ours.with_view(GetParam(),
+                     [&](const View& view) { ops::interpolate(source, view, attributes); });
     });
     const std::vector<double> expected = theirs.values();
     const std::vector<double> got = ours.values();

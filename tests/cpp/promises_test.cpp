@@ -18,7 +18,8 @@ TEST_P(Promises, WindowsAndAlignmentKeepTheBits) {
     ASSERT_TRUE(matches_reference(resize, whole)) << "seed " << seed;
     Random random(seed);
     const Tensor stitched = run(resize, backend, &random);
-    ASSERT_TRUE(stitched.is_untouched_elsewhere() && same_bits(stitched, whole)) << resize.describe();
+    ASSERT_TRUE(stitched.is_untouched_elsewhere() && same_bits(stitched, whole))
+        << resize.describe();
 
     Tensor moved(resize.source.layout(), random.between(0, 15));
     moved.set_bits(resize.source.bits());

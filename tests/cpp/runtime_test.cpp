@@ -32,7 +32,8 @@ TEST(Runtime, EightThreadsMayCallAtOnce) {
   threads.reserve(8);
   for (int i = 0; i < 8; ++i) {
     threads.emplace_back([&, i] {
-      for (int round = 0; round < 20; ++round) right += doubles_rows(200 + round + i % 2, 300) ? 1 : 0;
+      for (int round = 0; round < 20; ++round)
+        right += doubles_rows(200 + round + i % 2, 300) ? 1 : 0;
     });
   }
   for (std::thread& thread : threads) thread.join();
@@ -92,7 +93,8 @@ TEST(Runtime, ARefusedCallWritesNothing) {
   };
   EXPECT_THROW(call({&memory[3], eight}, {.axes = {0}}), std::invalid_argument);
   EXPECT_THROW(call({nullptr, eight}, {.axes = {0}}), std::invalid_argument);
-  EXPECT_THROW(call({&memory[4], {DType::kFloat32, {8}, {0}}}, {.axes = {0}}), std::invalid_argument);
+  EXPECT_THROW(call({&memory[4], {DType::kFloat32, {8}, {0}}}, {.axes = {0}}),
+               std::invalid_argument);
   EXPECT_THROW(call({&memory[4], eight}, {.axes = {0}, .scale = {3}}), std::invalid_argument);
   EXPECT_THROW(call({&memory[4], {DType::kBool, {8}}}, {.axes = {0}}), TypeError);
   EXPECT_EQ(memory, std::vector<float>(12, 7));

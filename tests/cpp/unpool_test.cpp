@@ -12,7 +12,8 @@ void run(Function function, Device device, Tensor& source, Tensor& indices, Tens
          const UnpoolOptions& options) {
   source.with_view(device, [&](const View& from) {
     indices.with_view(device, [&](const View& places) {
-      destination.with_view(device, [&](const View& to) { function(from, places, to, options, {}); });
+      destination.with_view(device,
+                            [&](const View& to) { function(from, places, to, options, {}); });
     });
   });
 }

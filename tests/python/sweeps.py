@@ -47,7 +47,9 @@ def cases(axes, count=200, scales=True):
         scale = None
         if scales and seed % 3 == 2:
             scale = tuple(
-                round((m + 0.05 + 0.9 * rng.random()) / n, 6) if rng.random() < 0.8 else m / n + (m == 1) / 1e5
+                round((m + 0.05 + 0.9 * rng.random()) / n, 6)
+                if rng.random() < 0.8
+                else (m + 1e-9) / n
                 for n, m in zip(size, new_size, strict=True)
             )
         yield Case(rng, size, new_size, scale)

@@ -8,10 +8,9 @@ import time
 import ml_dtypes
 import numpy as np
 import pytest
+import tenscale as ts
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
-
-import tenscale as ts
 
 IMAGE = np.random.default_rng(0).random((2, 5, 6, 7), np.float32)
 EXPECTED = ts.resize(IMAGE, (9, 4))
@@ -29,7 +28,9 @@ def test_importing_is_light():
 
 def test_other_threads_run_during_a_call():
     x = np.ones((40, 1000, 1000), np.int64)
-    worker = threading.Thread(target=ts.resize, args=(x, (900, 900), "lanczos"), kwargs={"axes": (1, 2)})
+    worker = threading.Thread(
+        target=ts.resize, args=(x, (900, 900), "lanczos"), kwargs={"axes": (1, 2)}
+    )
     worker.start()
     turns = 0
     while worker.is_alive():
@@ -55,7 +56,9 @@ def test_reversed_unaligned_and_byte_swapped_input():
 def test_dtype_and_out(on, rng):
     x = rng.integers(-3000, 3000, (2, 30, 30), np.int16)
     expected = on(ts.resize, x.astype(np.float32), (9, 40), axes=(1, 2))
-    assert_array_equal(on(ts.resize, x, (9, 40), axes=(1, 2), dtype="float32"), expected, strict=True)
+    assert_array_equal(
+        on(ts.resize, x, (9, 40), axes=(1, 2), dtype="float32"), expected, strict=True
+    )
     out = on.put(np.zeros((2, 9, 80), np.float32))[..., ::2]
     assert ts.resize(on.put(x), (9, 40), axes=(1, 2), out=out) is out
     assert out.tolist() == expected.tolist()

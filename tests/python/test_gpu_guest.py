@@ -1,15 +1,16 @@
 """Streams, graphs and waiting."""
 
 import pytest
-import torch
-
 import tenscale as ts
+import torch
 
 pytestmark = pytest.mark.gpu
 
 
 def pooled():
-    return torch.nn.functional.max_pool2d(torch.rand(2, 3, 90, 90, device="cuda"), 2, return_indices=True)
+    return torch.nn.functional.max_pool2d(
+        torch.rand(2, 3, 90, 90, device="cuda"), 2, return_indices=True
+    )
 
 
 def test_calls_queue_on_the_current_stream_and_do_not_wait():

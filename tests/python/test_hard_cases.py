@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
+import tenscale as ts
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
-
-import tenscale as ts
 
 OWN = ["nearest", "linear", "cubic", "lanczos", "area"]
 
@@ -38,7 +37,9 @@ def test_layout_does_not_change_the_picks(on, width, channels_last):
 
 
 def test_backward_is_the_transpose_with_a_scale(on):
-    assert_array_equal(on(ts.resize, ramp(4), None, "torch.nearest", scale=2.2), [0, 0, 0, 1, 1, 2, 2, 3])
+    assert_array_equal(
+        on(ts.resize, ramp(4), None, "torch.nearest", scale=2.2), [0, 0, 0, 1, 1, 2, 2, 3]
+    )
     grad = on(ts.resize_backward, np.ones(8), 4, "torch.nearest", scale=2.2)
     assert_array_equal(grad, [3, 2, 2, 1])
 
@@ -68,7 +69,9 @@ def test_half_precision_sums_in_float32(device, dtype):
     assert ts.resize_backward(grad, (1, 1), "torch.bicubic").item() == 16384
 
 
-@pytest.mark.parametrize("values", [[True, False], np.int16([-7, 30000]), [2**53 + 1, -(2**62) - 1]])
+@pytest.mark.parametrize(
+    "values", [[True, False], np.int16([-7, 30000]), [2**53 + 1, -(2**62) - 1]]
+)
 def test_masks_keep_their_values_and_type(on, values):
     x = np.array(values)
     assert_array_equal(on(ts.resize, x, 40, "nearest"), x.repeat(20), strict=True)
@@ -87,7 +90,9 @@ def test_more_than_2_to_the_31_elements(device):
     x = torch.ones(batch, 512, 512, 256, dtype=torch.bfloat16, device=device).movedim(-1, 1)
     y = ts.resize(x, scale=(2, 2), method="nearest")
     assert y.numel() > 2**31
-    assert all((sample.movedim(0, -1).view(torch.int64) == 0x3F803F803F803F80).all() for sample in y)
+    assert all(
+        (sample.movedim(0, -1).view(torch.int64) == 0x3F803F803F803F80).all() for sample in y
+    )
     grad = ts.resize_backward(y, (512, 512), "nearest", out=x)
     assert all((sample == 4).all() for sample in grad)
 
@@ -117,7 +122,9 @@ def test_a_permuted_image_stays_channels_last(device):
 
 def test_a_broadcast_gradient(device):
     grad = torch.tensor(1.5, device=device).expand(2, 3, 40, 50)
-    assert torch.equal(ts.resize_backward(grad, (9, 70)), ts.resize_backward(grad.contiguous(), (9, 70)))
+    assert torch.equal(
+        ts.resize_backward(grad, (9, 70)), ts.resize_backward(grad.contiguous(), (9, 70))
+    )
 
 
 def test_the_last_duplicate_index_wins(on):
@@ -153,4 +160,6 @@ def test_unpooling_an_odd_size_puts_values_back(device, rank, channels_last, ind
     y = ts.max_unpool(x, indices.to(index_type), size)
     assert torch.equal(y, expected)
     assert (y.stride(1) == 1) == channels_last
-    assert torch.equal(ts.max_unpool_backward(y, indices.to(index_type), axes=range(2, 2 + rank)), x)
+    assert torch.equal(
+        ts.max_unpool_backward(y, indices.to(index_type), axes=range(2, 2 + rank)), x
+    )

@@ -1,12 +1,14 @@
 """The torch family against PyTorch itself."""
 
+import operator
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import tenscale as ts
 import torch
 import torch.nn.functional as F
 from sweeps import cases
-
-import tenscale as ts
 
 METHODS = [
     *[(mode, axes, {}) for mode in ("nearest", "nearest-exact", "area") for axes in (1, 2, 3)],
@@ -29,14 +31,20 @@ def theirs(x, case, mode, options):
     return F.interpolate(x, mode=mode, **target, **options)
 
 
+def their_channels_last(x, case, mode, options):
+    """Use PyTorch's other CPU kernels, which exist in 2D and 3D."""
+    if x.ndim > 3:
+        return theirs(x.movedim(1, -1).contiguous().movedim(-1, 1), case, mode, options)
+    lifted = replace(case, size=(1, *case.size), scale=case.scale and (1, *case.scale))
+    mode = "bilinear" if mode == "linear" else mode
+    return their_channels_last(x[:, :, None], lifted, mode, options)[:, :, 0]
+
+
 def nearest_kernels_disagree(case, mode):
-    """PyTorch has two CPU kernels for nearest; many channels last select the other."""
-    for n, m, scale in zip(case.input, case.size, case.scale or [None] * 3, strict=False):
-        target = {"scale_factor": (1, scale)} if scale else {"size": (1, m)}
-        ramp = torch.arange(n, dtype=torch.float32).expand(1, 8, 1, n)
-        direct = F.interpolate(ramp.contiguous(memory_format=torch.channels_last), mode=mode, **target)
-        generic = F.interpolate(ramp[0], None if scale else m, scale, mode)
-        if not torch.equal(direct.ravel(), generic.ravel()):
+    for axis, n in enumerate(case.input):
+        one = replace(case, size=case.size[axis:][:1], scale=case.scale and case.scale[axis:][:1])
+        ramp = torch.arange(n, dtype=torch.float32).repeat(1, 4, 1)
+        if not torch.equal(theirs(ramp, one, mode, {}), their_channels_last(ramp, one, mode, {})):
             return True
     return False
 
@@ -47,23 +55,28 @@ def test_floats_forward_and_backward(on, mode, axes, options):
         pytest.skip("this PyTorch has no lanczos")
     compared = 0
     for case in cases(axes, 260):
-        x = case.floats(2, 2, *case.input)
+        x = case.floats(2, 4, *case.input)
         leaf = torch.from_numpy(x).requires_grad_()
-        try:
-            expected = theirs(leaf, case, mode, options)
-        except RuntimeError:
-            continue  # The scale rounds to an empty result.
-        has_wrong_width_one = "antialias" in options and expected.shape[-1] == 1
-        if has_wrong_width_one or ("nearest" in mode and nearest_kernels_disagree(case, mode)):
-            continue
+        expected = theirs(leaf, case, mode, options)
+        resamples_unchanged = case.scale and any(map(operator.eq, case.input, expected.shape[2:]))
+        if "antialias" in options and expected.shape[-1] == 1:
+            continue  # PyTorch's result is wrong.
+        if "nearest" in mode:
+            if resamples_unchanged or nearest_kernels_disagree(case, mode):
+                continue  # Its kernels disagree.
+        elif "linear" in mode:
+            # Like its CUDA kernels, these fuse the coordinate's multiply-add in every release.
+            expected = their_channels_last(leaf, case, mode, options)
         how = {"method": f"torch.{mode}", "axes": range(2, 2 + axes), **options}
         got = on(ts.resize, x, **case.target, **how)
         tolerance = 0 if "nearest" in mode else 2e-5
-        np.testing.assert_allclose(got, expected.detach(), rtol=0, atol=tolerance, err_msg=str(case))
+        np.testing.assert_allclose(
+            got, expected.detach(), rtol=0, atol=tolerance, err_msg=str(case)
+        )
         compared += 1
 
-        # With a scale, PyTorch's backward resamples an unchanged axis that its forward copies.
-        if not case.scale or all(n != m for n, m in zip(case.input, got.shape[2:], strict=True)):
+        # Otherwise PyTorch's backward is not the transpose of its forward.
+        if not resamples_unchanged:
             grad = case.floats(*got.shape)
             expected.backward(torch.from_numpy(grad))
             got = on(ts.resize_backward, grad, case.input, scale=case.scale, **how)

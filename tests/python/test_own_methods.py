@@ -5,7 +5,6 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-
 import tenscale as ts
 
 HALF = Fraction(1, 2)
@@ -20,7 +19,9 @@ def keys(d):
 FILTERS = {
     "linear": lambda d: max(1 - d, 0),
     "cubic": keys,
-    "lanczos": lambda d: np.sinc(float(d)) * np.sinc(float(d) / 3) * (d < 3) * (d == 0 or d % 1 != 0),
+    "lanczos": lambda d: (
+        np.sinc(float(d)) * np.sinc(float(d) / 3) * (d < 3) * (d == 0 or d % 1 != 0)
+    ),
 }
 
 

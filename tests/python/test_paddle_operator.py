@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
 import tenscale as ts
+from numpy.testing import assert_allclose, assert_array_equal
 from tenscale.ops import interpolate, interpolate_grad
 
 HALF_PIXEL = {"align_corners": False, "align_mode": 0}
@@ -35,7 +34,10 @@ def test_precedence_of_the_ways_to_give_a_size(on, version):
     x = np.zeros((1, 2, 10, 100), np.float32)
     for name in list(ways):
         attributes = {way: value for way, (value, _) in ways.items()}
-        assert on(interpolate, x, version, out_h=7, out_w=8, **attributes).shape[2:] == ways.pop(name)[1]
+        assert (
+            on(interpolate, x, version, out_h=7, out_w=8, **attributes).shape[2:]
+            == ways.pop(name)[1]
+        )
     assert on(interpolate, x, version, out_h=7, out_w=8).shape[2:] == (7, 8)
 
 
@@ -68,7 +70,10 @@ def test_what_each_version_does_with_alignment(on):
     assert_allclose(row("v1", scale=0), [0, 1, 2, 3])
 
 
-@pytest.mark.parametrize(("method", "rank"), [("linear", 3), ("bicubic", 4), ("trilinear", 5), ("nearest", 3), ("nearest", 5)])
+@pytest.mark.parametrize(
+    ("method", "rank"),
+    [("linear", 3), ("bicubic", 4), ("trilinear", 5), ("nearest", 3), ("nearest", 5)],
+)
 def test_samples_are_independent_in_both_layouts(on, rng, method, rank):
     x = rng.random((3, 2, *[4] * (rank - 2)))
     how = {"interp_method": method, "scale": 1.75, **HALF_PIXEL}
@@ -95,7 +100,12 @@ def test_nearest_stays_inside_a_long_axis(on):
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3)])
 def test_gradient_at_a_large_ratio_past_1024_columns(on, shape):
-    grad = on(interpolate_grad, np.ones((2, 1, 200, 1500), np.float32), (2, 1, *shape), out_size=[200, 1500])
+    grad = on(
+        interpolate_grad,
+        np.ones((2, 1, 200, 1500), np.float32),
+        (2, 1, *shape),
+        out_size=[200, 1500],
+    )
     assert_allclose(grad.sum((1, 2, 3)), 300_000, rtol=1e-6)
 
 
@@ -109,7 +119,12 @@ def test_a_gradient_overwrites_its_result_with_the_same_bits(on, rng):
 
 
 def test_unpooling_nothing(on):
-    assert on(ts.max_unpool, np.zeros((0, 3, 5, 5)), np.zeros((0, 3, 5, 5), int), (9, 9)).shape == (0, 3, 9, 9)
+    assert on(ts.max_unpool, np.zeros((0, 3, 5, 5)), np.zeros((0, 3, 5, 5), int), (9, 9)).shape == (
+        0,
+        3,
+        9,
+        9,
+    )
     assert_array_equal(on(ts.max_unpool, np.zeros(0), np.zeros(0, int), 3), [0, 0, 0])
 
 

@@ -24,8 +24,8 @@ STORED_MODES = {
 }
 KEEPS_METADATA = {"JPEG", "PNG", "TIFF", "WEBP", "AVIF"}
 BITS_PER_SAMPLE = 258
-#: Make, model, orientation, date, artist, copyright. A TIFF's other tags describe its storage.
-DESCRIPTIVE_TAGS = {271, 272, 274, 306, 315, 33432}
+#: Make, model, date, artist, copyright. A TIFF's other tags describe its storage.
+DESCRIPTIVE_TAGS = {271, 272, 306, 315, 33432}
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,8 @@ def read_picture(path: Path, report: Report) -> Picture:
             image = _interpolable(ImageOps.exif_transpose(file), report)
             exif = image.getexif()
             if file.format == "TIFF":
-                described = {tag: exif[tag] for tag in DESCRIPTIVE_TAGS if tag in exif}
                 exif = Image.Exif()
-                exif.update(described)
+                exif.update({tag: v for tag, v in file.getexif().items() if tag in DESCRIPTIVE_TAGS})
     except UnidentifiedImageError:
         raise ValueError("not an image in a known format") from None
     except (SyntaxError, EOFError, Image.DecompressionBombError) as error:
@@ -84,7 +83,9 @@ def read_picture(path: Path, report: Report) -> Picture:
         report(str(warning.message))
     metadata = {"icc_profile": image.info.get("icc_profile"), "exif": exif and exif.tobytes()}
     mode = "I;16" if image.mode.startswith("I;16") else image.mode
-    return Picture(np.asarray(image), mode, {key: value for key, value in metadata.items() if value})
+    return Picture(
+        np.asarray(image), mode, {key: value for key, value in metadata.items() if value}
+    )
 
 
 def _storable(picture: Picture, kind: str, report: Report) -> tuple[Image.Image, dict[str, Any]]:

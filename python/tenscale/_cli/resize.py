@@ -47,7 +47,9 @@ def array_axes(shape: tuple[int, ...], size: tuple[int, ...] | None) -> tuple[in
     return last
 
 
-def target(shape: tuple[int, ...], axes: tuple[int, ...], given: argparse.Namespace) -> dict[str, Any]:
+def target(
+    shape: tuple[int, ...], axes: tuple[int, ...], given: argparse.Namespace
+) -> dict[str, Any]:
     """Return the size or scale, as arguments of `resize`."""
     if given.size is not None:
         return {"size": given.size}
@@ -81,7 +83,9 @@ def resize_file(source: Path, destination: Path, given: argparse.Namespace) -> N
     pixels = picture.pixels if picture else read_npy(source)
     axes = given.axes or ((0, 1) if picture else array_axes(pixels.shape, given.size))
     if picture and not set(axes) <= {0, 1}:
-        raise ValueError(f"--axes is {axes}; an image has axis 0 for its height and 1 for its width")
+        raise ValueError(
+            f"--axes is {axes}; an image has axis 0 for its height and 1 for its width"
+        )
     arguments = {"method": given.method, "axes": axes, **target(pixels.shape, axes, given)}
     is_translucent = picture and picture.has_alpha and pixels[..., -1].min() < 255
     result = (resize_with_alpha if is_translucent else resize)(pixels, **arguments)
@@ -106,7 +110,11 @@ def destinations(inputs: list[Path], output: Path, overwrite: bool) -> list[Path
         raise ValueError("two inputs have the same name, so one result would replace the other")
     identities = {(path.stat().st_dev, path.stat().st_ino) for path in inputs if path.exists()}
     for path in paths:
-        if not overwrite and path.exists() and (path.stat().st_dev, path.stat().st_ino) in identities:
+        if (
+            not overwrite
+            and path.exists()
+            and (path.stat().st_dev, path.stat().st_ino) in identities
+        ):
             raise ValueError(f"{path} is an input; add --overwrite to replace it")
     if len(inputs) > 1:
         output.mkdir(parents=True, exist_ok=True)

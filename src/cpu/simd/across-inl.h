@@ -81,12 +81,13 @@ void across_by_lane(D d, const Lines& lines, const AcrossTaps table) {
 }
 
 void across(const Lines& lines, const AcrossTaps& table) {
-  visit_types<across_converts>(lines, table.sum_type, [&]<class Sum, class From, class To>(
-                                                          Sum /*sum*/, From /*from*/, To /*to*/) {
-    if (lines.length < kLanes<Sum> || kLanes<Sum> == 1) {
-      across_by_lane<From, To>(hn::CappedTag<Sum, 1>(), lines, table);
-    } else if constexpr (kLanes<Sum> > 1) {
-      across_with<From, To>(hn::ScalableTag<Sum>(), lines, table);
-    }
-  });
+  visit_types<across_converts>(
+      lines, table.sum_type,
+      [&]<class Sum, class From, class To>(Sum /*sum*/, From /*from*/, To /*to*/) {
+        if (lines.length < kLanes<Sum> || kLanes<Sum> == 1) {
+          across_by_lane<From, To>(hn::CappedTag<Sum, 1>(), lines, table);
+        } else if constexpr (kLanes<Sum> > 1) {
+          across_with<From, To>(hn::ScalableTag<Sum>(), lines, table);
+        }
+      });
 }

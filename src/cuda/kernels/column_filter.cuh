@@ -23,7 +23,8 @@ class ColumnFilter {
       from_[p] = output.from;
       to_[p] = output.to;
 #pragma unroll
-      for (int k = 0; k < kTaps; ++k) weights_[p][k] = k < output.taps.count ? weight(output, k) : 0;
+      for (int k = 0; k < kTaps; ++k)
+        weights_[p][k] = k < output.taps.count ? weight(output, k) : 0;
     }
   }
 
@@ -33,7 +34,8 @@ class ColumnFilter {
 #pragma unroll
     for (int p = 0; p < kPixels; ++p) {
 #pragma unroll
-      for (int k = 0; k < kTaps; ++k) loaded[p][k] = load(row + k * stride + from_[p], weights_[p][k]);
+      for (int k = 0; k < kTaps; ++k)
+        loaded[p][k] = load(row + k * stride + from_[p], weights_[p][k]);
     }
 #pragma unroll
     for (int j = 0; j < kCount; ++j) sums[j] = 0;
@@ -88,13 +90,15 @@ class ColumnFilter {
     }
   }
 
-  __device__ __forceinline__ void add_further_taps(const std::byte* row, Sum (&sums)[kCount]) const {
+  __device__ __forceinline__ void add_further_taps(const std::byte* row,
+                                                   Sum (&sums)[kCount]) const {
 #pragma unroll
     for (int p = 0; p < kPixels; ++p) {
       const OutputElement output = find(p);
       for (int k = kTaps; k < output.taps.count; ++k) {
         const Sum further = weight(output, k);
-        add(sums, p, further, load(row + k * call_.geometry.columns.in_stride + output.from, further));
+        add(sums, p, further,
+            load(row + k * call_.geometry.columns.in_stride + output.from, further));
       }
     }
   }

@@ -112,7 +112,8 @@ class RowSums {
   }
 
   /// Also zeroes `row` for the next one.
-  __device__ __forceinline__ void add_row(int input, Sum (&row)[kCount], Bounds batch, Sum* shared) {
+  __device__ __forceinline__ void add_row(int input, Sum (&row)[kCount], Bounds batch,
+                                          Sum* shared) {
     const auto weights = band_weights<Sum, kBand>(call_, input);
     close_until(first_open(input), batch, shared);
 #pragma unroll
@@ -226,8 +227,8 @@ void launch_contract(const KernelPlan& plan, const Launch& launch, cudaStream_t 
   const unsigned threads = round_up(tiles.strips_per_block * strips.lanes.value(), 32);
   visit_instance(plan.format, plan.band, [&](auto elements, auto band) {
     using Elements = typename decltype(elements)::type;
-    const std::size_t shared_bytes = sizeof(typename Elements::Sum) * tiles.strips_per_block *
-                                     Tiles::kRows * tiles.shared_pitch;
+    const std::size_t shared_bytes =
+        sizeof(typename Elements::Sum) * tiles.strips_per_block * Tiles::kRows * tiles.shared_pitch;
     const auto kernel = instance_for<Elements, band()>(launch.access);
     kernel<<<blocks, threads, shared_bytes, stream>>>(launch.call);
   });

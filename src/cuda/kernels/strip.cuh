@@ -38,7 +38,8 @@ template <class Sum, int kCount>
 __device__ __forceinline__ void add_weighted(Sum (&sums)[kCount], Sum weight,
                                              const Sum (&values)[kCount]) {
 #pragma unroll
-  for (int j = 0; j < kCount; ++j) sums[j] = weight != 0 ? fma(weight, values[j], sums[j]) : sums[j];
+  for (int j = 0; j < kCount; ++j)
+    sums[j] = weight != 0 ? fma(weight, values[j], sums[j]) : sums[j];
 }
 
 /// Moves every row up one place, and zeroes the last.

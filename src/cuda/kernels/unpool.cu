@@ -190,7 +190,8 @@ void launch_unpool(const UnpoolCall& call, cudaStream_t stream) {
   const int64_t positions = std::max(problem.pooled_positions, problem.unpooled_positions);
   const bool is_small = problem.is_contiguous() && positions * problem.channels <= kMaxLength;
   visit_size(problem.element_bytes, [&]<class T>(T /*element*/) {
-    is_small ? launch_as<T, uint32_t>(call, stream) : launch_as<T, unsigned long long>(call, stream);
+    is_small ? launch_as<T, uint32_t>(call, stream)
+             : launch_as<T, unsigned long long>(call, stream);
   });
 }
 

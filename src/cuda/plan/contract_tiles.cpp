@@ -58,22 +58,21 @@ bool plan_contract_tiles(KernelPlan& plan, const Taps& columns, int most_threads
     const int64_t pixel_bytes = channels * size_of(plan.in_type);
     const int64_t run_bytes = channels == all_channels ? cut.widest * pixel_bytes : pixel_bytes;
     constexpr double kBytesLostToARun = 16;
-    const double cost =
-        static_cast<double>(std::ssize(cut.inputs) * cut.widest * round_up(all_channels, channels)) *
-        (1 + kBytesLostToARun / static_cast<double>(run_bytes));
+    const double cost = static_cast<double>(std::ssize(cut.inputs) * cut.widest *
+                                            round_up(all_channels, channels)) *
+                        (1 + kBytesLostToARun / static_cast<double>(run_bytes));
     if (best.columns == 0 || cost < lowest) std::tie(best, lowest) = std::pair(cut, cost);
   }
   if (best.columns == 0) return false;
 
   plan.tile_channels = best.channels;
   plan.tile_lanes = ceil_div(best.widest * best.channels, per_thread);
-  plan.tiles = {
-      .columns = static_cast<int32_t>(best.columns),
-      .column_tiles = std::ssize(best.inputs),
-      .per_row = std::ssize(best.inputs) * ceil_div(all_channels, best.channels),
-      .inputs = tables.add(best.inputs),
-      .strips_per_block = static_cast<int32_t>(most_threads / plan.tile_lanes),
-      .shared_pitch = static_cast<int32_t>(padded(plan.tile_lanes * per_thread))};
+  plan.tiles = {.columns = static_cast<int32_t>(best.columns),
+                .column_tiles = std::ssize(best.inputs),
+                .per_row = std::ssize(best.inputs) * ceil_div(all_channels, best.channels),
+                .inputs = tables.add(best.inputs),
+                .strips_per_block = static_cast<int32_t>(most_threads / plan.tile_lanes),
+                .shared_pitch = static_cast<int32_t>(padded(plan.tile_lanes * per_thread))};
   return true;
 }
 

@@ -25,8 +25,8 @@ class Divisor {
   Divisor(int64_t value = 1)
       : value_(static_cast<uint32_t>(value)),
         shift_(std::bit_width(value_ - 1)),
-        factor_(static_cast<uint32_t>((((std::uint64_t{1} << shift_) - value_) << 32) / value_ + 1)) {
-  }
+        factor_(
+            static_cast<uint32_t>((((std::uint64_t{1} << shift_) - value_) << 32) / value_ + 1)) {}
 
   [[nodiscard]] TENSCALE_HOST_DEVICE uint32_t value() const { return value_; }
   [[nodiscard]] TENSCALE_HOST_DEVICE Result divide(uint32_t number) const {
@@ -119,7 +119,7 @@ enum class Format : std::uint8_t { kFloat32, kFloat16, kBFloat16, kUInt8, kFloat
 
 /// Up to 16 bytes, but no more than keeps a thread's sums and weights in registers.
 TENSCALE_HOST_DEVICE constexpr int elements_per_thread(Format format, int band, bool own_weights) {
-  const int in_vector = format == Format::kFloat64                             ? 2
+  const int in_vector = format == Format::kFloat64                               ? 2
                         : format == Format::kFloat32 || format == Format::kMixed ? 4
                                                                                  : 8;
   const int in_registers = (own_weights ? 16 : 32) / band;
@@ -163,7 +163,9 @@ struct DirectSums {
   /// 2^shift threads share the taps of the axis that is summed first, second and last.
   int shifts[kMaxAxes] = {};
 
-  [[nodiscard]] TENSCALE_HOST_DEVICE int total_shift() const { return shifts[0] + shifts[1] + shifts[2]; }
+  [[nodiscard]] TENSCALE_HOST_DEVICE int total_shift() const {
+    return shifts[0] + shifts[1] + shifts[2];
+  }
 };
 
 }  // namespace tenscale::detail::cuda

@@ -39,7 +39,8 @@ void Tables::add_rows(const Taps& taps, Axis& axis) {
     for (int64_t row = first; row < std::min(first + pitch, taps.rows()); ++row) {
       weights.resize(std::max(std::ssize(weights), base + taps.count(row) * pitch));
       int64_t at = base + row - first;
-      rows[row] = {static_cast<int32_t>(taps.start(row)), static_cast<int32_t>(taps.count(row)), at};
+      rows[row] = {static_cast<int32_t>(taps.start(row)), static_cast<int32_t>(taps.count(row)),
+                   at};
       for (const double weight : taps.weights(row)) {
         weights[at] = weight;
         at += pitch;

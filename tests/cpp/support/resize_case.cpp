@@ -86,12 +86,15 @@ ResizeCase ResizeCase::random(int64_t seed) {
   Dims from{random.between(1, 3), random.between(1, 2)};
   Dims to = from;
   for (int64_t i = 0; i < count; ++i) {
-    Dims lengths = random_lengths(random, element_count(to) + element_count(from) > 2000 ? 3 : count);
+    Dims lengths =
+        random_lengths(random, element_count(to) + element_count(from) > 2000 ? 3 : count);
     if (random.one_in(2)) std::swap(lengths[0], lengths[1]);
     options.axes.push_back(std::ssize(from));
     from.push_back(lengths[0]);
     to.push_back(lengths[1]);
-    if (i > 0) options.methods.push_back(random.one_in(6) ? random.among(all_methods()) : options.methods[0]);
+    if (i > 0)
+      options.methods.push_back(random.one_in(6) ? random.among(all_methods())
+                                                 : options.methods[0]);
   }
   if (random.one_in(2)) {
     from.push_back(random.among<int64_t>({2, 3, 4, 5, 8, 8, 16, 16, 21, 40, 72}));
@@ -151,7 +154,8 @@ Tensor run(ResizeCase& resize, const Backend& backend, Random* cutter) {
     const int64_t axis = cutter->between(0, std::ssize(window) - 1);
     if (window[axis].size() == 1) continue;
     std::vector<Span> rest = window;
-    rest[axis].begin = window[axis].end = cutter->between(window[axis].begin + 1, rest[axis].end - 1);
+    rest[axis].begin = window[axis].end =
+        cutter->between(window[axis].begin + 1, rest[axis].end - 1);
     windows.push_back(rest);
   }
   Tensor result(resize.destination, resize.destination_shift);

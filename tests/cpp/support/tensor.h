@@ -82,9 +82,9 @@ class OnEachDevice : public testing::TestWithParam<Device> {
   }
 };
 
-#define TENSCALE_ON_EACH_DEVICE(Suite)                                                  \
-  using Suite = OnEachDevice;                                                           \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(Device::cpu(), Device::cuda()),   \
+#define TENSCALE_ON_EACH_DEVICE(Suite)                                                \
+  using Suite = OnEachDevice;                                                         \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(Device::cpu(), Device::cuda()), \
                            [](const auto& run) { return run.index == 0 ? "Cpu" : "Gpu"; })
 
 }  // namespace tenscale::test

@@ -1,0 +1,33 @@
+# Every target sets up what it needs in .venv, and says what it installs.
+BIN := .venv/bin
+BUILD := build/python
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+CXX_FILES = $(shell find include src python tests examples -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+
+.PHONY: demo test bench lint format
+
+demo:
+	scripts/setup.sh demo
+	$(BIN)/python examples/demo.py build/demo.png
+
+test:
+	scripts/setup.sh test
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $(shell nproc)
+	$(BIN)/python -m pytest
+
+# For example: make bench ARGS="--device cpu unet_up"
+bench:
+	scripts/setup.sh bench
+	$(BIN)/python -m benchmarks.table $(ARGS)
+
+lint:
+	scripts/setup.sh lint
+	clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	scripts/tidy.sh $(BUILD)
+
+format:
+	clang-format -i $(CXX_FILES)
+	$(BIN)/ruff format
