@@ -32,6 +32,8 @@ struct ResizeOptions {
   std::vector<double> scale{};
   /// Empty, or one for each axis.
   std::vector<Box> box{};
+  /// If false, `scale` only says where to sample, and the output may have any length.
+  bool scale_sets_size = true;
 };
 
 /// The result's shape, from one `size` for each axis or else from `options.scale`.

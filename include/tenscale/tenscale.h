@@ -1,7 +1,9 @@
 // The whole public API.
 #pragma once
 
+#include "tenscale/identify.h"
 #include "tenscale/method.h"
+#include "tenscale/onnx.h"
 #include "tenscale/ops.h"
 #include "tenscale/resize.h"
 #include "tenscale/runtime.h"

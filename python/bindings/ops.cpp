@@ -1,4 +1,4 @@
-// Paddle's interpolate operator.
+// Paddle's interpolate operator and ONNX's Resize.
 #include "bindings.h"
 
 namespace tenscale::python {
@@ -32,6 +32,27 @@ void bind_ops(nb::module_& module) {
   module.def("interpolate_shape", ops::interpolate_shape);
   module.def("interpolate", run<ops::interpolate>, ReleaseGil());
   module.def("interpolate_grad", run<ops::interpolate_grad>, ReleaseGil());
+
+  using Node = onnx::Resize;
+  nb::class_<Node>(module, "OnnxResize")
+      .def(nb::init<>())
+      .def_rw("roi", &Node::roi)
+      .def_rw("scales", &Node::scales)
+      .def_rw("sizes", &Node::sizes)
+      .def_rw("mode", &Node::mode)
+      .def_rw("coordinate_transformation_mode", &Node::coordinate_transformation_mode)
+      .def_rw("nearest_mode", &Node::nearest_mode)
+      .def_rw("keep_aspect_ratio_policy", &Node::keep_aspect_ratio_policy)
+      .def_rw("cubic_coeff_a", &Node::cubic_coeff_a)
+      .def_rw("extrapolation_value", &Node::extrapolation_value)
+      .def_rw("exclude_outside", &Node::exclude_outside)
+      .def_rw("antialias", &Node::antialias)
+      .def_rw("axes", &Node::axes)
+;
+  module.def("translate_onnx", [](const Dims& shape, const Node& node) {
+    onnx::Translation translation = onnx::translate(shape, node);
+    return std::pair(std::move(translation.output_shape), std::move(translation.options));
+  });
 }
 
 }  // namespace tenscale::python

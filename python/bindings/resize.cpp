@@ -9,8 +9,8 @@ namespace tenscale::python {
 namespace {
 
 void make_options(ResizeOptions* self, Dims axes, const std::vector<std::string>& methods,
-                  std::vector<double> scale, const std::vector<std::pair<double, double>>& box) {
-  ResizeOptions options{std::move(axes), {methods.begin(), methods.end()}, std::move(scale), {}};
+                  std::vector<double> scale, const std::vector<std::pair<double, double>>& box, bool scale_sets_size) {
+  ResizeOptions options{std::move(axes), {methods.begin(), methods.end()}, std::move(scale), {}, scale_sets_size};
   for (const auto& [start, stop] : box) options.box.push_back({start, stop});
   new (self) ResizeOptions(std::move(options));
 }
@@ -46,11 +46,22 @@ void bind_resize(nb::module_& module) {
     return all;
   });
 
-  nb::class_<ResizeOptions>(module, "ResizeOptions").def("__init__", make_options);
+  nb::class_<ResizeOptions>(module, "ResizeOptions").def("__init__", make_options, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("scale_sets_size") = true);
   module.def("resized_shape", resized_shape);
   module.def("resize", run_resize<resize>, ReleaseGil());
   module.def("resize_backward", run_resize<resize_backward>, ReleaseGil());
   module.def("weights", weights_matrix);
+
+  nb::class_<Match>(module, "Match")
+      .def_prop_ro("methods", [](const Match& match) {
+        std::vector<std::string> texts;
+        texts.reserve(match.methods.size());
+        for (const Method& method : match.methods) texts.push_back(method.text());
+        return texts;
+      })
+      .def_ro("error", &Match::error)
+      .def_ro("fits", &Match::fits);
+  module.def("identify", [](const View& before, const View& after, const Dims& axes) { return identify(before, after, axes); }, ReleaseGil());
 
   module.def("unpooled_shape", [](const Dims& shape, Dims axes, const Dims& size) {
     return unpooled_shape(shape, {std::move(axes)}, size);

@@ -1,16 +1,19 @@
 """Resize and unpool tensors, forward and backward, with the numbers of the library you name."""
 
-from . import ops
+from . import onnx, ops
+from ._identify import identify
 from ._resize import resize, resize_backward, weights
 from ._runtime import get_num_threads, info, methods, set_num_threads
 from ._unpool import max_unpool, max_unpool_backward
 
 __all__ = [
     "get_num_threads",
+    "identify",
     "info",
     "max_unpool",
     "max_unpool_backward",
     "methods",
+    "onnx",
     "ops",
     "resize",
     "resize_backward",

@@ -1,7 +1,7 @@
 """Turns the many ways to spell sizes, axes and methods into plain lists."""
 
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -10,6 +10,8 @@ Scales = float | Sequence[float]
 Axes = int | Sequence[int]
 Methods = str | Sequence[str]
 Boxes = Sequence[Sequence[float]]
+#: Takes an argument's name and value, and returns the checked value.
+Reader = Callable[[str, Any], object]
 
 MOST_CHANNELS = 4
 
@@ -50,6 +52,33 @@ def reals(name: str, value: Any) -> list[float]:
         return [float(entry) for entry in entries]
     except OverflowError:
         raise ValueError(f"{name} is {value}, which is out of range") from None
+
+
+def real(name: str, value: Any) -> float:
+    if is_list(plain(value)):
+        raise TypeError(f"{name} is {value!r}; it must be one number")
+    return reals(name, value)[0]
+
+
+def text(name: str, value: object) -> str:
+    if not isinstance(value, str | bytes):
+        raise TypeError(f"{name} is {value!r}; it must be text")
+    return value if isinstance(value, str) else value.decode()
+
+
+def flag(name: str, value: object) -> bool:
+    if plain(value) not in (False, True):
+        raise TypeError(f"{name} is {value!r}; it must be True or False")
+    return bool(value)
+
+
+def set_attributes(target: object, readers: Mapping[str, Reader], given: Mapping[str, Any]) -> None:
+    """Copy an operator's attributes. None stands for one that is not given."""
+    for name, value in given.items():
+        if name not in readers:
+            raise ValueError(f"attribute {name} is unknown; the attributes are {', '.join(readers)}")
+        if value is not None:
+            setattr(target, name, readers[name](name, value))
 
 
 def box_list(box: Boxes | None) -> list[tuple[float, float]]:

@@ -56,6 +56,10 @@ class Library(ABC):
     def needs_gradient(self, x: Array) -> bool:
         return False
 
+    def on_host(self, x: Array) -> Array:
+        """Return the values of `x`, without a gradient, in the CPU's memory."""
+        return x
+
 
 def _in_memory_order(shape: Sequence[int], strides: Sequence[int]) -> tuple[list[int], list[int]]:
     """Return the shape to allocate, and the transposition that gives it `strides`."""
@@ -121,6 +125,9 @@ class CuPy(Library):
     def context(self, x: Array) -> _core.Context:
         return _core.Context(sys.modules["cupy"].cuda.get_current_stream(x.device.id).ptr)
 
+    def on_host(self, x: Array) -> Array:
+        return x.get()
+
 
 class Torch(Library):
     name = "PyTorch"
@@ -154,6 +161,9 @@ class Torch(Library):
     def needs_gradient(self, x: Array) -> bool:
         return bool(x.requires_grad and sys.modules["torch"].is_grad_enabled())
 
+    def on_host(self, x: Array) -> Array:
+        return x.detach().cpu()
+
 
 class Paddle(Library):
     name = "Paddle"
@@ -186,6 +196,9 @@ class Paddle(Library):
 
     def needs_gradient(self, x: Array) -> bool:
         return bool(not x.stop_gradient and sys.modules["paddle"].is_grad_enabled())
+
+    def on_host(self, x: Array) -> Array:
+        return x.detach().cpu()
 
 
 NUMPY, TORCH, CUPY, PADDLE = NumPy(), Torch(), CuPy(), Paddle()

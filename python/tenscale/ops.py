@@ -1,32 +1,21 @@
 """PaddlePaddle's interpolate operator, with the attributes that a saved program holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from . import _core
-from ._arguments import integer, integers, plain, reals
+from ._arguments import Reader, flag, integer, integers, reals, set_attributes, text
 from ._libraries import Array
 from ._operands import Operand
 
 __all__ = ["interpolate", "interpolate_grad"]
 
 
-def _text(name: str, value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"{name} is {value!r}; it must be text")
-    return value
-
-
-def _flag(name: str, value: object) -> bool:
-    if plain(value) not in (False, True):
-        raise TypeError(f"{name} is {value!r}; it must be True or False")
-    return bool(value)
-
-
-_READERS: dict[str, Callable[[str, Any], object]] = {
-    "interp_method": _text,
-    "data_layout": _text,
-    "align_corners": _flag,
+_READERS: dict[str, Reader] = {
+    "version": lambda name, value: str(value),
+    "interp_method": text,
+    "data_layout": text,
+    "align_corners": flag,
     "align_mode": lambda name, value: integer(name, value, bits=32),
     "size_tensor": integers,
     "out_size": integers,
@@ -40,14 +29,7 @@ _READERS: dict[str, Callable[[str, Any], object]] = {
 
 def _attributes(version: object, given: dict[str, Any]) -> _core.InterpolateAttributes:
     attributes = _core.InterpolateAttributes()
-    attributes.version = str(version)
-    for name, value in given.items():
-        if name not in _READERS:
-            raise ValueError(
-                f"attribute {name} is unknown; the attributes are {', '.join(_READERS)}"
-            )
-        if value is not None:
-            setattr(attributes, name, _READERS[name](name, value))
+    set_attributes(attributes, _READERS, {"version": version, **given})
     return attributes
 
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/fill.h"
 #include "core/layout.h"
 #include "cpu/backend.h"
 #include "cuda/backend.h"
@@ -24,30 +25,36 @@ class WindowedResize final : public Operation {
       window_size_.push_back(even_piece(profile.out_size, most));
       window_count_ *= ceil_div(profile.out_size, window_size_.back());
     }
-    if (window_count_ == 1) whole_ = prepare(make_window(task_, all_outputs(task_)).problem);
+    if (window_count_ == 1) whole_ = prepare(0);
   }
 
   void run(const void* source, void* destination, const Context& context) const override {
     destination_.check_apart(destination, source_, source);
-    if (whole_) return whole_->run(source, destination, context);
-    for (int64_t index = 0; index < window_count_; ++index) {
-      const Window window = make_window(task_, outputs_of(index));
-      prepare(window.problem)
-          ->run(static_cast<const std::byte*>(source) + window.source_offset,
-                static_cast<std::byte*>(destination) + window.destination_offset, context);
-    }
+    if (whole_.operation) return whole_.run(source, destination, context);
+    for (int64_t index = 0; index < window_count_; ++index) prepare(index).run(source, destination, context);
   }
 
   [[nodiscard]] std::size_t bytes() const override {
     constexpr std::size_t kBookkeeping = 4096;
-    return kBookkeeping + (whole_ ? whole_->bytes() : 0);
+    return kBookkeeping + (whole_.operation ? whole_.operation->bytes() : 0);
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<Operation> prepare(const ResizeProblem& problem) const {
+  struct Prepared {
+    std::unique_ptr<Operation> operation;
+    int64_t source_offset = 0;
+    int64_t destination_offset = 0;
+
+    void run(const void* source, void* destination, const Context& context) const {
+      operation->run(static_cast<const std::byte*>(source) + source_offset,
+                     static_cast<std::byte*>(destination) + destination_offset, context);
+    }
+  };
+
+  [[nodiscard]] Prepared prepare(int64_t index) const {
+    const Window window = make_window(task_, outputs_of(index));
     const Device device = task_.source.device;
-    if (device.kind == Device::Kind::kCpu) return cpu::prepare_resize(problem);
-    return cuda::prepare_resize(problem, device.index);
+    return {with_outside_values(prepare_on(device, window.problem), window.problem, device), window.source_offset, window.destination_offset};
   }
 
   [[nodiscard]] std::vector<Span> outputs_of(int64_t window) const {
@@ -65,10 +72,14 @@ class WindowedResize final : public Operation {
   Footprint destination_;
   Dims window_size_;
   int64_t window_count_ = 0;
-  std::unique_ptr<Operation> whole_;
+  Prepared whole_;
 };
 
 }  // namespace
+
+std::unique_ptr<Operation> prepare_on(Device device, const ResizeProblem& problem) {
+  return device.kind == Device::Kind::kCpu ? cpu::prepare_resize(problem) : cuda::prepare_resize(problem, device.index);
+}
 
 std::unique_ptr<Operation> make_operation(ResizeTask task, Direction direction, double max_taps) {
   return std::make_unique<WindowedResize>(std::move(task), direction, max_taps);

@@ -8,6 +8,8 @@
 
 namespace tenscale::detail {
 
+std::unique_ptr<Operation> prepare_on(Device device, const ResizeProblem& problem);
+
 /// The most taps that one axis holds at a time, about 100 MB of tables at worst.
 constexpr double kMaxTapsHeld = 1 << 21;
 

@@ -34,6 +34,7 @@ std::string plan_key(const Layout& source, const Layout& destination, const Resi
   append(key, options.axes);
   append(key, options.scale);
   append(key, options.box);
+  append(key, options.scale_sets_size);
   for (const Method& method : options.methods) key.append(method.text()).push_back(';');
   return key;
 }

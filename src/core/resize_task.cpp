@@ -18,7 +18,7 @@ const MethodSpec& method_for(const ResizeOptions& options, std::size_t axis) {
   return MethodSpec::of(options.methods[options.methods.size() == 1 ? 0 : axis]);
 }
 
-void check_list_lengths(const ResizeOptions& options) {
+void check_lists(const ResizeOptions& options) {
   const std::size_t count = options.axes.size();
   if (options.methods.size() != 1 && options.methods.size() != count) {
     refuse("method has ", options.methods.size(), " entries; give one, or one for each of the ",
@@ -27,6 +27,10 @@ void check_list_lengths(const ResizeOptions& options) {
   if (!options.scale.empty() && options.scale.size() != count) {
     refuse("scale is ", options.scale, "; it must have one entry for each of the ", count, " axes");
   }
+  for (const double scale : options.scale) {
+    if (scale > 0 && std::isfinite(scale)) continue;
+    refuse("scale is ", options.scale, "; each entry must be positive and finite");
+  }
   if (!options.box.empty() && options.box.size() != count) {
     refuse("box has ", options.box.size(), " entries; give one (start, stop) for each of the ",
            count, " axes");
@@ -34,8 +38,12 @@ void check_list_lengths(const ResizeOptions& options) {
 }
 
 Box checked_box(const MethodSpec& method, Box box, int64_t in_size) {
-  if (!method.family->takes_box) {
+  if (method.family->boxes == Boxes::kNone) {
     refuse("box was given, but method '", method.text, "' defines none; slice the input instead");
+  }
+  if (method.family->boxes == Boxes::kAnywhere) {
+    if (std::isfinite(static_cast<float>(box.start * box.stop))) return box;
+    refuse("box is (", box.start, ", ", box.stop, "); it must be finite");
   }
   if (box.start >= 0 && box.start < box.stop && box.stop <= static_cast<double>(in_size))
     return box;
@@ -46,9 +54,6 @@ Dims scaled_sizes(const Dims& shape, const Dims& axes, const ResizeOptions& opti
   Dims sizes;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const double scale = options.scale[i];
-    if (!(scale > 0) || !std::isfinite(scale)) {
-      refuse("scale is ", options.scale, "; each entry must be positive and finite");
-    }
     const double size = method_for(options, i).family->scaled_size(shape[axes[i]], scale);
     if (size < 1 || size > kMaxLength) {
       refuse("scale ", scale, " turns length ", shape[axes[i]], " into ", size,
@@ -57,6 +62,39 @@ Dims scaled_sizes(const Dims& shape, const Dims& axes, const ResizeOptions& opti
     sizes.push_back(static_cast<int64_t>(size));
   }
   return sizes;
+}
+
+/// In the order of the shape.
+std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, const Dims& axes,
+                                 const ResizeOptions& options, bool is_float64) {
+  AxisRequest shared{
+      .is_float64 = is_float64,
+      .all_unchanged = in_shape == out_shape,
+      .axis_count = std::ssize(axes),
+      .channels = element_count({in_shape.begin() + std::ranges::max(axes) + 1, in_shape.end()})};
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    shared.any_grows |= options.scale.empty() ? out_shape[axes[i]] > in_shape[axes[i]] : options.scale[i] > 1;
+  }
+  std::vector<AxisCall> calls;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const MethodSpec& method = method_for(options, i);
+    AxisRequest request = shared;
+    request.in_size = in_shape[axes[i]];
+    request.out_size = out_shape[axes[i]];
+    if (!options.scale.empty()) request.scale = options.scale[i];
+    if (!options.box.empty()) request.box = checked_box(method, options.box[i], request.in_size);
+    calls.push_back({axes[i], &method, request});
+  }
+  std::sort(calls.begin(), calls.end(), [](const auto& a, const auto& b) { return a.index < b.index; });
+  return calls;
+}
+
+/// A family's scheme for bytes applies only if every axis uses that family.
+std::vector<BytePass> byte_passes(const std::vector<AxisCall>& calls) {
+  const Family* family = calls[0].method->family;
+  const auto is_same = [&](const AxisCall& call) { return call.method->family == family; };
+  if (family->byte_passes == nullptr || !std::all_of(calls.begin(), calls.end(), is_same)) return {};
+  return family->byte_passes(calls);
 }
 
 void check_not_empty(const Dims& shape, const Dims& axes) {
@@ -112,7 +150,7 @@ ResizeTask make_task(const Layout& source, const Layout& destination, const Resi
   const Dims& in_shape = direction == Direction::kForward ? source.shape : destination.shape;
   const Dims& out_shape = direction == Direction::kForward ? destination.shape : source.shape;
   Dims sizes;
-  if (options.scale.empty()) {
+  if (options.scale.empty() || !options.scale_sets_size) {
     for (const int64_t axis : axes) sizes.push_back(out_shape[axis]);
   }
   if (const Dims expected = resized_shape(in_shape, options, sizes); expected != out_shape) {
@@ -120,21 +158,21 @@ ResizeTask make_task(const Layout& source, const Layout& destination, const Resi
            out_shape);
   }
 
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    const MethodSpec& method = method_for(options, i);
-    AxisRequest request{
-        .in_size = in_shape[axes[i]],
-        .out_size = out_shape[axes[i]],
-        .is_float64 = source.dtype == DType::kFloat64 || destination.dtype == DType::kFloat64,
-        .all_unchanged = in_shape == out_shape};
-    if (!options.scale.empty()) request.scale = options.scale[i];
-    if (!options.box.empty()) request.box = checked_box(method, options.box[i], request.in_size);
-    AxisMap map(method.family->make_rule(method, request), request.in_size, request.out_size,
-                direction);
+  const bool is_float64 = source.dtype == DType::kFloat64 || destination.dtype == DType::kFloat64;
+  const std::vector<AxisCall> calls = axis_calls(in_shape, out_shape, axes, options, is_float64);
+  const auto add = [&](int64_t index, Rule rule, FixedPoint fixed_point) {
     const auto place = std::find_if(task.axes.begin(), task.axes.end(), [&](const TaskAxis& other) {
-      return is_outside(task, axes[i], other.index);
+      return is_outside(task, index, other.index);
     });
-    task.axes.insert(place, {axes[i], std::move(map)});
+    task.axes.insert(place, {index, {std::move(rule), in_shape[index], out_shape[index], direction},
+                             fixed_point, static_cast<int>(task.axes.size())});
+  };
+  if (direction == Direction::kForward && source.dtype == DType::kUInt8 && destination.dtype == DType::kUInt8) {
+    for (BytePass& pass : byte_passes(calls)) add(pass.index, std::move(pass.rule), pass.fixed_point);
+  }
+  task.is_fixed_point = !task.axes.empty();
+  if (!task.is_fixed_point) {
+    for (const AxisCall& call : calls) add(call.index, call.method->family->make_rule(*call.method, call.request), {});
   }
   check_types(task, direction);
   return task;
@@ -146,8 +184,8 @@ Dims resized_shape(const Dims& input_shape, const ResizeOptions& options, const 
   detail::check_shape("input", input_shape);
   const Dims axes = detail::checked_axes(options.axes, input_shape);
   detail::check_not_empty(input_shape, axes);
-  detail::check_list_lengths(options);
-  if (size.empty() == options.scale.empty()) {
+  detail::check_lists(options);
+  if (size.empty() != (options.scale_sets_size && !options.scale.empty())) {
     detail::refuse(size.empty() ? "neither size nor scale was" : "both size and scale were",
                    " given; give exactly one");
   }

@@ -14,6 +14,9 @@ struct TaskAxis {
   /// Its number in the shape.
   int64_t index;
   AxisMap map;
+  FixedPoint fixed_point{};
+  /// Its place in a fixed-point scheme's order.
+  int pass = 0;
 };
 
 struct ResizeTask {
@@ -21,6 +24,7 @@ struct ResizeTask {
   Layout destination;
   /// Outermost in memory first.
   std::vector<TaskAxis> axes;
+  bool is_fixed_point = false;
 };
 
 /// The names that errors use for the two tensors.

@@ -19,6 +19,7 @@ Arithmetic arithmetic_of(const ResizeTask& task) {
   const DType from = task.source.dtype;
   const DType to = task.destination.dtype;
   if (picks && from == to) return Arithmetic::kCopy;
+  if (task.is_fixed_point) return Arithmetic::kFixedPoint;
   return fits_float(from) && fits_float(to) && !has_long_sum ? Arithmetic::kFloat
                                                              : Arithmetic::kDouble;
 }
@@ -74,6 +75,7 @@ Window make_window(const ResizeTask& task, const std::vector<Span>& outputs) {
     const AxisMap& map = task.axes[i].map;
     Dim& dim = dims[task.axes[i].index];
     Span inputs = outputs[i];
+    int64_t first_output = outputs[i].begin;
     // An axis that changes nothing is an ordinary dimension, but a problem needs one resized axis.
     if (map.profile().is_identity && !(is_copy && i == 0)) {
       dim.size = inputs.size();
@@ -82,12 +84,18 @@ Window make_window(const ResizeTask& task, const std::vector<Span>& outputs) {
       inputs = outputs[i].size() == map.profile().out_size ? Span{0, map.profile().in_size}
                                                            : taps.source({0, taps.rows()});
       if (inputs.begin != 0) taps.shift_inputs(-inputs.begin);
-      problem.axes.push_back(
-          {map.profile(), std::move(taps), inputs.size(), dim.in_stride, dim.out_stride});
+      ResizedAxis& axis = problem.axes.emplace_back(ResizedAxis{
+          map.profile(), std::move(taps), inputs.size(), dim.in_stride, dim.out_stride, task.axes[i].fixed_point, task.axes[i].pass});
+      // Kernels march forwards through the input, so a mirrored axis is written from its end.
+      if (map.profile().descends) {
+        axis.taps = axis.taps.reversed();
+        axis.out_stride = -dim.out_stride;
+        first_output = outputs[i].end - 1;
+      }
       dim.size = 1;
     }
     window.source_offset += inputs.begin * dim.in_stride * size_of(source.dtype);
-    window.destination_offset += outputs[i].begin * dim.out_stride * size_of(destination.dtype);
+    window.destination_offset += first_output * dim.out_stride * size_of(destination.dtype);
   }
 
   problem.outer = merged(std::move(dims));

@@ -19,11 +19,16 @@ void transfer_strided(const Lines& lines, int64_t count, int64_t from_stride, in
   }
 }
 
-template <class Sum>
 auto strided_transfer_for(DType from, DType to, DType sum_type) {
-  return visit_type(from != sum_type ? from : to, [&]<class T>(T /*element*/) {
-    return from != sum_type ? transfer_strided<Sum, T, Sum> : transfer_strided<Sum, Sum, T>;
-  });
+  if (from == to) {
+    return visit_size(size_of(to), []<class T>(T /*element*/) { return transfer_strided<T, T, T>; });
+  }
+  const auto with = [&]<class Sum>(Sum /*sum*/) {
+    return visit_type(from != sum_type ? from : to, [&]<class T>(T /*element*/) {
+      return from != sum_type ? transfer_strided<Sum, T, Sum> : transfer_strided<Sum, Sum, T>;
+    });
+  };
+  return sum_type == DType::kFloat32 ? with(float{}) : with(double{});
 }
 
 }  // namespace
@@ -85,9 +90,7 @@ void transfer(const Block& from, const Block& to, DType sum_type, bool stream,
   }
   const auto longest =
       static_cast<int>(std::max_element(to.size.begin(), to.size.end()) - to.size.begin());
-  const auto run = sum_type == DType::kFloat32
-                       ? strided_transfer_for<float>(from.type, to.type, sum_type)
-                       : strided_transfer_for<double>(from.type, to.type, sum_type);
+  const auto run = strided_transfer_for(from.type, to.type, sum_type);
   run(lines_between(from, to, kBlockRank, longest, scratch.lines), to.size[longest],
       from.stride[longest], to.stride[longest]);
 }

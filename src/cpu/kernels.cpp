@@ -28,6 +28,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "cpu/simd/elements-inl.h"
 #include "cpu/simd/line_writer-inl.h"
 //
+#include "cpu/simd/fixed_point-inl.h"
+//
 #include "cpu/simd/across-inl.h"
 #include "cpu/simd/move-inl.h"
 #include "cpu/simd/transpose-inl.h"

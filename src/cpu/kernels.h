@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/dtype.h"
+#include "taps/fixed_point.h"
 
 namespace tenscale::detail::cpu {
 
@@ -35,10 +36,20 @@ struct Tap {
   Sum weight;
 };
 
+/// Two taps of a fixed-point pass. A weight is `low + 65536 * high`.
+struct TapPair {
+  std::array<int32_t, 2> inputs;
+  std::array<int16_t, 2> low;
+  std::array<int16_t, 2> high;
+};
+
 /// Each of `Lines` stands for one line per input and one per output.
 struct AcrossTaps {
   DType sum_type = DType::kFloat32;
-  /// Of Tap<Sum>. No weight is zero, so a NaN cannot pass through one.
+  /// Only if the sums are int32.
+  FixedPoint fixed_point{};
+  bool has_high_weights = false;
+  /// TapPair for int32 sums, and else Tap<Sum>. No Tap is zero, so a NaN cannot pass through one.
   const void* taps = nullptr;
   /// Output i has the taps from `bounds[i]` up to `bounds[i + 1]`.
   std::span<const std::uint32_t> bounds;
@@ -61,7 +72,7 @@ struct ShuffleWindow {
 /// Whether vectors convert between `type` and the type that sums are taken in.
 constexpr bool converts_in_vectors(DType type, DType sum_type) {
   if (sum_type == DType::kFloat64) return type == DType::kFloat32;
-  return type != sum_type && fits_float(type);
+  return sum_type == DType::kFloat32 && type != sum_type && fits_float(type);
 }
 
 /// Whether `across` itself can read or write `type`. The other side must then be `sum_type`.
@@ -77,7 +88,7 @@ struct KernelSet {
   /// Makes each output line as a weighted sum of input lines.
   void (*across)(const Lines& lines, const AcrossTaps& taps);
   /// Writes element j of line i to row j, column i of a dense matrix. The number of lines is a
-  /// multiple of a vector's lanes, and the type is that of the sums.
+  /// multiple of a vector's lanes.
   void (*lines_to_columns)(const Lines& lines);
   /// The inverse.
   void (*columns_to_lines)(const Lines& lines);

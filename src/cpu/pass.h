@@ -1,24 +1,22 @@
 // Resizes a block along one dimension.
 #pragma once
 
-#include <cstdint>
-#include <variant>
-#include <vector>
-
 #include "cpu/block.h"
+#include "cpu/tap_table.h"
 #include "cpu/tuning.h"
-#include "problem/resize_problem.h"
 #include "taps/reach.h"
 
 namespace tenscale::detail::cpu {
 
 class Pass {
  public:
-  /// `dim` is the axis's dimension in a block.
-  Pass(const ResizedAxis& axis, int dim, DType sum_type, const Tuning& tuning);
+  /// `dim` is the axis's dimension in a block. `in_type` is the `out_type` of the pass before.
+  Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_type, const Tuning& tuning);
 
   [[nodiscard]] int dim() const { return dim_; }
-  [[nodiscard]] std::size_t bytes() const;
+  /// The type of its results before any conversion.
+  [[nodiscard]] DType out_type() const { return out_type_; }
+  [[nodiscard]] std::size_t bytes() const { return taps_.bytes() + reach_.bytes(); }
 
   /// The inputs that `outputs` need; never empty.
   [[nodiscard]] Span inputs(Span outputs) const {
@@ -30,21 +28,28 @@ class Pass {
   void run(const Block& from, const Block& to, Span outputs, bool stream, Scratch& scratch) const;
 
  private:
+  [[nodiscard]] bool is_short(int64_t length) const {
+    return length * size_of(in_type_) < tuning_.shortest_line_bytes;
+  }
   [[nodiscard]] bool is_transposed(const Block& to) const;
-  [[nodiscard]] bool can_use(const Block& block, bool transposed) const;
-  [[nodiscard]] AcrossTaps taps_of(Span outputs, int64_t first_input, int64_t from_pitch,
-                                   int64_t to_pitch) const;
+  [[nodiscard]] bool can_use(const Block& block, DType own_type, bool transposed) const;
   void run_imported(const Block& from, const Block& to, Span outputs, bool stream,
                     Scratch& scratch) const;
   void run_transposed(const Block& from, const Block& to, Span outputs, Scratch& scratch) const;
 
   int dim_;
-  DType sum_type_;
+  DType in_type_;
+  DType out_type_;
   Tuning tuning_;
   AxisProfile profile_;
   Reach reach_;
-  std::vector<std::uint32_t> bounds_;
-  std::variant<std::vector<Tap<float>>, std::vector<Tap<double>>> taps_;
+  TapTable taps_;
 };
+
+/// What the first pass reads before any conversion.
+constexpr DType working_type(Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::kFixedPoint) return DType::kUInt8;
+  return arithmetic == Arithmetic::kDouble ? DType::kFloat64 : DType::kFloat32;
+}
 
 }  // namespace tenscale::detail::cpu

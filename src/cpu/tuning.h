@@ -9,8 +9,8 @@ struct Tuning {
   const KernelSet* kernels = &best_kernels();
   /// The scratch memory of one tile, which should stay in the second-level cache.
   int64_t tile_bytes = 192 << 10;
-  /// Lines of fewer elements are transposed.
-  int64_t shortest_line = 16;
+  /// Shorter lines are transposed.
+  int64_t shortest_line_bytes = 64;
   /// A result this large would not stay in the cache anyway, and is written past it.
   int64_t streamed_bytes = 12 << 20;
   /// Less work than this is not worth waking another thread for.

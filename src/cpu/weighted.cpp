@@ -13,7 +13,6 @@ class WeightedResize final : public Operation {
  public:
   WeightedResize(const ResizeProblem& problem, const Tuning& tuning)
       : kernels_(*tuning.kernels),
-        sum_type_(problem.arithmetic == Arithmetic::kFloat ? DType::kFloat32 : DType::kFloat64),
         source_{.type = problem.in_type, .size = {1, 1, 1, 1, 1}},
         destination_{.type = problem.out_type, .size = {1, 1, 1, 1, 1}} {
     std::span<const Dim> outer = problem.outer;
@@ -29,9 +28,10 @@ class WeightedResize final : public Operation {
       const ResizedAxis& axis = problem.axes[number];
       const int dim = block_dim(problem, number);
       place(dim, {axis.in_size, axis.in_stride, axis.out_stride}, axis.out_size());
-      passes_.emplace_back(axis, dim, sum_type_, tuning);
+      const DType type = passes_.empty() ? working_type(problem.arithmetic) : passes_.back().out_type();
+      passes_.emplace_back(axis, dim, problem.arithmetic, type, tuning);
     }
-    tile_ = tile_size(problem, order, destination_.size, size_of(sum_type_), tuning.tile_bytes);
+    tile_ = tile_size(problem, order, destination_.size, size_of(passes_[0].out_type()), tuning.tile_bytes);
     for (int dim = 0; dim < kBlockRank; ++dim) {
       tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
     }
@@ -88,7 +88,7 @@ class WeightedResize final : public Operation {
       const int dim = passes_[i].dim();
       Extents size = from.size;
       size[dim] = result.size[dim];
-      const Block to = Block::dense(scratch.between[i], sum_type_, size);
+      const Block to = Block::dense(scratch.between[i], passes_[i].out_type(), size);
       passes_[i].run(from, to, outputs[dim], false, scratch);
       from = to;
     }
@@ -96,7 +96,6 @@ class WeightedResize final : public Operation {
   }
 
   const KernelSet& kernels_;
-  DType sum_type_;
   /// The innermost outer dimension is part of these blocks, and `slabs_` counts through the rest.
   Block source_;
   Block destination_;

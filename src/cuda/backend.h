@@ -19,6 +19,9 @@ std::vector<std::string> device_names();
 std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device,
                                           const Tuning& tuning = {});
 
+/// Runs `operation` with `bits`, kept on the device, in place of whatever source it is given.
+std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> operation, std::uint64_t bits, int device);
+
 /// Only with `check_indices` does it wait for the stream and report a bad index.
 BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, bool check_indices,
                 int device, const Context& context);

@@ -47,6 +47,8 @@ class Resize final : public Operation {
         return launch_expand(plan_, launch, stream);
       case Kernel::kContract:
         return launch_contract(plan_, launch, stream);
+      case Kernel::kBytes:
+        return launch_bytes(launch, stream);
       case Kernel::kDirect:
         return launch_direct(plan_, launch, stream);
     }
@@ -59,7 +61,31 @@ class Resize final : public Operation {
   KernelPlan plan_;
 };
 
+class ConstantSource final : public Operation {
+ public:
+  ConstantSource(std::unique_ptr<Operation> operation, std::uint64_t bits, int device)
+      : operation_(std::move(operation)), device_(device), constant_(std::as_bytes(std::span(&bits, 1)), device) {}
+
+  void run(const void* /*source*/, void* destination, const Context& context) const override {
+    const CurrentDevice current(device_);
+    operation_->run(constant_.data(), destination, context);
+    constant_.note_use(static_cast<cudaStream_t>(context.stream));
+  }
+
+  [[nodiscard]] std::size_t bytes() const override { return operation_->bytes(); }
+
+ private:
+  std::unique_ptr<Operation> operation_;
+  int device_;
+  DeviceTables constant_;
+};
+
 }  // namespace
+
+std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> operation, std::uint64_t bits, int device) {
+  const CurrentDevice current(device);
+  return std::make_unique<ConstantSource>(std::move(operation), bits, device);
+}
 
 std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device,
                                           const Tuning& tuning) {

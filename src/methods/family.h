@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "taps/fixed_point.h"
 #include "taps/rule.h"
 #include "tenscale/method.h"
 #include "tenscale/resize.h"
@@ -17,12 +19,17 @@ namespace tenscale::detail {
 struct AxisRequest {
   int64_t in_size = 1;
   int64_t out_size = 1;
-  /// Set if a scale decided `out_size`.
+  /// Set if the caller gave one.
   std::optional<double> scale{};
   std::optional<Box> box{};
   bool is_float64 = false;
   /// No resized axis of the call changes its length.
   bool all_unchanged = false;
+  /// Some resized axis of the call has a scale, or else a ratio of lengths, above 1.
+  bool any_grows = false;
+  int64_t axis_count = 1;
+  /// The elements that follow the last resized axis in the shape.
+  int64_t channels = 1;
 
   /// Beyond this length float32 coordinates are noise, so every family uses exact ones.
   [[nodiscard]] bool is_long() const {
@@ -31,7 +38,28 @@ struct AxisRequest {
   }
 };
 
-enum class Kind : std::uint8_t { kNearest, kNearestExact, kLinear, kCubic, kLanczos, kArea };
+/// An axis with its method. `index` is its number in the shape.
+struct AxisCall {
+  int64_t index;
+  const MethodSpec* method;
+  AxisRequest request;
+};
+
+/// One pass of a library's integer scheme for bytes. The rule's weights are whole numbers.
+struct BytePass {
+  int64_t index;
+  Rule rule;
+  FixedPoint fixed_point;
+
+  /// Rounds the weights to `bits` binary places, and each result to a byte.
+  static BytePass rounding(const AxisCall& axis, Rule rule, int bits);
+};
+
+enum class Boxes : std::uint8_t { kNone, kWithinInput, kAnywhere };
+
+enum class Kind : std::uint8_t {
+  kNearest, kNearestExact, kLinear, kLinearExact, kCubic, kMitchell, kLanczos, kLanczos5, kHamming, kGaussian, kBox, kArea,
+};
 
 /// A name within a family. Several names may stand for one kind.
 struct Mode {
@@ -49,6 +77,10 @@ struct Option {
   std::vector<std::string_view> choices{};
   /// The one kind, if any, for which a flag is on by default.
   std::optional<Kind> on_for{};
+  /// The one kind, if any, that it has an effect on.
+  std::optional<Kind> only_for{};
+  /// For a number, the values that `every_variant` tries besides the default.
+  std::vector<double> usual_values{};
 
   [[nodiscard]] double default_for(Kind kind) const { return on_for == kind ? 1 : default_value; }
 };
@@ -63,7 +95,10 @@ struct Family {
   Rule (*make_rule)(const MethodSpec& method, const AxisRequest& axis);
   /// Refuses combinations of options that the library refuses. May be null.
   void (*check)(const MethodSpec& method) = nullptr;
-  bool takes_box = false;
+  Boxes boxes = Boxes::kNone;
+  /// The library's passes over bytes, first to last, for axes in the order of the shape. None, or
+  /// a null function, means floating point.
+  std::vector<BytePass> (*byte_passes)(std::span<const AxisCall> axes) = nullptr;
 };
 
 /// The inside of a Method.
@@ -80,10 +115,20 @@ struct MethodSpec {
   [[nodiscard]] bool flag(std::string_view option) const { return value(option) != 0; }
 };
 
+/// Every method with every combination of options that makes a difference, and one name for each:
+/// the one that suits `axis_count` axes.
+std::vector<Method> every_variant(int64_t axis_count);
+
 Family own_family();
+Family paddle_family();
 Family paddle_v2_family();
 Family paddle_v1_family();
 Family onednn_family();
 Family torch_family();
+Family onnx_family();
+Family opencv_family();
+Family pillow_family();
+Family tensorflow_family();
+Family tensorflow_v1_family();
 
 }  // namespace tenscale::detail

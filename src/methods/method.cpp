@@ -5,10 +5,12 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "base/message.h"
 #include "methods/family.h"
+#include "taps/axis_map.h"
 
 namespace tenscale {
 namespace detail {
@@ -17,7 +19,7 @@ namespace {
 const std::vector<Family>& families() {
   // Never destroyed: methods point into it, and may outlive static destruction.
   static const auto* all = new std::vector<Family>{
-      own_family(), paddle_v2_family(), paddle_v1_family(), onednn_family(), torch_family()};
+      own_family(), paddle_family(), paddle_v2_family(), paddle_v1_family(), onednn_family(), torch_family(), onnx_family(), opencv_family(), pillow_family(), tensorflow_family(), tensorflow_v1_family()};
   return *all;
 }
 
@@ -94,8 +96,8 @@ double parse_value(const Option& option, std::string_view text) {
   double value = 0;
   const char* end = text.data() + text.size();
   const auto parsed = std::from_chars(text.data(), end, value);
-  if (parsed.ec == std::errc() && parsed.ptr == end && std::isfinite(value)) return value;
-  refuse("option ", option.name, " is '", text, "'; it must be a finite number");
+  if (parsed.ec == std::errc() && parsed.ptr == end) return value;
+  refuse("option ", option.name, " is '", text, "'; it must be a number");
 }
 
 void set_option(MethodSpec& spec, std::string_view name, std::optional<std::string_view> value) {
@@ -130,6 +132,21 @@ std::string canonical_text(const MethodSpec& spec) {
   return text;
 }
 
+std::vector<std::string> variant_texts(const Family& family, const Mode& mode) {
+  std::vector<std::string> texts{name_of(family, mode)};
+  for (const Option& option : family.options) {
+    if (option.only_for.value_or(mode.kind) != mode.kind) continue;
+    std::vector<double> values = option.usual_values;
+    values.resize(option.type == Option::Type::kFlag ? 2 : values.size() + option.choices.size());
+    if (option.type != Option::Type::kNumber) std::iota(values.begin(), values.end(), 0);
+    std::erase(values, option.default_for(mode.kind));
+    for (const std::string& text : std::vector(texts)) {
+      for (const double value : values) texts.push_back(text + "," + option_text(option, value));
+    }
+  }
+  return texts;
+}
+
 MethodSpec own_method(std::string_view name, FilterOptions options) {
   MethodSpec spec = find_method(name);
   spec.values[find_option(spec, "antialias")] = options.antialias ? 1 : 0;
@@ -138,6 +155,37 @@ MethodSpec own_method(std::string_view name, FilterOptions options) {
 }
 
 }  // namespace
+
+std::vector<Method> every_variant(int64_t axis_count) {
+  const std::string_view linear = std::array{"linear", "bilinear", "trilinear"}.at(axis_count - 1);
+  std::vector<Method> all;
+  for (const Family& family : families()) {
+    const auto is_linear = [&](const Mode& mode) { return mode.name == linear; };
+    const bool names_by_rank = std::any_of(family.modes.begin(), family.modes.end(), is_linear);
+    for (const Mode& mode : family.modes) {
+      if (mode.kind == Kind::kLinear && names_by_rank && !is_linear(mode)) continue;
+      for (const std::string& text : variant_texts(family, mode)) {
+        try {
+          all.emplace_back(text);
+        } catch (const std::invalid_argument&) {
+          continue;  // The library refuses this combination.
+        }
+      }
+    }
+  }
+  return all;
+}
+
+BytePass BytePass::rounding(const AxisCall& axis, Rule rule, int bits) {
+  // A pass that only copies needs no scaling, and may then be left out.
+  const AxisMap map(rule, axis.request.in_size, axis.request.out_size, Direction::kForward);
+  if (map.profile().picks) return {axis.index, std::move(rule), {}};
+  rule.fill = [factor = std::ldexp(1.0, bits), exact = std::move(rule.fill)](int64_t output, Row& row) {
+    exact(output, row);
+    row.quantize(factor);
+  };
+  return {axis.index, std::move(rule), FixedPoint::rounding(bits)};
+}
 
 double MethodSpec::value(std::string_view option) const {
   return values[find_option(*this, option)];

@@ -8,13 +8,6 @@
 namespace tenscale::detail {
 namespace {
 
-/// The step across `length` inputs. It stays an exact ratio while the length is whole.
-Step step_across(double length, int64_t outputs) {
-  if (outputs == 0 || length <= 0) return {0, 1};
-  if (length == std::floor(length)) return {static_cast<int64_t>(length), outputs};
-  return {0, 1, static_cast<double>(outputs) / length};
-}
-
 Filter filter_of(Kind kind) {
   if (kind == Kind::kLinear) return triangle();
   return kind == Kind::kCubic ? keys(-0.5) : lanczos(3);
@@ -23,8 +16,8 @@ Filter filter_of(Kind kind) {
 Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
   const Box box = axis.box.value_or(Box{0, static_cast<double>(axis.in_size)});
   const bool corners = method.flag("align_corners");
-  const Step step = corners ? step_across(box.stop - box.start - 1, axis.out_size - 1)
-                            : step_across(box.stop - box.start, axis.out_size);
+  const Step step = corners ? Step::across(box.stop - box.start - 1, axis.out_size - 1)
+                            : Step::across(box.stop - box.start, axis.out_size);
   // The point `halves` half-steps past output i's centre, plus `pixels` half-pixels.
   const auto locate = [=](int64_t halves, int64_t pixels) -> Locator {
     const int64_t inset = corners ? 0 : 1;
@@ -60,7 +53,7 @@ Family own_family() {
           .options = {{"antialias", 1}, {"align_corners", 0}},
           .scaled_size = scaled_size,
           .make_rule = make_rule,
-          .takes_box = true};
+          .boxes = Boxes::kWithinInput};
 }
 
 }  // namespace tenscale::detail

@@ -13,4 +13,10 @@ double truncated_size(int64_t in_size, double scale) {
   return std::trunc(static_cast<Real>(in_size) * static_cast<Real>(scale));
 }
 
+/// Rounds the product taken in `Real`, halves to even.
+template <class Real>
+double rounded_size(int64_t in_size, double scale) {
+  return std::rint(static_cast<Real>(in_size) * static_cast<Real>(scale));
+}
+
 }  // namespace tenscale::detail

@@ -67,6 +67,38 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
   return interpolating_rule(method, axis);
 }
 
+/// The largest weight. Near an edge, a plain cubic's partial sums of outside taps count too.
+double peak_weight(const MethodSpec& method, const AxisRequest& axis, const Rule& rule) {
+  constexpr int64_t kMostRows = 65536;
+  double peak = 0;
+  Row row(axis.in_size);
+  const bool folds = method.mode.kind == Kind::kCubic && !method.flag("antialias");
+  for (int64_t output = 0; output < axis.out_size; ++output) {
+    if (output == kMostRows / 2) output = std::max(output, axis.out_size - kMostRows / 2);
+    row.clear();
+    rule.fill(output, row);
+    peak = std::max(peak, folds ? row.peak() : std::ranges::max(row.weights()));
+  }
+  return peak;
+}
+
+/// As Pillow's scheme, but always from the last axis, and with as many bits as fit an int16.
+std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
+  constexpr int kMostBits = 22;
+  std::vector<BytePass> passes;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    if (axis->method->mode.kind == Kind::kArea) return {};
+    AxisRequest request = axis->request;
+    request.is_float64 = true;
+    Rule rule = request.in_size == request.out_size ? identity_rule() : make_rule(*axis->method, request);
+    const double peak = rule.picks ? 1 : peak_weight(*axis->method, request, rule);
+    int bits = 0;
+    while (bits < kMostBits && 0.5 + std::ldexp(peak, bits + 1) < 0x1p15) ++bits;
+    passes.push_back(BytePass::rounding(*axis, std::move(rule), bits));
+  }
+  return passes;
+}
+
 void check(const MethodSpec& method) {
   const Kind kind = method.mode.kind;
   const bool corners = method.flag("align_corners");
@@ -96,7 +128,8 @@ Family torch_family() {
           .options = {{"align_corners", 0}, {.name = "antialias", .on_for = Kind::kLanczos}},
           .scaled_size = truncated_size<double>,
           .make_rule = make_rule,
-          .check = check};
+          .check = check,
+.byte_passes = byte_passes};
 }
 
 }  // namespace tenscale::detail

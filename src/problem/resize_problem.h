@@ -9,6 +9,7 @@
 #include "base/dtype.h"
 #include "base/walk.h"
 #include "taps/axis_map.h"
+#include "taps/fixed_point.h"
 #include "taps/taps.h"
 #include "tenscale/runtime.h"
 #include "tenscale/tensor.h"
@@ -45,13 +46,16 @@ struct ResizedAxis {
   int64_t in_size = 1;
   int64_t in_stride = 0;
   int64_t out_stride = 0;
+  /// Only in kFixedPoint, where the weights are whole numbers and the order is prescribed.
+  FixedPoint fixed_point{};
+  int pass = 0;
 
   [[nodiscard]] int64_t out_size() const { return taps.rows(); }
 };
 
 /// In kFloat and kDouble, each pass starts from +0 and adds its non-zero taps in ascending order.
 /// Kernels that take the axes in the same order therefore give the same bits.
-enum class Arithmetic : std::uint8_t { kCopy, kFloat, kDouble };
+enum class Arithmetic : std::uint8_t { kCopy, kFloat, kDouble, kFixedPoint };
 
 /// Sums of more terms than this lose too much in float32.
 constexpr double kLongSum = 512;

@@ -19,6 +19,9 @@ struct AxisProfile {
   double width = 1;
   bool picks = true;
   bool is_identity = true;
+  /// Later outputs read earlier inputs.
+  bool descends = false;
+  std::optional<double> outside_value{};
 
   [[nodiscard]] double growth() const {
     return static_cast<double>(out_size) / static_cast<double>(in_size);

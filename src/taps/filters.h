@@ -15,6 +15,12 @@ struct Filter {
   double operator()(double distance) const { return function(distance, parameter); }
 };
 
+/// Filters vanish at whole distances. Missing one by a rounding error would let a NaN in.
+inline double snapped(double distance, double rounding_error) {
+  const auto whole = static_cast<double>(static_cast<int>(distance + std::copysign(0.5, distance)));
+  return std::abs(distance - whole) < rounding_error ? whole : distance;
+}
+
 /// Exactly zero at the whole numbers other than 0, where std::sin is not.
 inline double sinc(double x) {
   if (x == std::floor(x)) return x == 0 ? 1 : 0;

@@ -47,6 +47,13 @@ class Step {
     return out_size > 1 ? Step(in_size - 1, out_size - 1) : Step(0, 1);
   }
 
+  /// The step across `length` inputs. It stays an exact ratio while the length is whole.
+  static Step across(double length, int64_t outputs) {
+    if (outputs == 0 || length <= 0) return {0, 1};
+    if (length == std::floor(length)) return {static_cast<int64_t>(length), outputs};
+    return {0, 1, static_cast<double>(outputs) / length};
+  }
+
   /// The step as a library that works in `Real` computes it.
   template <class Real = double>
   [[nodiscard]] Real value() const {

@@ -36,6 +36,8 @@ class Reach {
     return inputs.size() > 0 ? inputs : Span{};
   }
 
+  [[nodiscard]] std::size_t bytes() const { return rows_.size() * sizeof(Bounds); }
+
  private:
   struct Bounds {
     int32_t begin;

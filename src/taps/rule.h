@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "base/integers.h"
@@ -19,7 +21,7 @@ class Row {
     input = std::clamp<int64_t>(input, 0, in_size_ - 1);
     if (weights_.empty()) start_ = input;
     while (reach().end <= input) weights_.push_back(0);
-    weights_.back() += weight;
+    peak_ = std::max(peak_, weights_.back() += weight);
   }
 
   /// Makes the weights sum to one.
@@ -30,16 +32,24 @@ class Row {
     for (double& weight : weights_) weight /= sum;
   }
 
-  void clear() { weights_.clear(); }
+  /// Multiplies the weights by `factor` and rounds them, halves away from zero.
+  void quantize(double factor) {
+    for (double& weight : weights_) weight = std::trunc(weight * factor + std::copysign(0.5, weight));
+  }
+
+  void clear() { weights_.clear(); peak_ = 0; }
 
   [[nodiscard]] int64_t in_size() const { return in_size_; }
   /// The inputs that were added, those with zero weights included.
   [[nodiscard]] Span reach() const { return {start_, start_ + std::ssize(weights_)}; }
   [[nodiscard]] const std::vector<double>& weights() const { return weights_; }
+  /// The most that any weight has been while taps were added.
+  [[nodiscard]] double peak() const { return peak_; }
 
  private:
   int64_t in_size_;
   int64_t start_ = 0;
+  double peak_ = 0;
   std::vector<double> weights_;
 };
 
@@ -49,10 +59,12 @@ struct Rule {
   std::function<void(int64_t output, Row& row)> fill;
   /// About how many inputs one output reads.
   double width = 1;
-  /// About how many inputs lie between neighbouring outputs.
+  /// About how many inputs lie between neighbouring outputs; negative if they run backwards.
   double step = 1;
   /// Every output is a copy of one input.
   bool picks = false;
+  /// What an output becomes if all its weights are zero, in a forward resize.
+  std::optional<double> outside_value{};
 };
 
 }  // namespace tenscale::detail

@@ -7,13 +7,8 @@
 namespace tenscale::detail {
 namespace {
 
-/// Filters vanish at whole distances. A ratio of two lengths that is not whole misses a whole
-/// number by at least 2^-32, so anything much closer is rounding error and would let a NaN in.
-double snapped(double distance) {
-  constexpr double kRoundingError = 1e-13;
-  const auto whole = static_cast<double>(static_cast<int>(distance + std::copysign(0.5, distance)));
-  return std::abs(distance - whole) < kRoundingError ? whole : distance;
-}
+/// A ratio of two lengths that is not whole misses a whole number by at least 2^-32.
+constexpr double kRoundingError = 1e-13;
 
 /// With kDrop, the part of `inputs` inside the axis, which is never left empty.
 Span visited(Span inputs, const Row& row, Border border) {
@@ -33,6 +28,13 @@ Rule pick_rule(double step, std::function<int64_t(int64_t)> input) {
   return {.fill = std::move(fill), .width = 1, .step = step, .picks = true};
 }
 
+Rule running_sum_rule(double start, double step, int64_t out_size) {
+  std::vector<int32_t> picks(out_size);
+  double x = start + step / 2;
+  for (int32_t& pick : picks) pick = static_cast<int32_t>(std::exchange(x, x + step));
+  return pick_rule(step, [picks = std::move(picks)](int64_t output) { return picks[output]; });
+}
+
 Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch) {
   const double radius = filter.radius * stretch;
   auto fill = [=, centre = std::move(centre), reach = static_cast<int64_t>(std::ceil(radius)),
@@ -40,15 +42,15 @@ Rule filter_rule(double step, Locator centre, Filter filter, Border border, doub
     const Position x = centre(output);
     const Span inputs = visited({x.pixel + 1 - reach, x.pixel + 1 + reach}, row, border);
     for (int64_t j = inputs.begin; j < inputs.end; ++j) {
-      row.add(j, filter(snapped((static_cast<double>(j - x.pixel) - x.fraction) * inverse)));
+      row.add(j, filter(snapped((static_cast<double>(j - x.pixel) - x.fraction) * inverse, kRoundingError)));
     }
     row.normalize();
   };
   return {.fill = std::move(fill), .width = 2 * radius, .step = step};
 }
 
-Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border) {
-  auto fill = [border, cell_begin = std::move(cell_begin), cell_end = std::move(cell_end)](
+Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border, bool divides_by_step) {
+  auto fill = [=, cell_begin = std::move(cell_begin), cell_end = std::move(cell_end)](
                   int64_t output, Row& row) {
     const Position low = cell_begin(output);
     const Position high = cell_end(output);
@@ -56,10 +58,10 @@ Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border bor
     for (int64_t j = inputs.begin; j < inputs.end; ++j) {
       const double overlap =
           (j == high.pixel ? high.fraction : 1) - (j == low.pixel ? low.fraction : 0);
-      // A cell within one pixel takes that pixel, even if the cell has no width.
-      row.add(j, inputs.size() == 1 ? 1 : overlap);
+      // A cell with no width takes the pixel that it lies in.
+      row.add(j, inputs.size() == 1 && overlap <= 0 ? 1 : divides_by_step ? overlap / step : overlap);
     }
-    row.normalize();
+    if (!divides_by_step) row.normalize();
   };
   return {.fill = std::move(fill), .width = step + 1, .step = step};
 }

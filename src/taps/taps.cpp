@@ -59,6 +59,13 @@ Taps Taps::transposed(Span inputs) const {
   return result;
 }
 
+Taps Taps::reversed() const {
+  Taps result;
+  result.reserve(rows(), total_count());
+  for (int64_t row = rows() - 1; row >= 0; --row) result.append(start(row), weights(row));
+  return result;
+}
+
 void Taps::shift_inputs(int64_t distance) {
   for (int64_t row = 0; row < rows(); ++row) {
     if (count(row) > 0) starts_[row] = static_cast<int32_t>(starts_[row] + distance);

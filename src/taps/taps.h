@@ -32,6 +32,9 @@ class Taps {
   /// The rows `inputs` of the transposed matrix.
   [[nodiscard]] Taps transposed(Span inputs) const;
 
+  /// The same rows, last first.
+  [[nodiscard]] Taps reversed() const;
+
   /// Renumbers the inputs, so that input j becomes j + `distance`.
   void shift_inputs(int64_t distance);
 

@@ -73,8 +73,8 @@ TEST_P(CpuKernels, EveryPathMatchesTheReferenceWithTheSameBits) {
   const std::vector<cpu::Tuning> forced{
       {.kernels = &kernels, .tile_bytes = 2048, .threaded_bytes = 0},
       {.kernels = &kernels, .streamed_bytes = 0},
-      {.kernels = &kernels, .shortest_line = 1},
-      {.kernels = &kernels, .shortest_line = 100, .streamed_bytes = 0}};
+      {.kernels = &kernels, .shortest_line_bytes = 1},
+      {.kernels = &kernels, .shortest_line_bytes = 400, .streamed_bytes = 0}};
   for (int seed = 0; seed < 500; ++seed) {
     ResizeCase resize = ResizeCase::random(seed);
     const Tensor usual = run(resize, tuned({.kernels = &kernels}));

@@ -34,6 +34,8 @@ TEST(GpuPlan, TheKernelFollowsTheTaps) {
   EXPECT_EQ(kernel({8, 640, 640}, {8, 64, 64}, "cubic"), Kernel::kContract);
   EXPECT_EQ(kernel({128, 128}, {64, 64}, "linear", DType::kFloat16, Direction::kBackward),
             Kernel::kContract);
+  EXPECT_EQ(kernel({900, 900}, {64, 64}, "pillow.bicubic", DType::kUInt8), Kernel::kBytes);
+  EXPECT_EQ(kernel({900, 900}, {64, 64}, "opencv.linear", DType::kUInt8), Kernel::kExpand);
   EXPECT_EQ(kernel({20000, 3}, {1, 1}, "linear"), Kernel::kDirect);
   EXPECT_EQ(kernel({64, 64}, {128, 128}, "linear", DType::kInt64), Kernel::kDirect);
   EXPECT_EQ(kernel({2, 2000000000}, {4, 1000}, "nearest"), Kernel::kDirect);
@@ -94,27 +96,28 @@ TEST(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
   const auto tuned = [&](const cuda::Tuning& tuning) {
     return Backend{Device::cuda(), [&, tuning](const ResizeProblem& problem) {
                      const cuda::KernelPlan plan = cuda::plan_kernel(problem, tuning);
-                     if (plan.kernel == Kernel::kExpand || plan.kernel == Kernel::kContract) {
+                     if (plan.kernel != Kernel::kPick && plan.kernel != Kernel::kDirect) {
                        instances.emplace(plan.kernel, plan.format, plan.band, access_for(plan));
                      }
                      return cuda::prepare_resize(problem, 0, tuning);
                    }};
   };
-  for (int seed = 0; seed < 1500; ++seed) {
+  for (int seed = 0; seed < 2500; ++seed) {
     ResizeCase resize = ResizeCase::random(seed);
     for (const bool columns_first : {true, false}) {
       const Tensor direct = run(resize, tuned({columns_first, true}));
       ASSERT_TRUE(matches_reference(resize, direct)) << "seed " << seed;
       for (const cuda::Tuning& tuning :
-           {cuda::Tuning{columns_first}, {columns_first, false, 3 + seed % 20, 32 << seed % 4}}) {
+           {cuda::Tuning{columns_first}, {columns_first, false, 3 + seed % 20, 32 << seed % 4, true}}) {
         const Tensor marched = run(resize, tuned(tuning));
         ASSERT_TRUE(marched.is_untouched_elsewhere() && same_bits(marched, direct))
             << "seed " << seed << ", columns first " << columns_first << ": " << resize.describe();
       }
     }
   }
-  // Three bands, of five types with three and two kinds of access, and of mixed types with one.
-  EXPECT_EQ(instances.size(), 3 * (5 * (3 + 2) + 2));
+  // The bytes kernel, and for three bands: expand with six formats and contract with five, each with
+  // three kinds of access, and both with mixed types.
+  EXPECT_EQ(instances.size(), 1 + 3 * ((6 + 5) * 3 + 2));
 }
 
 }  // namespace

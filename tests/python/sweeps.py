@@ -1,13 +1,13 @@
 """Seeded shapes for comparisons with other libraries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 
 @dataclass
 class Case:
-    rng: np.random.Generator
+    rng: np.random.Generator = field(repr=False)
     input: tuple
     size: tuple
     #: Set in a third of the cases. `size` is then unused.

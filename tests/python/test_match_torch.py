@@ -26,6 +26,11 @@ METHODS = [
 ]
 
 
+def skip_without(mode):
+    if mode == "lanczos" and not hasattr(torch._C._nn, "_upsample_lanczos2d_aa"):
+        pytest.skip("this PyTorch has no lanczos")
+
+
 def theirs(x, case, mode, options):
     target = {"scale_factor": case.scale} if case.scale else {"size": case.size}
     return F.interpolate(x, mode=mode, **target, **options)
@@ -51,8 +56,7 @@ def nearest_kernels_disagree(case, mode):
 
 @pytest.mark.parametrize(("mode", "axes", "options"), METHODS, ids=str)
 def test_floats_forward_and_backward(on, mode, axes, options):
-    if mode == "lanczos" and not hasattr(torch._C._nn, "_upsample_lanczos2d_aa"):
-        pytest.skip("this PyTorch has no lanczos")
+    skip_without(mode)
     compared = 0
     for case in cases(axes, 260):
         x = case.floats(2, 4, *case.input)
@@ -91,3 +95,13 @@ def test_float64_has_float64_coordinates(on, rng, mode, antialias):
     expected = F.interpolate(torch.from_numpy(x), (11, 1777), mode=mode, antialias=antialias)
     got = on(ts.resize, x, (11, 1777), f"torch.{mode}", antialias=antialias)
     np.testing.assert_allclose(got, expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(("mode", "options"), [(m, o) for m, axes, o in METHODS if axes == 2 and o], ids=str)
+def test_bytes(on, mode, options):
+    skip_without(mode)
+    for case in cases(2, 300):
+        x = case.bytes(1, *case.input, case.rng.integers(1, 5)).transpose(0, 3, 1, 2)
+        expected = theirs(torch.from_numpy(x), case, mode, options)
+        got = on(ts.resize, x, **case.target, method=f"torch.{mode}", axes=(2, 3), **options)
+        np.testing.assert_array_equal(got, expected, str(case))

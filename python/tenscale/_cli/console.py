@@ -1,4 +1,4 @@
-"""Messages and progress, on standard error."""
+"""What the commands share: lists of numbers, messages and progress."""
 
 import sys
 
@@ -6,9 +6,13 @@ import sys
 REFUSALS = (OSError, ValueError, TypeError, MemoryError)
 
 
+def integers(text: str) -> tuple[int, ...]:
+    return tuple(int(entry) for entry in text.split(","))
+
+
 def complain(*parts: object) -> None:
     """Print one line, whatever the parts hold."""
-    texts = [" ".join(str(part).split()) or type(part).__name__ for part in parts]
+    texts = [" ".join(str(getattr(part, "strerror", None) or part).split()) or type(part).__name__ for part in parts]
     start = "\r\033[K" if sys.stderr.isatty() else ""
     print(start + ": ".join(["tenscale", *texts]), file=sys.stderr)
 

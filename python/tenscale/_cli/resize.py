@@ -9,13 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import resize
-from .console import REFUSALS, complain, show_progress
+from .console import REFUSALS, complain, integers, show_progress
 from .files import is_npy, read_npy, replacing
 from .pictures import picture_of, read_picture, write_picture
 
 
-def integers(text: str) -> tuple[int, ...]:
-    return tuple(int(entry) for entry in text.split(","))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -131,7 +129,7 @@ def run(given: argparse.Namespace) -> int:
         try:
             resize_file(source, destination, given)
         except REFUSALS as error:
-            complain(source, getattr(error, "strerror", None) or error)
+            complain(source, error)
             status = 1
         if len(paths) > 1:
             show_progress(done, len(paths))

@@ -81,6 +81,7 @@ void across_by_lane(D d, const Lines& lines, const AcrossTaps table) {
 }
 
 void across(const Lines& lines, const AcrossTaps& table) {
+  if (table.sum_type == DType::kInt32) return across_fixed(lines, table);
   visit_types<across_converts>(
       lines, table.sum_type,
       [&]<class Sum, class From, class To>(Sum /*sum*/, From /*from*/, To /*to*/) {

@@ -50,11 +50,59 @@ HWY_INLINE void store_bfloat(D /*d*/, hn::Vec<D> values, BFloat* to) {
          reinterpret_cast<std::int16_t*>(to));
 }
 
-/// With AVX2, Highway 1.0 does not saturate large integers to 8 bits.
+/// With AVX2, Highway 1.0 does not saturate large integers to 8 bits. Without vectors, it makes an infinite double finite.
 template <class Narrow, class V>
 HWY_INLINE hn::Vec<Narrow> demote(Narrow narrow, V values) {
   if constexpr (std::is_same_v<hn::TFromD<Narrow>, std::uint8_t>) {
     values = Min(values, Set(hn::DFromV<V>(), 255));
   }
-  return DemoteTo(narrow, values);
+  if constexpr (!kHasBlocks && std::is_same_v<hn::TFromD<Narrow>, float>) {
+    return Set(narrow, static_cast<float>(GetLane(values)));
+  } else {
+    return DemoteTo(narrow, values);
+  }
 }
+
+#if HWY_TARGET != HWY_SCALAR
+/// The sums of neighbouring products. Highway 1.0 has no WidenMulPairwiseAdd.
+template <class V>
+HWY_INLINE auto multiply_pairs(V a, V b) {
+  const hn::ScalableTag<int32_t> d;
+  auto odd = Zero(d);
+  const auto even = ReorderWidenMulAccumulate(d, a, b, Zero(d), odd);
+  return RearrangeToOddPlusEven(even, odd);
+}
+
+/// Narrows with saturation, int32 to int16 or int16 to uint8. Each block of the result is that of
+/// `a` followed by that of `b`.
+template <class V>
+HWY_INLINE auto pack_blocks(V a, V b) {
+  if constexpr (sizeof(hn::TFromV<V>) == 4) {
+    return ReorderDemote2To(hn::ScalableTag<int16_t>(), a, b);
+  } else {
+    // Highway 1.0 has no ReorderDemote2To for bytes.
+    const hn::ScalableTag<uint8_t> d;
+#if HWY_TARGET == HWY_AVX3
+    return hn::Vec<decltype(d)>{_mm512_packus_epi16(a.raw, b.raw)};
+#elif HWY_TARGET == HWY_AVX2
+    return hn::Vec<decltype(d)>{_mm256_packus_epi16(a.raw, b.raw)};
+#else
+    return Combine(d, DemoteTo(hn::Half<decltype(d)>(), b), DemoteTo(hn::Half<decltype(d)>(), a));
+#endif
+  }
+}
+
+/// Stores the first block of `a`, the first of `b`, the second of `a`, and so on.
+template <class D>
+HWY_INLINE void store_blocks_in_turn(D d, hn::Vec<D> a, hn::Vec<D> b, hn::TFromD<D>* to) {
+  constexpr int64_t kCount = hn::MaxLanes(D());
+  if constexpr (kCount * sizeof(*to) == 16) {
+    StoreU(a, d, to);
+    StoreU(b, d, to + kCount);
+  } else {
+    const hn::Half<D> half;
+    store_blocks_in_turn(half, LowerHalf(half, a), LowerHalf(half, b), to);
+    store_blocks_in_turn(half, UpperHalf(half, a), UpperHalf(half, b), to + kCount);
+  }
+}
+#endif

@@ -25,23 +25,22 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, Rows row, int64_t first) {
 /// columns as a block has. The loads cross the blocks, so only cheap in-block shuffles remain.
 template <class D, class Rows, class Columns>
 HWY_INLINE void transpose_tile(D d, Rows row, Columns column) {
-  const auto first = load_blocks(d, row, 0);
-  const auto second = load_blocks(d, row, 1);
-  if constexpr (sizeof(hn::TFromD<D>) == 8) {
-    StoreU(InterleaveLower(d, first, second), d, column(0));
-    StoreU(InterleaveUpper(d, first, second), d, column(1));
-  } else {
-    const auto third = load_blocks(d, row, 2);
-    const auto fourth = load_blocks(d, row, 3);
-    const auto even_low = InterleaveLower(d, first, third);
-    const auto even_high = InterleaveUpper(d, first, third);
-    const auto odd_low = InterleaveLower(d, second, fourth);
-    const auto odd_high = InterleaveUpper(d, second, fourth);
-    StoreU(InterleaveLower(d, even_low, odd_low), d, column(0));
-    StoreU(InterleaveUpper(d, even_low, odd_low), d, column(1));
-    StoreU(InterleaveLower(d, even_high, odd_high), d, column(2));
-    StoreU(InterleaveUpper(d, even_high, odd_high), d, column(3));
+  constexpr int kCount = kBlockLanes<hn::TFromD<D>>;
+  std::array<hn::Vec<D>, kCount> vectors;
+#pragma GCC unroll 16
+  for (int i = 0; i < kCount; ++i) vectors[i] = load_blocks(d, row, i);
+  // Each perfect shuffle moves one bit of the row number into the column number.
+#pragma GCC unroll 4
+  for (int round = 1; round < kCount; round *= 2) {
+    const auto before = vectors;
+#pragma GCC unroll 8
+    for (int i = 0; i < kCount / 2; ++i) {
+      vectors[2 * i] = InterleaveLower(d, before[i], before[i + kCount / 2]);
+      vectors[2 * i + 1] = InterleaveUpper(d, before[i], before[i + kCount / 2]);
+    }
   }
+#pragma GCC unroll 16
+  for (int i = 0; i < kCount; ++i) StoreU(vectors[i], d, column(i));
 }
 #endif
 
@@ -99,11 +98,9 @@ void columns_to_lines_of(const Lines& lines) {
 }
 
 void lines_to_columns(const Lines& lines) {
-  size_of(lines.from_type) == 4 ? lines_to_columns_of<uint32_t>(lines)
-                                : lines_to_columns_of<uint64_t>(lines);
+  visit_size(size_of(lines.from_type), [&]<class T>(T /*element*/) { lines_to_columns_of<T>(lines); });
 }
 
 void columns_to_lines(const Lines& lines) {
-  size_of(lines.to_type) == 4 ? columns_to_lines_of<uint32_t>(lines)
-                              : columns_to_lines_of<uint64_t>(lines);
+  visit_size(size_of(lines.to_type), [&]<class T>(T /*element*/) { columns_to_lines_of<T>(lines); });
 }

@@ -45,6 +45,12 @@ class ColumnFilter {
       for (int k = 0; k < kTaps; ++k) add(sums, p, weights_[p][k], loaded[p][k]);
     }
     if (kTaps == kMostTaps && call_.geometry.columns.max_count > kTaps) add_further_taps(row, sums);
+    finish_pass(call_.geometry.columns, sums);
+  }
+
+  __device__ __forceinline__ void prefetch_from(const std::byte* row) const {
+#pragma unroll
+    for (int p = 0; p < (kAccess == Access::kInterleaved ? kPixels : 1); ++p) prefetch(row + from_[p]);
   }
 
   __device__ __forceinline__ void store(std::byte* row, const Sum (&sums)[kCount]) const {
@@ -86,7 +92,7 @@ class ColumnFilter {
                                       const Loaded& loaded) const {
 #pragma unroll
     for (int j = 0; j < kPerPixel; ++j) {
-      sums[pixel + j] = fma(weight, elements_.value(loaded.at[j]), sums[pixel + j]);
+      sums[pixel + j] = multiply_add(weight, elements_.value(loaded.at[j]), sums[pixel + j]);
     }
   }
 

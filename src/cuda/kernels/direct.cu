@@ -16,12 +16,13 @@ struct Share {
 
   template <class Sum, class Term>
   __device__ Sum sum(const Call& call, const std::byte* from, Term term) const {
-    Sum total = 0;
+    Sum total[1] = {};
     for (int64_t k = first; k < taps.count; k += step) {
-      const Sum weight = tap_weight<Sum>(call, *axis, taps, k);
-      if (weight != 0) total = fma(weight, term(from + (taps.start + k) * axis->in_stride), total);
+      const Sum value[1] = {term(from + (taps.start + k) * axis->in_stride)};
+      add_weighted(*axis, total, tap_weight<Sum>(call, *axis, taps, k), value);
     }
-    return total;
+    finish_pass(*axis, total);
+    return total[0];
   }
 };
 
@@ -114,6 +115,7 @@ void launch_direct(const KernelPlan& plan, const Launch& launch, cudaStream_t st
   const int shift = plan.sums.total_shift();
   const unsigned blocks = std::min(ceil_div(outputs, kBlockThreads >> shift), kMaxLength);
   auto kernel = plan.arithmetic == Arithmetic::kDouble ? direct<double> : direct<float>;
+  if (plan.arithmetic == Arithmetic::kFixedPoint) kernel = direct<int32_t>;
   if (plan.arithmetic == Arithmetic::kCopy) {
     kernel = visit_size(size_of(plan.in_type), []<class Unit>(Unit) { return direct_pick<Unit>; });
   }

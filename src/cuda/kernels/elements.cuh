@@ -17,7 +17,6 @@ struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Vector {
   T at[kCount];
 };
 
-/// For memory that does not change while the kernel runs.
 template <class T>
 __device__ __forceinline__ T read(const void* address) {
   return *static_cast<const T*>(address);
@@ -26,6 +25,10 @@ __device__ __forceinline__ T read(const void* address) {
 template <class T>
 __device__ __forceinline__ void write(void* address, const T& value) {
   *static_cast<T*>(address) = value;
+}
+
+__device__ __forceinline__ void prefetch(const std::byte* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 template <class Sum, class T>
@@ -46,7 +49,7 @@ __device__ __forceinline__ T narrow(Sum value) {
   if constexpr (std::is_same_v<T, uint8_t> && std::is_same_v<Sum, float>) {
     // Beside 2^23 a float's last place is 1, and adding is faster than converting.
     return static_cast<T>(__float_as_uint(fminf(fmaxf(value, 0), 255) + 0x1p23F));
-  } else if constexpr (std::is_integral_v<T>) {
+  } else if constexpr (std::is_integral_v<T> && std::is_floating_point_v<Sum>) {
     if (value >= static_cast<Sum>(Limits::max())) return Limits::max();
     if (value <= static_cast<Sum>(Limits::min())) return Limits::min();
     return isnan(value) ? T{0} : static_cast<T>(rint(value));
@@ -86,11 +89,11 @@ __device__ __noinline__ void write_any(std::byte* address, DType type, Sum value
 
 /// The elements of a kernel whose two tensors have type `T`. Loading and widening are apart, so
 /// that a kernel can have many loads under way before it needs the first.
-template <Format kFormatOf, class T>
+template <Format kFormatOf, class T, class SumType = float>
 struct Typed {
   static constexpr Format kFormat = kFormatOf;
   using Raw = T;
-  using Sum = std::conditional_t<std::is_same_v<T, double>, double, float>;
+  using Sum = SumType;
 
   __device__ explicit Typed(const Tensors& /*tensors*/) {}
   __device__ Raw load(const std::byte* address) const { return read<T>(address); }
@@ -149,7 +152,9 @@ void visit_instance(Format format, int band, Visitor visitor) {
     case Format::kUInt8:
       return with(std::type_identity<Typed<Format::kUInt8, uint8_t>>());
     case Format::kFloat64:
-      return with(std::type_identity<Typed<Format::kFloat64, double>>());
+      return with(std::type_identity<Typed<Format::kFloat64, double, double>>());
+    case Format::kFixedPoint:
+      return with(std::type_identity<Typed<Format::kFixedPoint, uint8_t, int32_t>>());
     case Format::kMixed:
       return with(std::type_identity<Mixed>());
   }

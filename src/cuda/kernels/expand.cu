@@ -20,6 +20,7 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const __grid_constant__ 
 
   Sum held[kBand][kCount] = {};
   int next = 0;
+  const int last_input = row_reach(call, strip.rows.end - 1).end;
   std::byte* to = strip.to + strip.rows.begin * g.rows.out_stride;
   for (int y = strip.rows.begin; y < strip.rows.end; ++y, to += g.rows.out_stride) {
     const Bounds reach = row_reach(call, y);
@@ -27,16 +28,24 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const __grid_constant__ 
     for (next = max(next, reach.begin); next < reach.end; ++next) {
       shift_up(held);
       const std::byte* from = strip.from + next * g.rows.in_stride;
+      if (call.strips.prefetch > 0 && next + call.strips.prefetch < last_input) columns.prefetch_from(from + call.strips.prefetch * g.rows.in_stride);
+      if (g.depth.is_identity) {
+        columns.filter(from, held[kBand - 1]);
+        continue;
+      }
 #pragma unroll 1
       for (int d = 0; d < strip.depth.count; ++d, from += g.depth.in_stride) {
         Sum filtered[kCount];
         columns.filter(from, filtered);
-        add_weighted(held[kBand - 1], tap_weight<Sum>(call, g.depth, strip.depth, d), filtered);
+        add_weighted(g.depth, held[kBand - 1], tap_weight<Sum>(call, g.depth, strip.depth, d), filtered);
       }
+      finish_pass(g.depth, held[kBand - 1]);
     }
     Sum sums[kCount] = {};
 #pragma unroll
-    for (int k = 0; k < kBand; ++k) add_weighted(sums, weights.at[k], held[k]);
+    for (int k = 0; k < kBand; ++k) add_weighted(g.rows, sums, weights.at[k], held[k]);
+    finish_pass(g.rows, sums);
+    if (kAccess == Access::kInterleaved && call.strips.sync) asm volatile("barrier.sync 0;");
     columns.store(to, sums);
   }
 }

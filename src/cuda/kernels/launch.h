@@ -11,6 +11,7 @@ namespace tenscale::detail::cuda {
 void launch_pick(const Launch& launch, cudaStream_t stream);
 void launch_expand(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
 void launch_contract(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
+void launch_bytes(const Launch& launch, cudaStream_t stream);
 void launch_direct(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
 
 /// Starts as zero.

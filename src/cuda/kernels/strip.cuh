@@ -7,39 +7,65 @@
 namespace tenscale::detail::cuda {
 
 template <class T>
-__device__ __forceinline__ T table_entry(const Call& call, TableOffset table, int64_t index) {
-  return read<T>(call.tensors.tables + table + index * int64_t{sizeof(T)});
+__device__ __forceinline__ const T& table_at(const Call& call, TableOffset table, int64_t index) {
+  return reinterpret_cast<const T*>(call.tensors.tables + table)[index];
 }
 
 __device__ __forceinline__ TapRow tap_row(const Call& call, const Axis& axis, int output) {
-  return axis.is_identity ? TapRow{output, 1, 0} : table_entry<TapRow>(call, axis.rows, output);
+  return axis.is_identity ? TapRow{output, 1, 0} : table_at<TapRow>(call, axis.rows, output);
 }
 
 template <class Sum>
 __device__ __forceinline__ Sum tap_weight(const Call& call, const Axis& axis, const TapRow& row,
                                           int tap) {
-  return table_entry<Sum>(call, axis.weights, row.first_weight + int64_t{tap} * axis.pitch);
+  return table_at<Sum>(call, axis.weights, row.first_weight + int64_t{tap} * axis.pitch);
 }
 
 __device__ __forceinline__ Bounds row_reach(const Call& call, int output) {
   return call.geometry.rows.is_identity
              ? Bounds{output, output + 1}
-             : table_entry<Bounds>(call, call.geometry.band.reach, output);
+             : table_at<Bounds>(call, call.geometry.band.reach, output);
 }
 
 template <class Sum, int kBand>
 __device__ __forceinline__ Vector<Sum, kBand> band_weights(const Call& call, int row) {
   const Geometry& g = call.geometry;
-  return table_entry<Vector<Sum, kBand>>(call, g.band.weights, g.rows.is_identity ? 0 : row);
+  return table_at<Vector<Sum, kBand>>(call, g.band.weights, g.rows.is_identity ? 0 : row);
+}
+
+template <class Sum>
+__device__ __forceinline__ Sum multiply_add(Sum weight, Sum value, Sum sum) {
+  if constexpr (std::is_integral_v<Sum>) {
+    return weight * value + sum;
+  } else {
+    return fma(weight, value, sum);
+  }
 }
 
 /// A zero weight is skipped, so that it cannot turn Inf into NaN or let a NaN through.
 template <class Sum, int kCount>
-__device__ __forceinline__ void add_weighted(Sum (&sums)[kCount], Sum weight,
+__device__ __forceinline__ void add_weighted(const Axis& axis, Sum (&sums)[kCount], Sum weight,
                                              const Sum (&values)[kCount]) {
+  if constexpr (std::is_integral_v<Sum>) {
+    if (axis.fixed_point.truncates_terms) {
 #pragma unroll
-  for (int j = 0; j < kCount; ++j)
-    sums[j] = weight != 0 ? fma(weight, values[j], sums[j]) : sums[j];
+      for (int j = 0; j < kCount; ++j) sums[j] += axis.fixed_point.term(weight, values[j]);
+      return;
+    }
+  }
+#pragma unroll
+  for (int j = 0; j < kCount; ++j) {
+    if (std::is_integral_v<Sum> || weight != 0) sums[j] = multiply_add(weight, values[j], sums[j]);
+  }
+}
+
+/// Fixed point rounds after each pass. Floating point has nothing to do.
+template <class Sum, int kCount>
+__device__ __forceinline__ void finish_pass(const Axis& axis, Sum (&sums)[kCount]) {
+  if constexpr (std::is_integral_v<Sum>) {
+#pragma unroll
+    for (Sum& sum : sums) sum = axis.fixed_point.finish(sum);
+  }
 }
 
 /// Moves every row up one place, and zeroes the last.

@@ -71,8 +71,7 @@ bool plan_contract_tiles(KernelPlan& plan, const Taps& columns, int most_threads
                 .column_tiles = std::ssize(best.inputs),
                 .per_row = std::ssize(best.inputs) * ceil_div(all_channels, best.channels),
                 .inputs = tables.add(best.inputs),
-                .strips_per_block = static_cast<int32_t>(most_threads / plan.tile_lanes),
-                .shared_pitch = static_cast<int32_t>(padded(plan.tile_lanes * per_thread))};
+                .strips_per_block = static_cast<int32_t>(most_threads / plan.tile_lanes)};
   return true;
 }
 

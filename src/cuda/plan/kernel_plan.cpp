@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "cuda/plan/byte_tiles.h"
 #include "cuda/plan/contract_tiles.h"
 #include "cuda/plan/tables.h"
 
@@ -17,6 +18,7 @@ constexpr int64_t kWidestBand = 8;
 const ResizedAxis& absent_axis() {
   static const auto* axis = [] {
     auto* one = new ResizedAxis;
+    one->fixed_point = Axis().fixed_point;
     one->taps.append(0, std::array{1.0});
     return one;
   }();
@@ -33,6 +35,16 @@ struct Roles {
 Roles roles_of(const ResizeProblem& problem) {
   constexpr int64_t kChannelsThatMakeARow = 32;
   const std::vector<ResizedAxis>& axes = problem.axes;
+  if (problem.arithmetic == Arithmetic::kFixedPoint) {
+    // The scheme's order is kept by giving its passes the parts that come in that order.
+    const auto by_pass = [](const auto& a, const auto& b) { return a.pass < b.pass; };
+    const auto [first, last] = std::minmax_element(axes.begin(), axes.end(), by_pass);
+    Roles roles{.columns = &*first};
+    for (const ResizedAxis& axis : axes) {
+      if (&axis != roles.columns) (&axis == &*last ? roles.rows : roles.depth) = &axis;
+    }
+    return roles;
+  }
   if (axes.size() == 3) return {axes.data(), &axes[1], &axes[2]};
   if (axes.size() == 2) return {.rows = axes.data(), .columns = &axes[1]};
   if (problem.inner.size >= kChannelsThatMakeARow) return {.rows = axes.data()};
@@ -46,7 +58,8 @@ Geometry geometry_of(const ResizeProblem& problem, const Roles& roles) {
     return Axis{.out_size = static_cast<int32_t>(axis->out_size()),
                 .in_stride = axis->in_size > 1 ? in_bytes(axis->in_stride) : 0,
                 .out_stride = axis->out_size() > 1 ? out_bytes(axis->out_stride) : 0,
-                .is_identity = axis == &absent_axis()};
+                .is_identity = axis == &absent_axis(),
+.fixed_point = axis->fixed_point};
   };
   Geometry geometry;
   geometry.depth = axis_of(roles.depth);
@@ -84,6 +97,7 @@ bool takes_columns_first(const AxisProfile& rows, const AxisProfile& columns) {
 }
 
 Format format_of(const ResizeProblem& problem) {
+  if (problem.arithmetic == Arithmetic::kFixedPoint) return Format::kFixedPoint;
   if (problem.in_type != problem.out_type) return Format::kMixed;
   switch (problem.in_type) {
     case DType::kFloat32:
@@ -160,7 +174,27 @@ bool plan_contract(KernelPlan& plan, const Roles& roles, const Tuning& tuning, T
   return true;
 }
 
+bool plan_bytes(KernelPlan& plan, const Roles& roles, Tables& tables) {
+  const Geometry& g = plan.geometry;
+  if (!g.depth.is_identity || g.columns.fixed_point.is_wide) return false;
+  const auto tables_of = [&](const ResizedAxis* axis) { return ByteTables::add(axis->taps, axis->in_size, tables); };
+  const auto tiles = plan_byte_tiles(g, tables_of(roles.columns), g.rows.is_identity ? ByteTables::identity(g.rows.out_size) : tables_of(roles.rows));
+  plan.bytes = tiles.value_or(ByteTiles{});
+  return tiles.has_value();
+}
+
+Kernel choose_fixed_point_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning, Tables& tables) {
+  if (tuning.direct || !fits_32_bits(plan)) return Kernel::kDirect;
+  constexpr double kFewTaps = 4;
+  const Geometry& g = plan.geometry;
+  const bool suits_expand = std::max(roles.rows->whole.width, roles.columns->whole.width) <= kFewTaps &&
+                            (g.rows.is_identity || std::abs(g.columns.out_stride) <= std::abs(g.rows.out_stride));
+  if ((tuning.bytes || !suits_expand) && plan_bytes(plan, roles, tables)) return Kernel::kBytes;
+  return plan_expand(plan, roles, tables) ? Kernel::kExpand : Kernel::kDirect;
+}
+
 Kernel choose_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning, Tables& tables) {
+  if (plan.format == Format::kFixedPoint) return choose_fixed_point_kernel(plan, roles, tuning, tables);
   if (std::max({roles.depth->whole.width, roles.rows->whole.width, roles.columns->whole.width}) >
       kLongSum) {
     plan.sums = long_sums(roles);
@@ -191,12 +225,15 @@ KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
   plan.geometry = geometry_of(problem, roles);
   plan.in_columns = roles.columns->in_size;
   plan.row_profile = roles.rows->whole;
+  plan.column_profile = roles.columns->whole;
   plan.forced_strip_rows = tuning.strip_rows;
 
-  Tables tables(problem.arithmetic == Arithmetic::kDouble ? DType::kFloat64 : DType::kFloat32);
+  Tables tables(problem.arithmetic);
   plan.kernel = choose_kernel(plan, roles, tuning, tables);
+  if (plan.kernel != Kernel::kBytes) {
   tables.add_rows(roles.depth->taps, plan.geometry.depth);
   tables.add_rows(roles.columns->taps, plan.geometry.columns);
+  }
   if (plan.kernel == Kernel::kPick || plan.kernel == Kernel::kDirect) {
     tables.add_rows(roles.rows->taps, plan.geometry.rows);
   }

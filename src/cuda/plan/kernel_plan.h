@@ -18,7 +18,9 @@ enum class Kernel : std::uint8_t {
   kExpand,
   /// Depth, then rows, then columns. For rows that shrink.
   kContract,
-  /// Forms each output on its own, in either order and with the same bits as the two above. It
+  /// Both passes of a fixed-point scheme with many taps, in shared memory.
+  kBytes,
+  /// Forms each output on its own, in either order and with the same bits as those above. It
   /// takes what they cannot: very long sums, wide integers, and bands or rows too wide for them.
   kDirect,
 };
@@ -30,6 +32,8 @@ struct Tuning {
   /// Zero chooses.
   int strip_rows = 0;
   int tile_threads = kBlockThreads;
+  /// Use the bytes kernel even for few taps.
+  bool bytes = false;
 };
 
 struct KernelPlan {
@@ -43,7 +47,9 @@ struct KernelPlan {
   Geometry geometry;
   int64_t in_columns = 1;
   AxisProfile row_profile;
+  AxisProfile column_profile;
   Tiles tiles;
+  ByteTiles bytes;
   int64_t tile_channels = 1;
   int64_t tile_lanes = 1;
   DirectSums sums;

@@ -7,6 +7,7 @@ namespace tenscale::detail::cuda {
 namespace {
 
 constexpr int64_t kVectorBytes = 16;
+int X(const char* n, int d) { const char* v = getenv(n); return v ? atoi(v) : d; }
 
 /// How one tensor's rows lie in memory.
 class RowLayout {
@@ -72,12 +73,13 @@ void plan_expand(Launch& launch, const KernelPlan& plan, const RowLayout& in,
                                       launch.access == Access::kWide ? wide : narrow);
 }
 
-void plan_contract(Launch& launch, const KernelPlan& plan, const RowLayout& in) {
+void plan_contract(Launch& launch, const KernelPlan& plan, const RowLayout& in, const RowLayout& out) {
   const int count = elements_per_thread(plan.format, plan.band, false);
-  const bool has_vectors =
-      (plan.tile_channels == plan.geometry.channels && in.has_vector_rows(count)) ||
-      (plan.tile_channels % count == 0 && in.has_vector_pixels(count));
-  if (plan.format != Format::kMixed && has_vectors) launch.access = Access::kPacked;
+  const bool has_vector_pixels = plan.tile_channels % count == 0 && in.has_vector_pixels(count);
+  if (plan.format != Format::kMixed) {
+    if (plan.tile_channels == plan.geometry.channels && in.has_vector_rows(count)) launch.access = Access::kPacked;
+    if (has_vector_pixels) launch.access = out.has_vector_pixels(count) ? Access::kWide : Access::kPacked;
+  }
   launch.call.strips.channels = plan.tile_channels;
   launch.call.strips.lanes = plan.tile_lanes;
 }
@@ -90,28 +92,35 @@ int64_t strip_rows(const KernelPlan& plan, int64_t threads_per_row, int multipro
   constexpr double kThreadsWanted = 4096;
   const double filling = static_cast<double>(g.slabs * g.depth.out_size * g.rows.out_size) *
                          static_cast<double>(threads_per_row) / (kThreadsWanted * multiprocessors);
-  const double most = 16;
+  const double most = 32;
   const int64_t rows =
       even_piece(g.rows.out_size, static_cast<int64_t>(std::clamp(filling, 1.0, most)));
-  return plan.kernel == Kernel::kContract && rows > 2 ? round_up(rows, Tiles::kRows) : rows;
+  return plan.kernel == Kernel::kContract && rows > 4 ? round_up(rows, batch_rows(plan.format, plan.band)) : rows;
 }
 
 }  // namespace
 
 Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiprocessors) {
   const Geometry& g = plan.geometry;
-  Launch launch{.call = {tensors, g, {}, plan.tiles, plan.sums}, .most_slabs = g.slabs};
+  Launch launch{.call = {tensors, g, {}, plan.tiles, plan.bytes, plan.sums}, .most_slabs = g.slabs};
   if (plan.kernel == Kernel::kDirect) return launch;
+  if (plan.kernel == Kernel::kBytes) {
+    launch.strips_per_slab = plan.bytes.per_slab();
+    launch.most_slabs = kMaxLength / launch.strips_per_slab;
+    return launch;
+  }
 
   const RowLayout in(tensors.from, g, plan.in_columns, size_of(plan.in_type), true);
   const RowLayout out(tensors.to, g, g.columns.out_size, size_of(plan.out_type), false);
   if (plan.kernel == Kernel::kPick) plan_pick(launch, size_of(plan.in_type), in, out);
   if (plan.kernel == Kernel::kExpand) plan_expand(launch, plan, in, out);
-  if (plan.kernel == Kernel::kContract) plan_contract(launch, plan, in);
+  if (plan.kernel == Kernel::kContract) plan_contract(launch, plan, in, out);
 
   Strips& strips = launch.call.strips;
   const int64_t threads_per_row = int64_t{strips.lanes.value()} * plan.tiles.per_row.value();
   strips.rows = static_cast<int32_t>(strip_rows(plan, threads_per_row, multiprocessors));
+  strips.prefetch = X("XP", 0); strips.sync = X("XS", 0);
+  if (X("XI", 0) && launch.access != Access::kWide) launch.access = Access::kInterleaved;
   strips.per_plane = ceil_div(g.rows.out_size, strips.rows);
   strips.planes_per_slab = g.depth.out_size;
   launch.strips_per_slab = int64_t{strips.per_plane.value()} * g.depth.out_size;

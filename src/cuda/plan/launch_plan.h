@@ -11,6 +11,7 @@ struct Call {
   Geometry geometry;
   Strips strips;
   Tiles tiles;
+  ByteTiles bytes;
   DirectSums sums;
 };
 
@@ -19,6 +20,7 @@ struct Launch {
   Access access = Access::kInterleaved;
   /// For pick, the bytes that move as one element.
   int64_t unit_bytes = 1;
+  /// For the bytes kernel, its tiles.
   int64_t strips_per_slab = 1;
   /// More would need thread numbers of more than 31 bits.
   int64_t most_slabs = 1;

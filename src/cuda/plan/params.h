@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "base/walk.h"
+#include "taps/fixed_point.h"
 #include "tenscale/tensor.h"
 
 namespace tenscale::detail::cuda {
@@ -68,6 +69,8 @@ struct Axis {
   int32_t max_count = 1;
   TableOffset rows = 0;
   TableOffset weights = 0;
+  /// An identity passes on whatever it is given.
+  FixedPoint fixed_point{.is_wide = true};
 };
 
 /// The rows' taps again, as a band of fixed width for a thread that marches down the rows.
@@ -114,8 +117,8 @@ enum class Access : std::uint8_t {
 };
 
 /// Expand and contract are compiled for these element types, and once for any mix of types that
-/// float32 holds.
-enum class Format : std::uint8_t { kFloat32, kFloat16, kBFloat16, kUInt8, kFloat64, kMixed };
+/// float32 holds. Expand also has bytes in fixed point.
+enum class Format : std::uint8_t { kFloat32, kFloat16, kBFloat16, kUInt8, kFloat64, kMixed, kFixedPoint };
 
 /// Up to 16 bytes, but no more than keeps a thread's sums and weights in registers.
 TENSCALE_HOST_DEVICE constexpr int elements_per_thread(Format format, int band, bool own_weights) {
@@ -132,6 +135,8 @@ struct Strips {
   int64_t first_slab = 0;
   uint32_t count = 0;
   int32_t rows = 1;
+  int32_t prefetch = 0;
+  int32_t sync = 0;
   Divisor per_plane;
   Divisor planes_per_slab;
   Divisor lanes;
@@ -141,21 +146,56 @@ struct Strips {
 
 /// Contract cuts a row into tiles of some output columns and some channels.
 struct Tiles {
-  /// Finished rows that wait in shared memory for the column pass.
-  static constexpr int kRows = 4;
-
   int32_t columns = 1;
   Divisor column_tiles;
   Divisor per_row;
   /// The Bounds of each tile's input columns.
   TableOffset inputs = 0;
   int32_t strips_per_block = 1;
-  /// The elements of one row in shared memory.
-  int32_t shared_pitch = 0;
 };
 
-/// One spare element in 32 spreads strided reads of shared memory over the banks.
-TENSCALE_HOST_DEVICE constexpr uint32_t padded(uint32_t element) { return element + element / 32; }
+/// How many finished rows wait in shared memory for contract's column pass.
+TENSCALE_HOST_DEVICE constexpr int batch_rows(Format format, int band) {
+  return format != Format::kFloat64 && elements_per_thread(format, band, false) == 8 ? 4 : 8;
+}
+
+/// The weights of the four inputs in one word of bytes. Each is `low + 65536 * high`.
+struct alignas(16) WordWeights {
+  std::int16_t low[4];
+  std::int8_t high[4];
+};
+
+struct ByteAxis {
+  int32_t in_size = 1;
+  /// Each output has room for this many WordWeights.
+  int32_t most_words = 0;
+  bool has_high_weights = false;
+  /// The Bounds of each output's words.
+  TableOffset words = 0;
+  TableOffset weights = 0;
+};
+
+struct ByteTiles {
+  static constexpr int kSharedBytes = 36 << 10;
+
+  ByteAxis columns;
+  ByteAxis rows;
+  int32_t tile_columns = 1;
+  int32_t tile_rows = 1;
+  Divisor tile_channels;
+  Divisor column_tiles;
+  Divisor row_tiles;
+  Divisor channel_tiles;
+  /// The input rows that are in shared memory at a time.
+  int32_t batch_rows = 1;
+  /// In words: of the lines of inputs, and of those between the passes.
+  int32_t in_pitch = 1;
+  int32_t between_pitch = 1;
+
+  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t per_slab() const {
+    return int64_t{column_tiles.value()} * row_tiles.value() * channel_tiles.value();
+  }
+};
 
 /// How the direct kernel forms one output.
 struct DirectSums {

@@ -7,14 +7,15 @@
 #include <vector>
 
 #include "cuda/plan/params.h"
+#include "problem/resize_problem.h"
 #include "taps/reach.h"
 
 namespace tenscale::detail::cuda {
 
 class Tables {
  public:
-  /// Weights are stored as `sum_type`.
-  explicit Tables(DType sum_type) : sum_type_(sum_type) {}
+  /// Weights are stored in the type that `arithmetic` sums in.
+  explicit Tables(Arithmetic arithmetic) : arithmetic_(arithmetic) {}
 
   template <class T>
   TableOffset add(const std::vector<T>& values) {
@@ -37,7 +38,7 @@ class Tables {
   TableOffset add_weights(const std::vector<double>& weights);
   TableOffset add_reach(const Reach& reach, int64_t rows);
 
-  DType sum_type_;
+  Arithmetic arithmetic_;
   std::vector<std::byte> bytes_;
 };
 

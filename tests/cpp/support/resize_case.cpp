@@ -6,15 +6,15 @@
 
 #include "base/message.h"
 #include "core/layout.h"
-#include "cpu/backend.h"
-#include "cuda/backend.h"
+#include "core/operation.h"
+#include "methods/family.h"
 
 namespace tenscale::test {
 namespace {
 
 /// Resizes one axis of a row-major array.
 std::vector<double> along(const std::vector<double>& values, Dims& shape, const TaskAxis& axis,
-                          bool absolute) {
+                          const FixedPoint* fixed, bool absolute) {
   const int64_t in_size = shape[axis.index];
   const int64_t out_size = shape[axis.index] = axis.map.profile().out_size;
   const int64_t inner = element_count(Dims(shape.begin() + axis.index + 1, shape.end()));
@@ -24,19 +24,26 @@ std::vector<double> along(const std::vector<double>& values, Dims& shape, const 
     int64_t input = line / out_size * in_size + taps.start(line % out_size);
     for (const double weight : taps.weights(line % out_size)) {
       for (int64_t i = 0; i < inner && weight != 0; ++i) {
-        const double term = weight * values[input * inner + i];
+        const double value = values[input * inner + i];
+        const double term = fixed ? fixed->term(static_cast<int32_t>(weight), static_cast<int32_t>(value)) : weight * value;
         result[line * inner + i] += absolute ? std::abs(term) : term;
       }
       ++input;
     }
   }
+  if (fixed == nullptr) return result;
+  for (double& sum : result) sum = absolute ? 0 : fixed->finish(static_cast<int32_t>(sum));
   return result;
 }
 
 std::vector<double> reference(const ResizeCase& resize, bool absolute) {
   std::vector<double> values = resize.source.values();
   Dims shape = resize.source.layout().shape;
-  for (const TaskAxis& axis : resize.task().axes) values = along(values, shape, axis, absolute);
+  ResizeTask task = resize.task();
+  std::sort(task.axes.begin(), task.axes.end(), [](auto& a, auto& b) { return a.pass < b.pass; });
+  for (const TaskAxis& axis : task.axes) {
+    values = along(values, shape, axis, task.is_fixed_point ? &axis.fixed_point : nullptr, absolute);
+  }
   return values;
 }
 
@@ -54,35 +61,17 @@ Dims random_lengths(Random& random, int64_t axes) {
 }  // namespace
 
 const std::vector<Method>& all_methods() {
-  static const std::vector<Method> kAll = [] {
-    std::vector<Method> all;
-    for (const MethodInfo& method : methods()) {
-      std::vector<std::string> texts{method.name};
-      for (const std::string& option : method.options) {
-        const auto value = option.substr(option.find('=') + 1);
-        const bool is_on = value == "true" || value == "1";
-        if (!is_on && value != "false" && value != "0") continue;
-        const auto flipped = "," + option.substr(0, option.find('=')) + (is_on ? "=0" : "=1");
-        for (const std::string& text : std::vector(texts)) texts.push_back(text + flipped);
-      }
-      for (const std::string& text : texts) {
-        try {
-          all.emplace_back(text);
-        } catch (const std::invalid_argument&) {
-          continue;
-        }
-      }
-    }
-    return all;
-  }();
+  static const std::vector<Method> kAll = every_variant(2);
   return kAll;
 }
 
 ResizeCase ResizeCase::random(int64_t seed) {
+  static const std::vector<Method> byte_methods{"pillow.bilinear", "pillow.bicubic", "pillow.lanczos", "torch.bilinear", "torch.bicubic,antialias", "opencv.linear", "opencv.linear_exact", "nearest"};
   Random random(seed);
   const auto count = random.among<int64_t>({1, 2, 2, 2, 3});
   const auto direction = random.one_in(3) ? Direction::kBackward : Direction::kForward;
-  ResizeOptions options{.methods = {random.among(all_methods())}};
+  const bool is_for_bytes = random.one_in(5);
+  ResizeOptions options{.methods = {is_for_bytes ? random.among(byte_methods) : random.among(all_methods())}};
   Dims from{random.between(1, 3), random.between(1, 2)};
   Dims to = from;
   for (int64_t i = 0; i < count; ++i) {
@@ -105,7 +94,7 @@ ResizeCase ResizeCase::random(int64_t seed) {
   const auto any_type = [&] { return static_cast<DType>(random.between(1, kDTypeCount - 1)); };
   const auto usual_type = random.among<DType>(
       {DType::kFloat32, DType::kFloat16, DType::kBFloat16, DType::kUInt8, DType::kFloat64});
-  const DType in_type = random.one_in(4) ? any_type() : usual_type;
+  const DType in_type = is_for_bytes ? DType::kUInt8 : random.one_in(4) ? any_type() : usual_type;
   const DType out_type = random.one_in(8) ? any_type() : in_type;
   Layout source = random_layout(random, in_type, from, random.one_in(4));
   if (random.one_in(20)) source.strides[random.between(0, std::ssize(from) - 1)] = 0;
@@ -140,10 +129,7 @@ std::string ResizeCase::describe() const {
 }
 
 Backend Backend::usual(Device device) {
-  return {device, [=](const ResizeProblem& problem) {
-            return device == Device::cpu() ? cpu::prepare_resize(problem)
-                                           : cuda::prepare_resize(problem, device.index);
-          }};
+  return {device, [=](const ResizeProblem& problem) { return prepare_on(device, problem); }};
 }
 
 Tensor run(ResizeCase& resize, const Backend& backend, Random* cutter) {

@@ -9,7 +9,7 @@
 
 namespace tenscale::test {
 
-/// Every method, with each combination of its flags that it accepts.
+/// Every method, with each combination of options that it accepts.
 const std::vector<Method>& all_methods();
 
 struct ResizeCase {
