@@ -9,3 +9,4 @@
 #include "tenscale/runtime.h"
 #include "tenscale/tensor.h"
 #include "tenscale/unpool.h"
+#include "tenscale/window.h"

@@ -47,8 +47,7 @@ void bind_ops(nb::module_& module) {
       .def_rw("extrapolation_value", &Node::extrapolation_value)
       .def_rw("exclude_outside", &Node::exclude_outside)
       .def_rw("antialias", &Node::antialias)
-      .def_rw("axes", &Node::axes)
-;
+      .def_rw("axes", &Node::axes);
   module.def("translate_onnx", [](const Dims& shape, const Node& node) {
     onnx::Translation translation = onnx::translate(shape, node);
     return std::pair(std::move(translation.output_shape), std::move(translation.options));

@@ -9,8 +9,10 @@ namespace tenscale::python {
 namespace {
 
 void make_options(ResizeOptions* self, Dims axes, const std::vector<std::string>& methods,
-                  std::vector<double> scale, const std::vector<std::pair<double, double>>& box, bool scale_sets_size) {
-  ResizeOptions options{std::move(axes), {methods.begin(), methods.end()}, std::move(scale), {}, scale_sets_size};
+                  std::vector<double> scale, const std::vector<std::pair<double, double>>& box,
+                  bool scale_sets_size) {
+  ResizeOptions options{
+      std::move(axes), {methods.begin(), methods.end()}, std::move(scale), {}, scale_sets_size};
   for (const auto& [start, stop] : box) options.box.push_back({start, stop});
   new (self) ResizeOptions(std::move(options));
 }
@@ -46,22 +48,48 @@ void bind_resize(nb::module_& module) {
     return all;
   });
 
-  nb::class_<ResizeOptions>(module, "ResizeOptions").def("__init__", make_options, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("scale_sets_size") = true);
+  nb::class_<ResizeOptions>(module, "ResizeOptions")
+      .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg("scale_sets_size") = true);
   module.def("resized_shape", resized_shape);
   module.def("resize", run_resize<resize>, ReleaseGil());
   module.def("resize_backward", run_resize<resize_backward>, ReleaseGil());
   module.def("weights", weights_matrix);
 
+  using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
+  nb::class_<Window>(module, "Window")
+      .def("__init__", [](Window* self, Dims input_size, Dims size, const Ranges& ranges) {
+        new (self) Window{std::move(input_size), std::move(size), {}};
+        for (const auto& [begin, end] : ranges) self->ranges.push_back({begin, end});
+      });
+  module.def("source_window", [](const Window& window, const ResizeOptions& options) {
+    Ranges ranges;
+    for (const Range& range : source_window(window, options))
+      ranges.emplace_back(range.begin, range.end);
+    return ranges;
+  });
+  module.def(
+      "resize_window",
+      [](const View& block, const View& output, const Window& window, const ResizeOptions& options,
+         const Context& context) { resize_window(block, output, window, options, context); },
+      ReleaseGil());
+
   nb::class_<Match>(module, "Match")
-      .def_prop_ro("methods", [](const Match& match) {
-        std::vector<std::string> texts;
-        texts.reserve(match.methods.size());
-        for (const Method& method : match.methods) texts.push_back(method.text());
-        return texts;
-      })
+      .def_prop_ro("methods",
+                   [](const Match& match) {
+                     std::vector<std::string> texts;
+                     texts.reserve(match.methods.size());
+                     for (const Method& method : match.methods) texts.push_back(method.text());
+                     return texts;
+                   })
       .def_ro("error", &Match::error)
       .def_ro("fits", &Match::fits);
-  module.def("identify", [](const View& before, const View& after, const Dims& axes) { return identify(before, after, axes); }, ReleaseGil());
+  module.def(
+      "identify",
+      [](const View& before, const View& after, const Dims& axes) {
+        return identify(before, after, axes);
+      },
+      ReleaseGil());
 
   module.def("unpooled_shape", [](const Dims& shape, Dims axes, const Dims& size) {
     return unpooled_shape(shape, {std::move(axes)}, size);

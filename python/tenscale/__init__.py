@@ -5,6 +5,7 @@ from ._identify import identify
 from ._resize import resize, resize_backward, weights
 from ._runtime import get_num_threads, info, methods, set_num_threads
 from ._unpool import max_unpool, max_unpool_backward
+from ._window import resize_window, source_window
 
 __all__ = [
     "get_num_threads",
@@ -17,6 +18,8 @@ __all__ = [
     "ops",
     "resize",
     "resize_backward",
+    "resize_window",
     "set_num_threads",
+    "source_window",
     "weights",
 ]

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
+from . import _core
+
 Sizes = int | Sequence[int]
 Scales = float | Sequence[float]
 Axes = int | Sequence[int]
@@ -76,7 +78,9 @@ def set_attributes(target: object, readers: Mapping[str, Reader], given: Mapping
     """Copy an operator's attributes. None stands for one that is not given."""
     for name, value in given.items():
         if name not in readers:
-            raise ValueError(f"attribute {name} is unknown; the attributes are {', '.join(readers)}")
+            raise ValueError(
+                f"attribute {name} is unknown; the attributes are {', '.join(readers)}"
+            )
         if value is not None:
             setattr(target, name, readers[name](name, value))
 
@@ -98,6 +102,19 @@ def method_list(method: Methods, options: Mapping[str, object]) -> list[str]:
         raise TypeError(f"method is {method!r}; it must be a name, or one name for each axis")
     settings = "".join(f",{option}={plain(value)}" for option, value in options.items())
     return [f"{name}{settings}" for name in names]
+
+
+def resize_options(
+    axes: Sequence[int],
+    method: Methods,
+    scale: Scales | None,
+    box: Boxes | None,
+    options: Mapping[str, object],
+) -> _core.ResizeOptions:
+    scales = [] if scale is None else reals("scale", scale)
+    if not is_list(plain(scale)):
+        scales *= len(axes)
+    return _core.ResizeOptions(axes, method_list(method, options), scales, box_list(box))
 
 
 def per_axis(

@@ -33,7 +33,14 @@ class Matches(list[Match]):
             lines.append(f"error {match.error:<9.3g} {match.method}")
             if len(match.methods) > 1:
                 same = f"the same result: {'  '.join(match.methods[1:])}"
-                lines += textwrap.wrap(same, 100, initial_indent=" " * 18, subsequent_indent=" " * 18, break_long_words=False, break_on_hyphens=False)
+                lines += textwrap.wrap(
+                    same,
+                    100,
+                    initial_indent=" " * 18,
+                    subsequent_indent=" " * 18,
+                    break_long_words=False,
+                    break_on_hyphens=False,
+                )
         return "\n".join(lines)
 
 
@@ -43,9 +50,13 @@ def identify(x: Array, y: Array, *, axes: Axes | None = None) -> Matches:
     Without `axes`, the axes whose lengths differ are taken as resized. If the first match has
     `fits` false, no method explains `y`.
     """
-    before, after = (Operand(name, library_of(name, a).on_host(a)) for name, a in (("x", x), ("y", y)))
+    before, after = (
+        Operand(name, library_of(name, a).on_host(a)) for name, a in (("x", x), ("y", y))
+    )
     if len(before.shape) != len(after.shape):
         raise ValueError(f"y has shape {tuple(after.shape)}; it must have rank {len(before.shape)}")
     changed = [axis for axis, n in enumerate(before.shape) if n != after.shape[axis]]
-    found = _core.identify(before.view, after.view, changed or [-1] if axes is None else integers("axes", axes))
+    found = _core.identify(
+        before.view, after.view, changed or [-1] if axes is None else integers("axes", axes)
+    )
     return Matches(Match(m.methods[0], m.error, m.fits, tuple(m.methods)) for m in found)

@@ -1,6 +1,7 @@
 """Resizing, its gradient, and its matrix."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +13,12 @@ from ._arguments import (
     Methods,
     Scales,
     Sizes,
-    box_list,
     integer,
     integers,
     is_list,
     listed,
-    method_list,
     per_axis,
-    reals,
+    resize_options,
     with_sizes,
 )
 from ._libraries import Array
@@ -60,9 +59,8 @@ def resize(
         raise ValueError(f"size is {size!r} and scale is {scale!r}; give exactly one of them")
     name, given = ("scale", scale) if size is None else ("size", size)
     entries, axes = per_axis(name, given, axes, source.shape, source.library.often_channels_last)
-    scales = reals("scale", entries) if size is None else []
     sizes = [] if size is None else integers("size", entries)
-    how = _core.ResizeOptions(axes, method_list(method, options), scales, box_list(box))
+    how = resize_options(axes, method, entries if size is None else None, box, options)
     result, view = source.result(_core.resized_shape(source.shape, how, sizes), dtype, out)
     _core.resize(source.view, view, how, source.context)
     return result
@@ -88,10 +86,7 @@ def resize_backward(
     entries, axes = per_axis(
         "input_size", input_size, axes, source.shape, source.library.often_channels_last
     )
-    scales = [] if scale is None else reals("scale", scale)
-    if len(scales) == 1 and not is_list(scale):
-        scales *= len(axes)
-    how = _core.ResizeOptions(axes, method_list(method, options), scales, box_list(box))
+    how = resize_options(axes, method, scale, box, options)
     shape = with_sizes("input_size", source.shape, axes, integers("input_size", entries))
     result, view = source.result(shape, None, out)
     _core.resize_backward(source.view, view, how, source.context)
@@ -109,7 +104,6 @@ def weights(
 ) -> NDArray[np.float64]:
     """Return the (m, n) matrix by which `method` resizes float64 data from length n to m."""
     is_one_pair = box is not None and not any(is_list(entry) for entry in listed(box))
-    boxes = box_list([box] if is_one_pair else box)  # type: ignore[arg-type, list-item]
-    scales = [] if scale is None else reals("scale", scale)
-    how = _core.ResizeOptions([0], method_list(method, options), scales, boxes)
+    boxes: Any = [box] if is_one_pair else box
+    how = resize_options([0], method, scale, boxes, options)
     return _core.weights(integer("n", n), integer("m", m), how)

@@ -25,7 +25,9 @@ _READERS: dict[str, Reader] = {
 }
 
 
-def resize(X: Array, roi: Any = None, scales: Any = None, sizes: Any = None, **attributes: Any) -> Array:
+def resize(
+    X: Array, roi: Any = None, scales: Any = None, sizes: Any = None, **attributes: Any
+) -> Array:
     """Run the operator, with its inputs and attributes by their names in the specification.
 
     At most three axes may change.

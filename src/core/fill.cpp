@@ -19,7 +19,8 @@ ResizeProblem broadcast(ResizeProblem problem, std::size_t axis, int64_t count) 
   for (Dim& dim : problem.outer) dim.in_stride = 0;
   for (ResizedAxis& resized : problem.axes) {
     const int64_t outputs = &resized == &problem.axes[axis] ? count : resized.out_size();
-    resized = {.whole = {.out_size = outputs, .is_identity = false}, .out_stride = resized.out_stride};
+    resized = {.whole = {.out_size = outputs, .is_identity = false},
+               .out_stride = resized.out_stride};
     for (int64_t output = 0; output < outputs; ++output) resized.taps.append(0, std::array{1.0});
   }
   return problem;

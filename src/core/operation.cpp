@@ -6,6 +6,7 @@
 #include "core/fill.h"
 #include "core/layout.h"
 #include "cpu/backend.h"
+#include "cpu/parallel.h"
 #include "cuda/backend.h"
 
 namespace tenscale::detail {
@@ -13,17 +14,21 @@ namespace {
 
 class WindowedResize final : public Operation {
  public:
-  WindowedResize(ResizeTask task, Direction direction, double max_taps)
+  WindowedResize(ResizeTask task, Direction direction, const TapLimits& limits)
       : task_(std::move(task)),
         source_(source_name(direction), task_.source),
         destination_(destination_name(direction), task_.destination) {
     if (element_count(task_.destination.shape) == 0) return;
     window_count_ = 1;
     for (const TaskAxis& axis : task_.axes) {
-      const AxisProfile& profile = axis.map.profile();
-      const auto most = std::max<int64_t>(static_cast<int64_t>(max_taps / profile.width), 1);
-      window_size_.push_back(even_piece(profile.out_size, most));
-      window_count_ *= ceil_div(profile.out_size, window_size_.back());
+      const double width = axis.map.profile().width;
+      const double per_part =
+          task_.source.device == Device::cpu() ? limits.per_cpu_part : limits.per_gpu_part;
+      const int64_t length = axis.outputs.size();
+      const bool is_kept = static_cast<double>(length) * width <= limits.kept;
+      window_size_.push_back(is_kept ? length
+                                     : even_piece(length, std::max<int64_t>(per_part / width, 1)));
+      window_count_ *= ceil_div(length, window_size_.back());
     }
     if (window_count_ == 1) whole_ = prepare(0);
   }
@@ -31,7 +36,11 @@ class WindowedResize final : public Operation {
   void run(const void* source, void* destination, const Context& context) const override {
     destination_.check_apart(destination, source_, source);
     if (whole_.operation) return whole_.run(source, destination, context);
-    for (int64_t index = 0; index < window_count_; ++index) prepare(index).run(source, destination, context);
+    cpu::parallel_for(window_count_, task_.source.device == Device::cpu(), context,
+                      [&](int64_t begin, int64_t end) {
+                        for (int64_t index = begin; index < end; ++index)
+                          prepare(index).run(source, destination, context);
+                      });
   }
 
   [[nodiscard]] std::size_t bytes() const override {
@@ -52,16 +61,18 @@ class WindowedResize final : public Operation {
   };
 
   [[nodiscard]] Prepared prepare(int64_t index) const {
-    const Window window = make_window(task_, outputs_of(index));
+    const Part part = make_part(task_, outputs_of(index));
     const Device device = task_.source.device;
-    return {with_outside_values(prepare_on(device, window.problem), window.problem, device), window.source_offset, window.destination_offset};
+    return {with_outside_values(prepare_on(device, part.problem), part.problem, device),
+            part.source_offset, part.destination_offset};
   }
 
   [[nodiscard]] std::vector<Span> outputs_of(int64_t window) const {
     std::vector<Span> outputs = all_outputs(task_);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const int64_t count = ceil_div(outputs[i].end, window_size_[i]);
-      outputs[i] = piece(window % count, window_size_[i], outputs[i].end);
+      const int64_t count = ceil_div(outputs[i].size(), window_size_[i]);
+      const Span within = piece(window % count, window_size_[i], outputs[i].size());
+      outputs[i] = {outputs[i].begin + within.begin, outputs[i].begin + within.end};
       window /= count;
     }
     return outputs;
@@ -78,11 +89,13 @@ class WindowedResize final : public Operation {
 }  // namespace
 
 std::unique_ptr<Operation> prepare_on(Device device, const ResizeProblem& problem) {
-  return device.kind == Device::Kind::kCpu ? cpu::prepare_resize(problem) : cuda::prepare_resize(problem, device.index);
+  return device.kind == Device::Kind::kCpu ? cpu::prepare_resize(problem)
+                                           : cuda::prepare_resize(problem, device.index);
 }
 
-std::unique_ptr<Operation> make_operation(ResizeTask task, Direction direction, double max_taps) {
-  return std::make_unique<WindowedResize>(std::move(task), direction, max_taps);
+std::unique_ptr<Operation> make_operation(ResizeTask task, Direction direction,
+                                          const TapLimits& limits) {
+  return std::make_unique<WindowedResize>(std::move(task), direction, limits);
 }
 
 }  // namespace tenscale::detail

@@ -10,12 +10,17 @@ namespace tenscale::detail {
 
 std::unique_ptr<Operation> prepare_on(Device device, const ResizeProblem& problem);
 
-/// The most taps that one axis holds at a time, about 100 MB of tables at worst.
-constexpr double kMaxTapsHeld = 1 << 21;
+struct TapLimits {
+  /// The most taps of one axis that an operation keeps.
+  double kept = 1 << 21;
+  /// A longer axis is run in parts of this many, and its taps are made anew on every run. On the
+  /// CPU each thread holds one part.
+  double per_cpu_part = 1 << 14;
+  double per_gpu_part = 1 << 18;
+};
 
-/// The operation checks the addresses that it is given. An axis with more than `max_taps` taps is
-/// run window by window, and its taps are made anew on every run.
+/// The operation checks the addresses that it is given.
 std::unique_ptr<Operation> make_operation(ResizeTask task, Direction direction,
-                                          double max_taps = kMaxTapsHeld);
+                                          const TapLimits& limits = {});
 
 }  // namespace tenscale::detail

@@ -73,19 +73,22 @@ std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, co
       .axis_count = std::ssize(axes),
       .channels = element_count({in_shape.begin() + std::ranges::max(axes) + 1, in_shape.end()})};
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    shared.any_grows |= options.scale.empty() ? out_shape[axes[i]] > in_shape[axes[i]] : options.scale[i] > 1;
+    shared.any_grows |=
+        options.scale.empty() ? out_shape[axes[i]] > in_shape[axes[i]] : options.scale[i] > 1;
   }
   std::vector<AxisCall> calls;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const MethodSpec& method = method_for(options, i);
     AxisRequest request = shared;
+    request.is_last_axis = axes[i] == std::ranges::max(axes);
     request.in_size = in_shape[axes[i]];
     request.out_size = out_shape[axes[i]];
     if (!options.scale.empty()) request.scale = options.scale[i];
     if (!options.box.empty()) request.box = checked_box(method, options.box[i], request.in_size);
     calls.push_back({axes[i], &method, request});
   }
-  std::sort(calls.begin(), calls.end(), [](const auto& a, const auto& b) { return a.index < b.index; });
+  std::sort(calls.begin(), calls.end(),
+            [](const auto& a, const auto& b) { return a.index < b.index; });
   return calls;
 }
 
@@ -93,7 +96,8 @@ std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, co
 std::vector<BytePass> byte_passes(const std::vector<AxisCall>& calls) {
   const Family* family = calls[0].method->family;
   const auto is_same = [&](const AxisCall& call) { return call.method->family == family; };
-  if (family->byte_passes == nullptr || !std::all_of(calls.begin(), calls.end(), is_same)) return {};
+  if (family->byte_passes == nullptr || !std::all_of(calls.begin(), calls.end(), is_same))
+    return {};
   return family->byte_passes(calls);
 }
 
@@ -141,14 +145,16 @@ std::string_view destination_name(Direction direction) {
 }
 
 ResizeTask make_task(const Layout& source, const Layout& destination, const ResizeOptions& options,
-                     Direction direction) {
+                     Direction direction, const WholeShapes* whole) {
   ResizeTask task{checked_input(source_name(direction), source),
                   checked_output(destination_name(direction), destination, source),
                   {}};
   const Dims axes = checked_axes(options.axes, source.shape);
   check_other_axes_match(destination_name(direction), destination.shape, source.shape, axes);
-  const Dims& in_shape = direction == Direction::kForward ? source.shape : destination.shape;
-  const Dims& out_shape = direction == Direction::kForward ? destination.shape : source.shape;
+  const Dims& from = whole != nullptr ? whole->source : source.shape;
+  const Dims& to = whole != nullptr ? whole->destination : destination.shape;
+  const Dims& in_shape = direction == Direction::kForward ? from : to;
+  const Dims& out_shape = direction == Direction::kForward ? to : from;
   Dims sizes;
   if (options.scale.empty() || !options.scale_sets_size) {
     for (const int64_t axis : axes) sizes.push_back(out_shape[axis]);
@@ -164,15 +170,22 @@ ResizeTask make_task(const Layout& source, const Layout& destination, const Resi
     const auto place = std::find_if(task.axes.begin(), task.axes.end(), [&](const TaskAxis& other) {
       return is_outside(task, index, other.index);
     });
-    task.axes.insert(place, {index, {std::move(rule), in_shape[index], out_shape[index], direction},
-                             fixed_point, static_cast<int>(task.axes.size())});
+    task.axes.insert(place, {index,
+                             {std::move(rule), in_shape[index], out_shape[index], direction},
+                             {0, from[index]},
+                             {0, to[index]},
+                             fixed_point,
+                             static_cast<int>(task.axes.size())});
   };
-  if (direction == Direction::kForward && source.dtype == DType::kUInt8 && destination.dtype == DType::kUInt8) {
-    for (BytePass& pass : byte_passes(calls)) add(pass.index, std::move(pass.rule), pass.fixed_point);
+  if (direction == Direction::kForward && source.dtype == DType::kUInt8 &&
+      destination.dtype == DType::kUInt8) {
+    for (BytePass& pass : byte_passes(calls))
+      add(pass.index, std::move(pass.rule), pass.fixed_point);
   }
   task.is_fixed_point = !task.axes.empty();
   if (!task.is_fixed_point) {
-    for (const AxisCall& call : calls) add(call.index, call.method->family->make_rule(*call.method, call.request), {});
+    for (const AxisCall& call : calls)
+      add(call.index, call.method->family->make_rule(*call.method, call.request), {});
   }
   check_types(task, direction);
   return task;

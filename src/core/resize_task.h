@@ -14,6 +14,9 @@ struct TaskAxis {
   /// Its number in the shape.
   int64_t index;
   AxisMap map;
+  /// The parts of the whole axis that the two tensors hold.
+  Span inputs;
+  Span outputs;
   FixedPoint fixed_point{};
   /// Its place in a fixed-point scheme's order.
   int pass = 0;
@@ -31,12 +34,18 @@ struct ResizeTask {
 std::string_view source_name(Direction direction);
 std::string_view destination_name(Direction direction);
 
+/// The shapes of the arrays that two tensors are windows of.
+struct WholeShapes {
+  Dims source;
+  Dims destination;
+};
+
 /// Checks the whole call, and has each method make its axis's rule.
 ResizeTask make_task(const Layout& source, const Layout& destination, const ResizeOptions& options,
-                     Direction direction);
+                     Direction direction, const WholeShapes* whole = nullptr);
 
 /// The problem that computes one window of a task's result.
-struct Window {
+struct Part {
   ResizeProblem problem;
   /// In bytes, from the whole tensors' addresses to the problem's.
   int64_t source_offset = 0;
@@ -44,9 +53,9 @@ struct Window {
 };
 
 /// `outputs` has one range for each of `task.axes`. The result must not be empty.
-Window make_window(const ResizeTask& task, const std::vector<Span>& outputs);
+Part make_part(const ResizeTask& task, const std::vector<Span>& outputs);
 
-/// The ranges that cover the whole result.
+/// The ranges that cover the destination.
 std::vector<Span> all_outputs(const ResizeTask& task);
 
 }  // namespace tenscale::detail

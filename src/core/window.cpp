@@ -1,110 +1,96 @@
-// Reduces any layout to outer dimensions, resized axes and one inner dimension.
+#include "tenscale/window.h"
+
 #include <algorithm>
-#include <cstdlib>
-#include <utility>
+#include <numeric>
 
-#include "base/dtype.h"
-#include "core/resize_task.h"
+#include "base/message.h"
+#include "core/layout.h"
+#include "core/operation.h"
 
-namespace tenscale::detail {
+namespace tenscale {
 namespace {
 
-Arithmetic arithmetic_of(const ResizeTask& task) {
-  bool picks = true;
-  bool has_long_sum = false;
-  for (const TaskAxis& axis : task.axes) {
-    picks = picks && axis.map.profile().picks;
-    has_long_sum = has_long_sum || axis.map.profile().width > kLongSum;
+using namespace detail;  // NOLINT(google-build-using-namespace)
+
+void check_window(const Window& window) {
+  if (window.size.size() != window.input_size.size() ||
+      window.ranges.size() != window.size.size()) {
+    refuse("input_size is ", window.input_size, ", size is ", window.size, " and window has ",
+           window.ranges.size(), " ranges; each needs one entry for each resized axis");
   }
-  const DType from = task.source.dtype;
-  const DType to = task.destination.dtype;
-  if (picks && from == to) return Arithmetic::kCopy;
-  if (task.is_fixed_point) return Arithmetic::kFixedPoint;
-  return fits_float(from) && fits_float(to) && !has_long_sum ? Arithmetic::kFloat
-                                                             : Arithmetic::kDouble;
+  for (std::size_t i = 0; i < window.size.size(); ++i) {
+    const auto [begin, end] = window.ranges[i];
+    if (begin >= 0 && begin < end && end <= window.size[i]) continue;
+    refuse("window has the range [", begin, ", ", end, "); it must be a part of [0, ",
+           window.size[i], ") that is not empty");
+  }
 }
 
-/// Outermost in the result first, with those that continue one another in both tensors merged.
-std::vector<Dim> merged(std::vector<Dim> dims) {
-  std::erase_if(dims, [](const Dim& dim) { return dim.size == 1; });
-  std::sort(dims.begin(), dims.end(), [](const Dim& a, const Dim& b) {
-    return std::abs(a.out_stride) > std::abs(b.out_stride);
-  });
-  std::vector<Dim> result;
-  for (const Dim& dim : dims) {
-    if (!result.empty() && result.back().in_stride == dim.size * dim.in_stride &&
-        result.back().out_stride == dim.size * dim.out_stride) {
-      result.back() = {result.back().size * dim.size, dim.in_stride, dim.out_stride};
-    } else {
-      result.push_back(dim);
-    }
+/// The inputs of the two ends of a window bound those of the rest.
+void widen_to_inputs(const AxisMap& map, Range outputs, Range& inputs) {
+  constexpr int64_t kEndRows = 1024;
+  const int64_t rows = std::min(kEndRows, outputs.end - outputs.begin);
+  for (const int64_t first : {outputs.begin, outputs.end - rows}) {
+    const Taps taps = map.taps({first, first + rows});
+    Span read = taps.source({0, rows});
+    // These outputs lie outside the input, so those between the ends may reach its edges.
+    if (taps.total_count() == 0 && rows < outputs.end - outputs.begin)
+      read = {0, map.profile().in_size};
+    inputs = {std::min(inputs.begin, read.begin), std::max(inputs.end, read.end)};
+    if (rows == outputs.end - outputs.begin) return;
   }
-  return result;
-}
-
-bool is_inside(const Dim& dim, const ResizedAxis& axis) {
-  if (axis.out_size() > 1) return std::abs(dim.out_stride) < std::abs(axis.out_stride);
-  return std::abs(dim.in_stride) < std::abs(axis.in_stride);
 }
 
 }  // namespace
 
-std::vector<Span> all_outputs(const ResizeTask& task) {
-  std::vector<Span> outputs;
-  outputs.reserve(task.axes.size());
-  for (const TaskAxis& axis : task.axes) outputs.push_back({0, axis.map.profile().out_size});
-  return outputs;
-}
-
-Window make_window(const ResizeTask& task, const std::vector<Span>& outputs) {
-  const Layout& source = task.source;
-  const Layout& destination = task.destination;
-  Window window;
-  ResizeProblem& problem = window.problem;
-  problem.in_type = source.dtype;
-  problem.out_type = destination.dtype;
-  problem.arithmetic = arithmetic_of(task);
-
-  std::vector<Dim> dims;
-  for (std::size_t d = 0; d < source.shape.size(); ++d) {
-    dims.push_back({source.shape[d], source.strides[d], destination.strides[d]});
-  }
-  const bool is_copy = std::all_of(task.axes.begin(), task.axes.end(),
-                                   [](const auto& axis) { return axis.map.profile().is_identity; });
-  for (std::size_t i = 0; i < task.axes.size(); ++i) {
-    const AxisMap& map = task.axes[i].map;
-    Dim& dim = dims[task.axes[i].index];
-    Span inputs = outputs[i];
-    int64_t first_output = outputs[i].begin;
-    // An axis that changes nothing is an ordinary dimension, but a problem needs one resized axis.
-    if (map.profile().is_identity && !(is_copy && i == 0)) {
-      dim.size = inputs.size();
-    } else {
-      Taps taps = map.taps(outputs[i]);
-      inputs = outputs[i].size() == map.profile().out_size ? Span{0, map.profile().in_size}
-                                                           : taps.source({0, taps.rows()});
-      if (inputs.begin != 0) taps.shift_inputs(-inputs.begin);
-      ResizedAxis& axis = problem.axes.emplace_back(ResizedAxis{
-          map.profile(), std::move(taps), inputs.size(), dim.in_stride, dim.out_stride, task.axes[i].fixed_point, task.axes[i].pass});
-      // Kernels march forwards through the input, so a mirrored axis is written from its end.
-      if (map.profile().descends) {
-        axis.taps = axis.taps.reversed();
-        axis.out_stride = -dim.out_stride;
-        first_output = outputs[i].end - 1;
-      }
-      dim.size = 1;
+std::vector<Range> source_window(const Window& window, const ResizeOptions& options) {
+  check_window(window);
+  const int64_t count = std::ssize(window.size);
+  std::vector<Range> inputs(count, {kMaxLength, 0});
+  // Coordinates round differently for each of these types, and by an axis's place in the shape.
+  for (const auto& [type, reversed] : {std::pair(DType::kFloat32, false),
+                                       {DType::kFloat32, true},
+                                       {DType::kFloat64, false},
+                                       {DType::kUInt8, false}}) {
+    ResizeOptions placed = options;
+    placed.axes.resize(count);
+    std::iota(placed.axes.begin(), placed.axes.end(), 0);
+    Layout from{type, window.input_size};
+    Layout to{type, window.size};
+    for (Dims* list : {&placed.axes, &from.shape, &to.shape}) {
+      if (reversed) std::reverse(list->begin(), list->end());
     }
-    window.source_offset += inputs.begin * dim.in_stride * size_of(source.dtype);
-    window.destination_offset += first_output * dim.out_stride * size_of(destination.dtype);
+    for (const TaskAxis& axis : make_task(from, to, placed, Direction::kForward).axes) {
+      const int64_t i = placed.axes[axis.index];
+      widen_to_inputs(axis.map, window.ranges[i], inputs[i]);
+    }
   }
-
-  problem.outer = merged(std::move(dims));
-  if (!problem.outer.empty() && problem.outer.back().size <= kMaxLength &&
-      is_inside(problem.outer.back(), problem.axes.back())) {
-    problem.inner = problem.outer.back();
-    problem.outer.pop_back();
-  }
-  return window;
+  return inputs;
 }
 
-}  // namespace tenscale::detail
+void resize_window(const ConstView& block, const View& output, const Window& window,
+                   const ResizeOptions& options, const Context& context) {
+  const std::vector<Range> inputs = source_window(window, options);
+  const Dims axes = checked_axes(options.axes, block.layout.shape);
+  const auto check = [&](std::string_view name, const Dims& shape,
+                         const std::vector<Range>& ranges) {
+    Dims lengths;
+    for (const Range& range : ranges) lengths.push_back(range.end - range.begin);
+    const Dims expected = with_sizes(block.layout.shape, axes, lengths);
+    if (shape != expected) refuse(name, " has shape ", shape, "; this window needs ", expected);
+  };
+  check("block", block.layout.shape, inputs);
+  check("out", output.layout.shape, window.ranges);
+
+  const WholeShapes whole{with_sizes(block.layout.shape, axes, window.input_size),
+                          with_sizes(block.layout.shape, axes, window.size)};
+  ResizeTask task = make_task(block.layout, output.layout, options, Direction::kForward, &whole);
+  for (TaskAxis& axis : task.axes) {
+    const auto i = std::find(axes.begin(), axes.end(), axis.index) - axes.begin();
+    axis.inputs = {inputs[i].begin, inputs[i].end};
+    axis.outputs = {window.ranges[i].begin, window.ranges[i].end};
+  }
+  make_operation(std::move(task), Direction::kForward)->run(block.data, output.data, context);
+}
+
+}  // namespace tenscale

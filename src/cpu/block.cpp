@@ -21,7 +21,8 @@ void transfer_strided(const Lines& lines, int64_t count, int64_t from_stride, in
 
 auto strided_transfer_for(DType from, DType to, DType sum_type) {
   if (from == to) {
-    return visit_size(size_of(to), []<class T>(T /*element*/) { return transfer_strided<T, T, T>; });
+    return visit_size(size_of(to),
+                      []<class T>(T /*element*/) { return transfer_strided<T, T, T>; });
   }
   const auto with = [&]<class Sum>(Sum /*sum*/) {
     return visit_type(from != sum_type ? from : to, [&]<class T>(T /*element*/) {

@@ -109,16 +109,19 @@ int usable_cpus() {
 
 void parallel_for(int64_t count, bool threaded, const Context& context,
                   const Executor::Task& task) {
-  if (!threaded || count <= 1) return task(0, count);
+  thread_local bool is_in_task = false;
+  if (!threaded || count <= 1 || is_in_task) return task(0, count);
   std::exception_ptr failure;
   std::atomic_flag has_failed;
   Executor& executor = context.executor != nullptr ? *context.executor : ThreadPool::instance();
   executor.parallel_for(count, [&](int64_t begin, int64_t end) {
+    is_in_task = true;
     try {
       task(begin, end);
     } catch (...) {
       if (!has_failed.test_and_set()) failure = std::current_exception();
     }
+    is_in_task = false;
   });
   if (failure) std::rethrow_exception(failure);
 }

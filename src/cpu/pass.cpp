@@ -4,7 +4,8 @@
 
 namespace tenscale::detail::cpu {
 
-Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_type, const Tuning& tuning)
+Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_type,
+           const Tuning& tuning)
     : dim_(dim),
       in_type_(in_type),
       out_type_(axis.fixed_point.is_wide ? DType::kInt16 : working_type(arithmetic)),
@@ -16,7 +17,8 @@ Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_typ
 /// `across` needs lines that fill vectors. Shorter ones are lengthened by laying many side by side.
 bool Pass::is_transposed(const Block& to) const {
   constexpr int64_t kFewestLines = 3;
-  return is_short(volume(to.size, dim_ + 1)) && volume(to.size) >= kFewestLines * volume(to.size, dim_);
+  return is_short(volume(to.size, dim_ + 1)) &&
+         volume(to.size) >= kFewestLines * volume(to.size, dim_);
 }
 
 bool Pass::can_use(const Block& block, DType own_type, bool transposed) const {
@@ -40,7 +42,8 @@ void Pass::run(const Block& from, const Block& to, Span outputs, bool stream,
   const int contiguous = std::max({from.contiguous_from(), to.contiguous_from(), dim_ + 1});
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
   lines.stream = stream;
-  tuning_.kernels->across(lines, taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]));
+  tuning_.kernels->across(
+      lines, taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]));
 }
 
 /// The inputs of even one output can be far larger than a tile, so they are copied part by part.
@@ -78,10 +81,12 @@ void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
   std::fill(scratch.lines.data() + count, scratch.lines.data() + padded, scratch.lines[count - 1]);
 
   const int64_t group = lanes * even_piece(padded / lanes, ceil_div(kGroupVectors, inner));
-  const double fitting = kStretchBytes / static_cast<double>(group * in_pixel) / (1 + 1 / profile_.growth());
+  const double fitting =
+      kStretchBytes / static_cast<double>(group * in_pixel) / (1 + 1 / profile_.growth());
   // Neighbouring stretches both transpose the inputs that they share.
   const double worthwhile = 6 * (profile_.width * profile_.growth() - 1);
-  const int64_t stretch = even_piece(outputs.size(), static_cast<int64_t>(std::max({fitting, worthwhile, 16.0})));
+  const int64_t stretch =
+      even_piece(outputs.size(), static_cast<int64_t>(std::max({fitting, worthwhile, 16.0})));
 
   const int64_t first_input = inputs(outputs).begin;
   for (int64_t first = 0; first < padded; first += group) {
@@ -90,13 +95,16 @@ void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
     for (int64_t begin = outputs.begin; begin < outputs.end; begin += stretch) {
       const Span made{begin, std::min(begin + stretch, outputs.end)};
       const Span read = reach_.of(made);
-      std::byte* in_columns = scratch.columns.get((read.size() * in_pixel + made.size() * out_pixel) * width);
+      std::byte* in_columns =
+          scratch.columns.get((read.size() * in_pixel + made.size() * out_pixel) * width);
       std::byte* out_columns = in_columns + read.size() * in_pixel * width;
       const Line whole;
-      kernels.lines_to_columns({from.data + (read.begin - first_input) * in_pixel, in_columns, in_type_, in_type_, lines, read.size() * inner});
+      kernels.lines_to_columns({from.data + (read.begin - first_input) * in_pixel, in_columns,
+                                in_type_, in_type_, lines, read.size() * inner});
       kernels.across({in_columns, out_columns, in_type_, out_type_, {&whole, 1}, inner * width},
                      taps_.of(made, read.begin, in_pixel * width, out_pixel * width));
-      kernels.columns_to_lines({out_columns, to.data + (begin - outputs.begin) * out_pixel, out_type_, out_type_, lines, made.size() * inner});
+      kernels.columns_to_lines({out_columns, to.data + (begin - outputs.begin) * out_pixel,
+                                out_type_, out_type_, lines, made.size() * inner});
     }
   }
 }

@@ -11,7 +11,8 @@ namespace tenscale::detail::cpu {
 class Pass {
  public:
   /// `dim` is the axis's dimension in a block. `in_type` is the `out_type` of the pass before.
-  Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_type, const Tuning& tuning);
+  Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_type,
+       const Tuning& tuning);
 
   [[nodiscard]] int dim() const { return dim_; }
   /// The type of its results before any conversion.

@@ -36,7 +36,8 @@ std::vector<TapPair> paired_taps(const ResizedAxis& axis, std::vector<std::uint3
     auto input = static_cast<int32_t>(axis.taps.start(row));
     for (const double exact : axis.taps.weights(row)) {
       const auto weight = static_cast<int32_t>(exact);
-      const int32_t second = axis.fixed_point.truncates_terms ? weight / FixedPoint::kSecondWeight : 0;
+      const int32_t second =
+          axis.fixed_point.truncates_terms ? weight / FixedPoint::kSecondWeight : 0;
       add(input, weight - second * FixedPoint::kSecondWeight);
       add(input++, second);
     }

@@ -28,10 +28,12 @@ class WeightedResize final : public Operation {
       const ResizedAxis& axis = problem.axes[number];
       const int dim = block_dim(problem, number);
       place(dim, {axis.in_size, axis.in_stride, axis.out_stride}, axis.out_size());
-      const DType type = passes_.empty() ? working_type(problem.arithmetic) : passes_.back().out_type();
+      const DType type =
+          passes_.empty() ? working_type(problem.arithmetic) : passes_.back().out_type();
       passes_.emplace_back(axis, dim, problem.arithmetic, type, tuning);
     }
-    tile_ = tile_size(problem, order, destination_.size, size_of(passes_[0].out_type()), tuning.tile_bytes);
+    tile_ = tile_size(problem, order, destination_.size, size_of(passes_[0].out_type()),
+                      tuning.tile_bytes);
     for (int dim = 0; dim < kBlockRank; ++dim) {
       tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
     }

@@ -21,7 +21,8 @@ std::unique_ptr<Operation> prepare_resize(const ResizeProblem& /*problem*/, int 
   refuse_device(device);
 }
 
-std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> /*operation*/, std::uint64_t /*bits*/, int device) {
+std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> /*operation*/,
+                                                std::uint64_t /*bits*/, int device) {
   refuse_device(device);
 }
 

@@ -20,7 +20,8 @@ std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int devi
                                           const Tuning& tuning = {});
 
 /// Runs `operation` with `bits`, kept on the device, in place of whatever source it is given.
-std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> operation, std::uint64_t bits, int device);
+std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> operation,
+                                                std::uint64_t bits, int device);
 
 /// Only with `check_indices` does it wait for the stream and report a bad index.
 BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, bool check_indices,

@@ -64,7 +64,9 @@ class Resize final : public Operation {
 class ConstantSource final : public Operation {
  public:
   ConstantSource(std::unique_ptr<Operation> operation, std::uint64_t bits, int device)
-      : operation_(std::move(operation)), device_(device), constant_(std::as_bytes(std::span(&bits, 1)), device) {}
+      : operation_(std::move(operation)),
+        device_(device),
+        constant_(std::as_bytes(std::span(&bits, 1)), device) {}
 
   void run(const void* /*source*/, void* destination, const Context& context) const override {
     const CurrentDevice current(device_);
@@ -82,7 +84,8 @@ class ConstantSource final : public Operation {
 
 }  // namespace
 
-std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> operation, std::uint64_t bits, int device) {
+std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> operation,
+                                                std::uint64_t bits, int device) {
   const CurrentDevice current(device);
   return std::make_unique<ConstantSource>(std::move(operation), bits, device);
 }

@@ -28,6 +28,7 @@ struct AxisRequest {
   /// Some resized axis of the call has a scale, or else a ratio of lengths, above 1.
   bool any_grows = false;
   int64_t axis_count = 1;
+  bool is_last_axis = true;
   /// The elements that follow the last resized axis in the shape.
   int64_t channels = 1;
 
@@ -58,7 +59,18 @@ struct BytePass {
 enum class Boxes : std::uint8_t { kNone, kWithinInput, kAnywhere };
 
 enum class Kind : std::uint8_t {
-  kNearest, kNearestExact, kLinear, kLinearExact, kCubic, kMitchell, kLanczos, kLanczos5, kHamming, kGaussian, kBox, kArea,
+  kNearest,
+  kNearestExact,
+  kLinear,
+  kLinearExact,
+  kCubic,
+  kMitchell,
+  kLanczos,
+  kLanczos5,
+  kHamming,
+  kGaussian,
+  kBox,
+  kArea,
 };
 
 /// A name within a family. Several names may stand for one kind.

@@ -19,7 +19,9 @@ namespace {
 const std::vector<Family>& families() {
   // Never destroyed: methods point into it, and may outlive static destruction.
   static const auto* all = new std::vector<Family>{
-      own_family(), paddle_family(), paddle_v2_family(), paddle_v1_family(), onednn_family(), torch_family(), onnx_family(), opencv_family(), pillow_family(), tensorflow_family(), tensorflow_v1_family()};
+      own_family(),    paddle_family(),     paddle_v2_family(),    paddle_v1_family(),
+      onednn_family(), torch_family(),      onnx_family(),         opencv_family(),
+      pillow_family(), tensorflow_family(), tensorflow_v1_family()};
   return *all;
 }
 
@@ -180,7 +182,8 @@ BytePass BytePass::rounding(const AxisCall& axis, Rule rule, int bits) {
   // A pass that only copies needs no scaling, and may then be left out.
   const AxisMap map(rule, axis.request.in_size, axis.request.out_size, Direction::kForward);
   if (map.profile().picks) return {axis.index, std::move(rule), {}};
-  rule.fill = [factor = std::ldexp(1.0, bits), exact = std::move(rule.fill)](int64_t output, Row& row) {
+  rule.fill = [factor = std::ldexp(1.0, bits), exact = std::move(rule.fill)](int64_t output,
+                                                                             Row& row) {
     exact(output, row);
     row.quantize(factor);
   };

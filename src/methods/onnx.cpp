@@ -39,7 +39,8 @@ Locator coordinates(Transform transform, bool antialias, const AxisRequest& axis
       case Transform::kCorners:
         return m > 1 ? i * (n - 1) / (m - 1) : 0;
       case Transform::kCrop:
-        return m > 1 ? low * (n - 1) + i * (high - low) * (n - 1) / (m - 1) : half * (low + high) * (n - 1);
+        return m > 1 ? low * (n - 1) + i * (high - low) * (n - 1) / (m - 1)
+                     : half * (low + high) * (n - 1);
       case Transform::kSymmetric:
         return static_cast<Real>(n / 2 * (1 - m / (s * n)) + (i + 0.5) / s - 0.5);
       default:
@@ -48,7 +49,10 @@ Locator coordinates(Transform transform, bool antialias, const AxisRequest& axis
   };
   // Antialiasing takes the coordinate from the pixel's edge, which rounds it once more.
   const Real edge = antialias ? 0.5 : 0;
-  return [=](int64_t i) { return Position::at(std::clamp<double>(x(static_cast<Real>(i)) + edge, -0x1p40, 0x1p40)).plus(-edge); };
+  return [=](int64_t i) {
+    return Position::at(std::clamp<double>(x(static_cast<Real>(i)) + edge, -0x1p40, 0x1p40))
+        .plus(-edge);
+  };
 }
 
 int64_t nearest_pixel(Position x, Nearest mode) {
@@ -65,14 +69,17 @@ int64_t nearest_pixel(Position x, Nearest mode) {
   }
 }
 
-Rule interpolating_rule(const MethodSpec& method, const Locator& x, double step, double scale) {
+Rule interpolating_rule(const MethodSpec& method, const Locator& x, double step, double scale,
+                        bool is_long) {
   if (method.mode.kind == Kind::kNearest) {
     const auto mode = static_cast<Nearest>(method.value("nearest_mode"));
     return pick_rule(step, [=](int64_t i) { return nearest_pixel(x(i), mode); });
   }
-  return filter_rule(step, x, method.mode.kind == Kind::kLinear ? triangle() : keys(method.value("cubic_coeff_a")),
-                     method.flag("exclude_outside") ? Border::kDrop : Border::kReplicate,
-                     method.flag("antialias") ? std::max(1 / scale, 1.0) : 1);
+  return filter_rule(
+      step, x, method.mode.kind == Kind::kLinear ? triangle() : keys(method.value("cubic_coeff_a")),
+      method.flag("exclude_outside") ? Border::kDrop : Border::kReplicate,
+      method.flag("antialias") ? std::max(1 / scale, 1.0) : 1,
+      method.flag("antialias") && !is_long);
 }
 
 Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
@@ -81,16 +88,22 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
     refuse("box was given, but method '", method.text,
            "' takes one only with coordinate_transformation_mode=tf_crop_and_resize");
   }
-  const double scale = axis.scale ? static_cast<float>(*axis.scale) : Step(axis.out_size, axis.in_size).value();
+  const double scale =
+      axis.scale ? static_cast<float>(*axis.scale) : Step(axis.out_size, axis.in_size).value();
   const bool antialias = method.flag("antialias");
   const bool is_kept = axis.in_size == axis.out_size && antialias;
-  if (scale == 1 || axis.all_unchanged || is_kept) return identity_rule();
+  if (scale == 1 || axis.all_unchanged) return identity_rule();
 
-  const Locator x = axis.is_long() ? coordinates<double>(transform, antialias, axis) : coordinates<float>(transform, antialias, axis);
-  if (transform != Transform::kCrop) return interpolating_rule(method, x, 1 / scale, scale);
+  const Locator x = axis.is_long() ? coordinates<double>(transform, antialias, axis)
+                                   : coordinates<float>(transform, antialias, axis);
+  const auto rule_for = [&](double step) {
+    return is_kept ? identity_rule() : interpolating_rule(method, x, step, scale, axis.is_long());
+  };
+  if (transform != Transform::kCrop) return rule_for(1 / scale);
   const Box box = axis.box.value_or(Box{0, static_cast<double>(axis.in_size)});
-  const double step = (box.stop - 1 - box.start) / static_cast<double>(std::max<int64_t>(axis.out_size - 1, 1));
-  Rule rule = interpolating_rule(method, x, step, scale);
+  const double step =
+      (box.stop - 1 - box.start) / static_cast<double>(std::max<int64_t>(axis.out_size - 1, 1));
+  Rule rule = rule_for(step);
   rule.outside_value = method.value("extrapolation_value");
   rule.fill = [x, inside = rule.fill](int64_t output, Row& row) {
     const Position at = x(output);
@@ -113,20 +126,28 @@ void check(const MethodSpec& method) {
 
 Family onnx_family() {
   using Type = Option::Type;
-  return {.prefix = "onnx.",
-          .modes = {{"nearest", Kind::kNearest}, {"linear", Kind::kLinear}, {"cubic", Kind::kCubic}},
-          .options = {{"coordinate_transformation_mode", 0, Type::kChoice,
-                       {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                        "asymmetric", "tf_crop_and_resize"}},
-                      {"nearest_mode", 0, Type::kChoice, {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}, {}, Kind::kNearest},
-                      {"cubic_coeff_a", -0.75, Type::kNumber, {}, {}, Kind::kCubic, {-0.5}},
-                      {"exclude_outside", 0},
-                      {"antialias", 0},
-                      {"extrapolation_value", 0, Type::kNumber}},
-          .scaled_size = truncated_size<float>,
-          .make_rule = make_rule,
-          .check = check,
-          .boxes = Boxes::kAnywhere};
+  return {
+      .prefix = "onnx.",
+      .modes = {{"nearest", Kind::kNearest}, {"linear", Kind::kLinear}, {"cubic", Kind::kCubic}},
+      .options = {{"coordinate_transformation_mode",
+                   0,
+                   Type::kChoice,
+                   {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                    "asymmetric", "tf_crop_and_resize"}},
+                  {"nearest_mode",
+                   0,
+                   Type::kChoice,
+                   {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"},
+                   {},
+                   Kind::kNearest},
+                  {"cubic_coeff_a", -0.75, Type::kNumber, {}, {}, Kind::kCubic, {-0.5}},
+                  {"exclude_outside", 0},
+                  {"antialias", 0},
+                  {"extrapolation_value", 0, Type::kNumber}},
+      .scaled_size = truncated_size<float>,
+      .make_rule = make_rule,
+      .check = check,
+      .boxes = Boxes::kAnywhere};
 }
 
 }  // namespace tenscale::detail

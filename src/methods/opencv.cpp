@@ -10,7 +10,8 @@ namespace tenscale::detail {
 namespace {
 
 double scale_of(const AxisRequest& axis) {
-  return axis.scale.value_or(static_cast<double>(axis.out_size) / static_cast<double>(axis.in_size));
+  return axis.scale.value_or(static_cast<double>(axis.out_size) /
+                             static_cast<double>(axis.in_size));
 }
 
 /// Not always the same as in_size / out_size.
@@ -18,7 +19,9 @@ double step_of(const AxisRequest& axis) { return 1 / scale_of(axis); }
 
 Locator centres(const AxisRequest& axis, bool keeps_double = false) {
   if (axis.is_long()) {
-    return [step = Step(axis.in_size, axis.out_size, axis.scale)](int64_t i) { return step.centre(i); };
+    return [step = Step(axis.in_size, axis.out_size, axis.scale)](int64_t i) {
+      return step.centre(i);
+    };
   }
   return [keeps_double, r = step_of(axis)](int64_t i) {
     const double x = (static_cast<double>(i) + 0.5) * r - 0.5;
@@ -53,7 +56,8 @@ Rule shrinking_area_rule(double step) {
 Rule nearest_rule(const AxisRequest& axis, bool exact) {
   const Step step(axis.in_size, axis.out_size, exact ? std::nullopt : axis.scale);
   if (axis.is_long()) {
-    return pick_rule(step.value(), [=](int64_t i) { return step.in_halves(2 * i + (exact ? 1 : 0), 0).pixel; });
+    return pick_rule(step.value(),
+                     [=](int64_t i) { return step.in_halves(2 * i + (exact ? 1 : 0), 0).pixel; });
   }
   const double r = step_of(axis);
   if (exact) return running_sum_rule(0, step.value(), axis.out_size);
@@ -103,7 +107,8 @@ std::vector<BytePass> linear_passes(std::span<const AxisCall> axes, bool is_area
     auto fill = [=](int64_t output, Row& row) {
       const Position x = centre(output);
       const bool is_edge = x.pixel < 0 || x.pixel + 1 >= row.in_size();
-      const float fraction = is_edge && !fixed_point.truncates_terms ? 0 : static_cast<float>(x.fraction);
+      const float fraction =
+          is_edge && !fixed_point.truncates_terms ? 0 : static_cast<float>(x.fraction);
       row.add(x.pixel, std::rint((1 - fraction) * 2048));
       row.add(x.pixel + 1, std::rint(fraction * 2048) * (is_edge ? FixedPoint::kSecondWeight : 1));
     };
@@ -122,9 +127,11 @@ std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
   // schemes do, and otherwise to even, as floating point does.
   const bool halves = axes.size() == 2 && step_of(first) == 2 && step_of(axes[1].request) == 2;
   const bool rounds_up = first.channels != 2 && first.channels <= 4;
-  if (kind == Kind::kLinearExact && (!halves || first.channels == 2)) return exact_linear_passes(axes);
+  if (kind == Kind::kLinearExact && (!halves || first.channels == 2))
+    return exact_linear_passes(axes);
   const bool is_linear = kind == Kind::kLinear || kind == Kind::kLinearExact;
-  if (halves ? rounds_up && (is_linear || kind == Kind::kArea) : is_linear) return linear_passes(axes, false);
+  if (halves ? rounds_up && (is_linear || kind == Kind::kArea) : is_linear)
+    return linear_passes(axes, false);
   if (kind == Kind::kArea && first.any_grows) return linear_passes(axes, true);
   return {};
 }

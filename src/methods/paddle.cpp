@@ -25,15 +25,19 @@ Locator locator(Step step, bool half_pixel, bool exact, Rounding rounding) {
   if (exact) return [=](int64_t i) { return half_pixel ? step.centre(i) : step.corner(i); };
   return [=, r = step.value<float>()](int64_t i) {
     if (!half_pixel) return Position::at(r * static_cast<float>(i));
-    if (rounding == Rounding::kEachStep) return Position::at(r * (static_cast<float>(i) + 0.5F) - 0.5F);
+    if (rounding == Rounding::kEachStep)
+      return Position::at(r * (static_cast<float>(i) + 0.5F) - 0.5F);
     const double x = r * (static_cast<double>(i) + 0.5) - 0.5;
     return Position::at(rounding == Rounding::kNone ? x : static_cast<float>(x));
   };
 }
 
-Rounding to_data_type(const AxisRequest& axis) { return axis.is_float64 ? Rounding::kNone : Rounding::kOnce; }
+Rounding to_data_type(const AxisRequest& axis) {
+  return axis.is_float64 ? Rounding::kNone : Rounding::kOnce;
+}
 
-Rule rule_with_step(const MethodSpec& method, const AxisRequest& axis, Step step, Rounding rounding) {
+Rule rule_with_step(const MethodSpec& method, const AxisRequest& axis, Step step,
+                    Rounding rounding) {
   if (axis.all_unchanged) return identity_rule();
   const Kind kind = method.mode.kind;
   const bool corners = method.flag("align_corners");
@@ -66,8 +70,11 @@ Rule v3_rule(const MethodSpec& method, const AxisRequest& axis) {
                         ? step_of(method, axis, axis.scale)
                         : Step(axis.in_size, axis.out_size, axis.scale);
   if (!antialias || axis.all_unchanged) {
-    const bool is_float32 = method.mode.kind == Kind::kLinear && axis.axis_count > 1;
-    return rule_with_step(method, axis, step, is_float32 ? Rounding::kEachStep : to_data_type(axis));
+    Rounding rounding = to_data_type(axis);
+    if (method.mode.kind == Kind::kLinear && axis.axis_count > 1) {
+      rounding = axis.axis_count == 2 && !axis.is_last_axis ? Rounding::kOnce : Rounding::kEachStep;
+    }
+    return rule_with_step(method, axis, step, rounding);
   }
   const double r = axis.is_long() ? step.value() : step.value<float>();
   const Locator centre = [=, exact = axis.is_long()](int64_t i) {
@@ -84,7 +91,8 @@ void check_v3(const MethodSpec& method) {
     refuse("method '", method.text, "': Paddle does not take align_corners with nearest");
   }
   if (kind != Kind::kLinear && kind != Kind::kCubic && method.flag("antialias")) {
-    refuse("method '", method.text, "': Paddle takes antialias only with its linear and cubic modes");
+    refuse("method '", method.text,
+           "': Paddle takes antialias only with its linear and cubic modes");
   }
 }
 

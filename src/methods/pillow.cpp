@@ -37,7 +37,8 @@ Rule window_rule(Filter filter, double start, double step) {
     const auto end = std::clamp<int64_t>(centre + radius + 0.5, begin + 1, row.in_size());
     const double rounding_error = 0x1p-50 * (centre + radius) * inverse;
     for (int64_t j = begin; j < end; ++j) {
-      row.add(j, filter(snapped((static_cast<double>(j) - centre + 0.5) * inverse, rounding_error)));
+      row.add(j,
+              filter(snapped((static_cast<double>(j) - centre + 0.5) * inverse, rounding_error)));
     }
     row.normalize();
   };
@@ -52,9 +53,12 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
     box.start = static_cast<float>(box.start);
   }
   const double r = length / static_cast<double>(axis.out_size);
-  if (method.mode.kind != Kind::kNearest) return window_rule(filter_of(method.mode.kind), box.start, r);
+  if (method.mode.kind != Kind::kNearest)
+    return window_rule(filter_of(method.mode.kind), box.start, r);
   if (!axis.is_long()) return running_sum_rule(box.start, r, axis.out_size);
-  return pick_rule(r, [=, step = Step::across(length, axis.out_size)](int64_t i) { return step.centre(i).plus(box.start).rounded(); });
+  return pick_rule(r, [=, step = Step::across(length, axis.out_size)](int64_t i) {
+    return step.centre(i).plus(box.start).rounded();
+  });
 }
 
 /// Pillow starts with the height if that loses more than twice as many pixels as the width.
@@ -66,7 +70,8 @@ bool starts_with_height(const AxisRequest& height, const AxisRequest& width) {
 std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
   std::vector<BytePass> passes;
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    passes.push_back(BytePass::rounding(*axis, make_rule(*axis->method, axis->request), kWeightBits));
+    passes.push_back(
+        BytePass::rounding(*axis, make_rule(*axis->method, axis->request), kWeightBits));
   }
   if (axes.size() == 2 && starts_with_height(axes[0].request, axes[1].request)) {
     std::swap(passes[0], passes[1]);

@@ -33,8 +33,9 @@ Locator along(const AxisRequest& axis, Step step, float r, int halves) {
 
 /// The kernels that have one operator each.
 Rule classic_rule(Kind kind, const AxisRequest& axis, bool corners, bool half_pixel) {
-  const Step step = corners && axis.out_size > 1 && axis.in_size > 1 ? Step::between_corners(axis.in_size, axis.out_size)
-                                                 : Step(axis.in_size, axis.out_size);
+  const Step step = corners && axis.out_size > 1 && axis.in_size > 1
+                        ? Step::between_corners(axis.in_size, axis.out_size)
+                        : Step(axis.in_size, axis.out_size);
   const double r = step.value();
   const auto at = [&](int halves) { return along(axis, step, step.value<float>(), halves); };
   if (kind == Kind::kArea) return coverage_rule(r, at(0), at(2), Border::kReplicate, true);

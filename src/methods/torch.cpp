@@ -53,7 +53,9 @@ Rule interpolating_rule(const MethodSpec& method, const AxisRequest& axis) {
   Filter filter = triangle();
   if (method.mode.kind == Kind::kCubic) filter = keys(antialias ? -0.5 : -0.75);
   if (method.mode.kind == Kind::kLanczos) filter = lanczos(3);
-  if (antialias) return filter_rule(r, centre, filter, Border::kDrop, std::max(r, 1.0));
+  if (antialias)
+    return filter_rule(r, centre, filter, Border::kDrop, std::max(r, 1.0),
+                       !axis.is_long() && !axis.is_float64);
   return filter_rule(r, centre, filter, Border::kReplicate);
 }
 
@@ -69,12 +71,13 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
 
 /// The largest weight. Near an edge, a plain cubic's partial sums of outside taps count too.
 double peak_weight(const MethodSpec& method, const AxisRequest& axis, const Rule& rule) {
-  constexpr int64_t kMostRows = 65536;
+  // The two ends of a long axis show nearly every weight, and keep a window's cost small.
+  const int64_t end_rows = axis.is_long() ? 512 : axis.out_size;
   double peak = 0;
   Row row(axis.in_size);
   const bool folds = method.mode.kind == Kind::kCubic && !method.flag("antialias");
   for (int64_t output = 0; output < axis.out_size; ++output) {
-    if (output == kMostRows / 2) output = std::max(output, axis.out_size - kMostRows / 2);
+    if (output == end_rows) output = std::max(output, axis.out_size - end_rows);
     row.clear();
     rule.fill(output, row);
     peak = std::max(peak, folds ? row.peak() : std::ranges::max(row.weights()));
@@ -90,7 +93,8 @@ std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
     if (axis->method->mode.kind == Kind::kArea) return {};
     AxisRequest request = axis->request;
     request.is_float64 = true;
-    Rule rule = request.in_size == request.out_size ? identity_rule() : make_rule(*axis->method, request);
+    Rule rule =
+        request.in_size == request.out_size ? identity_rule() : make_rule(*axis->method, request);
     const double peak = rule.picks ? 1 : peak_weight(*axis->method, request, rule);
     int bits = 0;
     while (bits < kMostBits && 0.5 + std::ldexp(peak, bits + 1) < 0x1p15) ++bits;
@@ -129,7 +133,7 @@ Family torch_family() {
           .scaled_size = truncated_size<double>,
           .make_rule = make_rule,
           .check = check,
-.byte_passes = byte_passes};
+          .byte_passes = byte_passes};
 }
 
 }  // namespace tenscale::detail

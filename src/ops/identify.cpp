@@ -36,7 +36,8 @@ class Result {
   }
 
   [[nodiscard]] double largest_finite() const {
-    return largest(*this, [](double a, double /*same*/) { return std::isfinite(a) ? std::abs(a) : 0; });
+    return largest(*this,
+                   [](double a, double /*same*/) { return std::isfinite(a) ? std::abs(a) : 0; });
   }
 
  private:
@@ -67,7 +68,9 @@ struct Tolerances {
 
 Tolerances tolerances_for(DType type, double largest) {
   if (type < DType::kFloat16) return {0, type == DType::kBool ? 0.0 : 1.0};
-  const double last_place = type == DType::kBFloat16 ? 0x1p-7 : type == DType::kFloat16 ? 0x1p-10 : 0;
+  const double last_place = type == DType::kBFloat16  ? 0x1p-7
+                            : type == DType::kFloat16 ? 0x1p-10
+                                                      : 0;
   return {std::max(last_place, 1e-6) * largest, std::max(last_place, 2e-4) * largest};
 }
 
@@ -83,7 +86,9 @@ std::vector<Match> identify(const ConstView& before, const ConstView& after, con
   const Layout layout = layout_like(after.layout, after.layout.shape);
   const Result target(after, layout, Method::nearest(), axes, context);
   const Tolerances tolerances = tolerances_for(layout.dtype, target.largest_finite());
-  const auto result_of = [&](const Method& method) { return Result(before, layout, method, axes, context); };
+  const auto result_of = [&](const Method& method) {
+    return Result(before, layout, method, axes, context);
+  };
 
   std::vector<Match> matches;
   for (const Method& method : detail::every_variant(std::ssize(axes))) {
@@ -102,7 +107,8 @@ std::vector<Match> identify(const ConstView& before, const ConstView& after, con
     match.error = std::min(match.error, error);
     match.fits = match.error <= tolerances.fits;
   }
-  std::stable_sort(matches.begin(), matches.end(), [](const Match& a, const Match& b) { return a.error < b.error; });
+  std::stable_sort(matches.begin(), matches.end(),
+                   [](const Match& a, const Match& b) { return a.error < b.error; });
   return matches;
 }
 

@@ -44,7 +44,8 @@ Dims listed_axes(const Dims& shape, const Resize& node) {
   }
   if (node.scales.empty() == node.sizes.empty()) refuse("give exactly one of scales and sizes");
   if (const std::size_t count = node.scales.size() + node.sizes.size(); count != axes.size()) {
-    refuse(node.sizes.empty() ? "scales" : "sizes", " has ", count, " entries; it needs ", axes.size());
+    refuse(node.sizes.empty() ? "scales" : "sizes", " has ", count, " entries; it needs ",
+           axes.size());
   }
   return axes;
 }
@@ -53,7 +54,8 @@ Dims listed_axes(const Dims& shape, const Resize& node) {
 std::optional<float> shared_scale(const Dims& shape, const Dims& axes, const Resize& node) {
   const std::string& policy = node.keep_aspect_ratio_policy;
   if (policy != "stretch" && policy != "not_larger" && policy != "not_smaller") {
-    refuse("keep_aspect_ratio_policy is '", policy, "'; it must be stretch, not_larger or not_smaller");
+    refuse("keep_aspect_ratio_policy is '", policy,
+           "'; it must be stretch, not_larger or not_smaller");
   }
   if (policy == "stretch" || node.sizes.empty()) return std::nullopt;
   std::vector<float> scales;
@@ -70,9 +72,11 @@ Translation translate(const Dims& input_shape, const Resize& node) {
   detail::check_shape("input", input_shape);
   const Dims axes = listed_axes(input_shape, node);
   const std::optional<float> shared = shared_scale(input_shape, axes, node);
-  const bool crops = node.coordinate_transformation_mode == "tf_crop_and_resize" && !node.roi.empty();
+  const bool crops =
+      node.coordinate_transformation_mode == "tf_crop_and_resize" && !node.roi.empty();
   if (crops && node.roi.size() != 2 * axes.size()) {
-    refuse("roi has ", node.roi.size(), " entries; it needs ", axes.size(), " starts, then as many ends");
+    refuse("roi has ", node.roi.size(), " entries; it needs ", axes.size(),
+           " starts, then as many ends");
   }
 
   ResizeOptions options{.methods = {method_of(node)}, .scale_sets_size = !shared};

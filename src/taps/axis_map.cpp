@@ -30,7 +30,8 @@ AxisMap::AxisMap(Rule rule, int64_t in_size, int64_t out_size, Direction directi
     return;
   }
   if (direction == Direction::kForward) {
-    profile_ = {in_size, out_size, rule_.width, rule_.picks, false, rule_.step < 0, rule_.outside_value};
+    profile_ = {in_size, out_size,       rule_.width,        rule_.picks,
+                false,   rule_.step < 0, rule_.outside_value};
   } else {
     const double width = rule_.step == 0 ? HUGE_VAL : rule_.width / std::abs(rule_.step);
     profile_ = {out_size, in_size, width, false, false, rule_.step < 0};

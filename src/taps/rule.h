@@ -34,10 +34,14 @@ class Row {
 
   /// Multiplies the weights by `factor` and rounds them, halves away from zero.
   void quantize(double factor) {
-    for (double& weight : weights_) weight = std::trunc(weight * factor + std::copysign(0.5, weight));
+    for (double& weight : weights_)
+      weight = std::trunc(weight * factor + std::copysign(0.5, weight));
   }
 
-  void clear() { weights_.clear(); peak_ = 0; }
+  void clear() {
+    weights_.clear();
+    peak_ = 0;
+  }
 
   [[nodiscard]] int64_t in_size() const { return in_size_; }
   /// The inputs that were added, those with zero weights included.

@@ -35,21 +35,32 @@ Rule running_sum_rule(double start, double step, int64_t out_size) {
   return pick_rule(step, [picks = std::move(picks)](int64_t output) { return picks[output]; });
 }
 
-Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch) {
+Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch,
+                 bool rounds_ends) {
   const double radius = filter.radius * stretch;
   auto fill = [=, centre = std::move(centre), reach = static_cast<int64_t>(std::ceil(radius)),
                inverse = 1 / stretch](int64_t output, Row& row) {
     const Position x = centre(output);
-    const Span inputs = visited({x.pixel + 1 - reach, x.pixel + 1 + reach}, row, border);
+    Span inputs{x.pixel + 1 - reach, x.pixel + 1 + reach};
+    if (rounds_ends) {
+      const auto from_edge = static_cast<float>(static_cast<double>(x.pixel) + x.fraction + 0.5);
+      const auto end = [&](double side) {
+        return Position::at(from_edge + static_cast<float>(side)).rounded();
+      };
+      inputs = {end(-radius), end(radius)};
+    }
+    inputs = visited(inputs, row, border);
     for (int64_t j = inputs.begin; j < inputs.end; ++j) {
-      row.add(j, filter(snapped((static_cast<double>(j - x.pixel) - x.fraction) * inverse, kRoundingError)));
+      row.add(j, filter(snapped((static_cast<double>(j - x.pixel) - x.fraction) * inverse,
+                                kRoundingError)));
     }
     row.normalize();
   };
   return {.fill = std::move(fill), .width = 2 * radius, .step = step};
 }
 
-Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border, bool divides_by_step) {
+Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border,
+                   bool divides_by_step) {
   auto fill = [=, cell_begin = std::move(cell_begin), cell_end = std::move(cell_end)](
                   int64_t output, Row& row) {
     const Position low = cell_begin(output);
@@ -58,8 +69,9 @@ Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border bor
     for (int64_t j = inputs.begin; j < inputs.end; ++j) {
       const double overlap =
           (j == high.pixel ? high.fraction : 1) - (j == low.pixel ? low.fraction : 0);
-      // A cell with no width takes the pixel that it lies in.
-      row.add(j, inputs.size() == 1 && overlap <= 0 ? 1 : divides_by_step ? overlap / step : overlap);
+      // Such a cell takes its pixel, even if it has no width.
+      const bool is_within_pixel = inputs.size() == 1 && (overlap <= 0 || low.fraction > 0);
+      row.add(j, is_within_pixel ? 1 : divides_by_step ? overlap / step : overlap);
     }
     if (!divides_by_step) row.normalize();
   };

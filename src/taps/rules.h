@@ -29,11 +29,15 @@ Rule pick_rule(double step, std::function<int64_t(int64_t output)> input);
 /// Picks by adding `step` again and again, so that the sum's rounding error decides ties.
 Rule running_sum_rule(double start, double step, int64_t out_size);
 
-/// Samples `filter`, made `stretch` times as wide, around each centre. Pixel j sits at j.
-Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch = 1);
+/// Samples `filter`, made `stretch` times as wide, around each centre. Pixel j sits at j. With
+/// `rounds_ends`, the ends of the filter are found in float32, which can lose a tiny weight.
+Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch = 1,
+                 bool rounds_ends = false);
 
-/// Averages the inputs by their overlap with each output's cell. Pixel j covers [j, j + 1). The sum is divided by that of the overlaps, unless `divides_by_step`.
-Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border, bool divides_by_step = false);
+/// Averages the inputs by their overlap with each output's cell. Pixel j covers [j, j + 1). The sum
+/// is divided by that of the overlaps, unless `divides_by_step`.
+Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border,
+                   bool divides_by_step = false);
 
 /// Adaptive average pooling: every input that the cell touches counts the same.
 Rule adaptive_average_rule(int64_t in_size, int64_t out_size);

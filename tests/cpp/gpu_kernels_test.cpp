@@ -16,7 +16,7 @@ constexpr int kMultiprocessors = 132;
 cuda::KernelPlan plan_for(const Dims& from, const Dims& to, const ResizeOptions& options,
                           DType type = DType::kFloat32, Direction direction = Direction::kForward) {
   const ResizeTask task = make_task({type, from}, {type, to}, options, direction);
-  return cuda::plan_kernel(make_window(task, all_outputs(task)).problem);
+  return cuda::plan_kernel(make_part(task, all_outputs(task)).problem);
 }
 
 Access access_for(const cuda::KernelPlan& plan, int64_t shift = 0) {
@@ -108,15 +108,16 @@ TEST(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
       const Tensor direct = run(resize, tuned({columns_first, true}));
       ASSERT_TRUE(matches_reference(resize, direct)) << "seed " << seed;
       for (const cuda::Tuning& tuning :
-           {cuda::Tuning{columns_first}, {columns_first, false, 3 + seed % 20, 32 << seed % 4, true}}) {
+           {cuda::Tuning{columns_first},
+            {columns_first, false, 3 + seed % 20, 32 << seed % 4, true}}) {
         const Tensor marched = run(resize, tuned(tuning));
         ASSERT_TRUE(marched.is_untouched_elsewhere() && same_bits(marched, direct))
             << "seed " << seed << ", columns first " << columns_first << ": " << resize.describe();
       }
     }
   }
-  // The bytes kernel, and for three bands: expand with six formats and contract with five, each with
-  // three kinds of access, and both with mixed types.
+  // The bytes kernel, and for three bands: expand with six formats and contract with five, each
+  // with three kinds of access, and both with mixed types.
   EXPECT_EQ(instances.size(), 1 + 3 * ((6 + 5) * 3 + 2));
 }
 

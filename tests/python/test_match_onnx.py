@@ -4,29 +4,49 @@ import warnings
 
 import numpy as np
 import pytest
-from sweeps import cases
-
 import tenscale as ts
+from sweeps import cases
 
 onnx = pytest.importorskip("onnx", minversion="1.24")
 onnxruntime = pytest.importorskip("onnxruntime", minversion="1.32")
 
-TRANSFORMS = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_crop_and_resize"]
+TRANSFORMS = [
+    "half_pixel",
+    "half_pixel_symmetric",
+    "pytorch_half_pixel",
+    "align_corners",
+    "asymmetric",
+    "tf_crop_and_resize",
+]
 MODES = [
-    *[{"mode": "nearest", "nearest_mode": mode} for mode in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")],
+    *[
+        {"mode": "nearest", "nearest_mode": mode}
+        for mode in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
+    ],
     {"mode": "linear"},
     {"mode": "cubic"},
     {"mode": "cubic", "cubic_coeff_a": -0.5, "exclude_outside": 1},
-    *[{"mode": mode, "antialias": 1, "exclude_outside": outside} for mode in ("linear", "cubic") for outside in (0, 1)],
+    *[
+        {"mode": mode, "antialias": 1, "exclude_outside": outside}
+        for mode in ("linear", "cubic")
+        for outside in (0, 1)
+    ],
 ]
 
 
 def runtime(inputs, attributes):
     names = [name if name in inputs else "" for name in ("X", "roi", "scales", "sizes")]
     helper = onnx.helper
-    described = [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape) for name, value in inputs.items()]
+    described = [
+        helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape
+        )
+        for name, value in inputs.items()
+    ]
     result = helper.make_tensor_value_info("Y", onnx.TensorProto.FLOAT, None)
-    graph = helper.make_graph([helper.make_node("Resize", names, ["Y"], **attributes)], "resize", described, [result])
+    graph = helper.make_graph(
+        [helper.make_node("Resize", names, ["Y"], **attributes)], "resize", described, [result]
+    )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -40,7 +60,10 @@ def random_node(case, transform):
         inputs["scales"] = np.float32([1, 1, *case.scale]) * np.float32([1, 1, 1.000001, 1.000001])
     elif case.rng.random() < 0.2 and min(case.size + case.input) > 8:
         inputs["sizes"] = np.int64(case.size)
-        attributes |= {"axes": [2, 3], "keep_aspect_ratio_policy": str(case.rng.choice(["not_larger", "not_smaller"]))}
+        attributes |= {
+            "axes": [2, 3],
+            "keep_aspect_ratio_policy": str(case.rng.choice(["not_larger", "not_smaller"])),
+        }
     else:
         inputs["sizes"] = np.int64([1, 2, *case.size])
     if transform == "tf_crop_and_resize":
@@ -59,7 +82,9 @@ def test_against_onnx_runtime(on, mode, transform):
         expected = runtime(inputs, mode | attributes)
         got = on(ts.onnx.resize, inputs.pop("X"), **inputs, **mode, **attributes)
         tolerance = 0 if mode["mode"] == "nearest" else 2e-5
-        np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance, err_msg=f"{case} {inputs} {attributes}")
+        np.testing.assert_allclose(
+            got, expected, rtol=0, atol=tolerance, err_msg=f"{case} {inputs} {attributes}"
+        )
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +111,9 @@ def test_a_box_is_a_region_and_has_a_gradient(on, rng):
     method = "onnx.linear,coordinate_transformation_mode=tf_crop_and_resize,extrapolation_value=9"
     x = np.arange(5.0)
     np.testing.assert_allclose(on(ts.resize, x, 4, method, box=[(5, 3)]), [9, 4, 3, 2])
-    np.testing.assert_allclose(on(ts.resize_backward, x[1:], 5, method, box=[(5, 3)]), [0, 0, 4, 3, 2])
+    np.testing.assert_allclose(
+        on(ts.resize_backward, x[1:], 5, method, box=[(5, 3)]), [0, 0, 4, 3, 2]
+    )
 
 
 @pytest.mark.parametrize(
@@ -98,7 +125,15 @@ def test_a_box_is_a_region_and_has_a_gradient(on, rng):
         ({"sizes": [3, 3], "axes": [2, -2]}, "twice"),
         ({"sizes": [3], "axes": [2], "mode": "area"}, "mode is 'area'"),
         ({"sizes": [3], "axes": [2], "nearest_mode": "up"}, "round_prefer_floor"),
-        ({"sizes": [3], "axes": [2], "roi": [0], "coordinate_transformation_mode": "tf_crop_and_resize"}, "roi has 1"),
+        (
+            {
+                "sizes": [3],
+                "axes": [2],
+                "roi": [0],
+                "coordinate_transformation_mode": "tf_crop_and_resize",
+            },
+            "roi has 1",
+        ),
     ],
 )
 def test_bad_nodes_are_refused(arguments, message):

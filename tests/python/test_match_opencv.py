@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from sweeps import cases
-
 import tenscale as ts
+from sweeps import cases
 
 cv2 = pytest.importorskip("cv2", minversion="5")
 cv2.ipp.setUseIPP(False)
@@ -31,7 +30,9 @@ def test_floats_and_bytes(on, name):
         ):
             got = on(ts.resize, x, **case.target, method=f"opencv.{name}", axes=(0, 1))
             expected = opencv(x, case, name).astype(float)
-            np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance, err_msg=f"{case} {channels}")
+            np.testing.assert_allclose(
+                got, expected, rtol=0, atol=tolerance, err_msg=f"{case} {channels}"
+            )
 
 
 @pytest.mark.parametrize("name", ["linear", "linear_exact"])
@@ -45,4 +46,7 @@ def test_halving_and_single_axes(on, rng, name, channels):
 
 
 def test_a_scale_rounds_halves_to_even():
-    assert [len(ts.resize(np.zeros(n), scale=0.5, method="opencv.linear")) for n in (5, 7)] == [2, 4]
+    assert [len(ts.resize(np.zeros(n), scale=0.5, method="opencv.linear")) for n in (5, 7)] == [
+        2,
+        4,
+    ]

@@ -3,12 +3,11 @@
 import numpy as np
 import PIL
 import pytest
+import tenscale as ts
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from skimage import data
 from sweeps import cases
-
-import tenscale as ts
 
 NAMES = ["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
 pytestmark = pytest.mark.skipif(int(PIL.__version__.split(".")[0]) < 13, reason="needs Pillow 13")
@@ -16,7 +15,9 @@ pytestmark = pytest.mark.skipif(int(PIL.__version__.split(".")[0]) < 13, reason=
 
 def pillow(x, size, name, box=None):
     corners = box and (box[1][0], box[0][0], box[1][1], box[0][1])
-    return np.asarray(Image.fromarray(x).resize(size[::-1], Image.Resampling[name.upper()], corners))
+    return np.asarray(
+        Image.fromarray(x).resize(size[::-1], Image.Resampling[name.upper()], corners)
+    )
 
 
 def random_box(case):
@@ -33,9 +34,13 @@ def test_floats_and_bytes(on, name):
         x = case.floats(*case.input)
         expected = pillow(x, case.size, name, box)
         tolerance = 0 if name == "nearest" else 2e-6
-        assert_allclose(on(ts.resize, x, case.size, **how), expected, 0, tolerance, err_msg=f"{case} {box}")
+        assert_allclose(
+            on(ts.resize, x, case.size, **how), expected, 0, tolerance, err_msg=f"{case} {box}"
+        )
         x = case.bytes(*case.input, *[3][: case.rng.integers(2)])
-        assert_array_equal(on(ts.resize, x, case.size, **how), pillow(x, case.size, name, box), f"{case} {box}")
+        assert_array_equal(
+            on(ts.resize, x, case.size, **how), pillow(x, case.size, name, box), f"{case} {box}"
+        )
 
 
 @pytest.mark.parametrize("factor", [8, 3.3, 1.1, 1 / 1.5, 1 / 4.7, 1 / 16, 1 / 37, 1 / 100])

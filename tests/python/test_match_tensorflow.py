@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from tensorflow_cases import METHODS, RECORDING, samples
-
 import tenscale as ts
+from tensorflow_cases import METHODS, RECORDING, samples
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -97,7 +97,9 @@ def test_float64_has_float64_coordinates(on, rng, mode, antialias):
     np.testing.assert_allclose(got, expected, rtol=0, atol=1e-12)
 
 
-@pytest.mark.parametrize(("mode", "options"), [(m, o) for m, axes, o in METHODS if axes == 2 and o], ids=str)
+@pytest.mark.parametrize(
+    ("mode", "options"), [(m, o) for m, axes, o in METHODS if axes == 2 and o], ids=str
+)
 def test_bytes(on, mode, options):
     skip_without(mode)
     for case in cases(2, 300):

@@ -12,7 +12,10 @@ def integers(text: str) -> tuple[int, ...]:
 
 def complain(*parts: object) -> None:
     """Print one line, whatever the parts hold."""
-    texts = [" ".join(str(getattr(part, "strerror", None) or part).split()) or type(part).__name__ for part in parts]
+    texts = [
+        " ".join(str(getattr(part, "strerror", None) or part).split()) or type(part).__name__
+        for part in parts
+    ]
     start = "\r\033[K" if sys.stderr.isatty() else ""
     print(start + ": ".join(["tenscale", *texts]), file=sys.stderr)
 

@@ -13,7 +13,9 @@ from .pictures import read_picture
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", metavar="BEFORE", type=Path, help="an image or a .npy file")
     parser.add_argument("after", metavar="AFTER", type=Path, help="its resized form")
-    parser.add_argument("--axes", type=integers, metavar="A,B,C", help="by default those that differ")
+    parser.add_argument(
+        "--axes", type=integers, metavar="A,B,C", help="by default those that differ"
+    )
     parser.set_defaults(run=run)
 
 
@@ -22,7 +24,11 @@ def run(given: argparse.Namespace) -> int:
     arrays = []
     for path in (given.before, given.after):
         try:
-            arrays.append(read_npy(path) if is_npy(path) else read_picture(path, partial(complain, path)).pixels)
+            arrays.append(
+                read_npy(path)
+                if is_npy(path)
+                else read_picture(path, partial(complain, path)).pixels
+            )
         except REFUSALS as error:
             complain(path, error)
             return 1

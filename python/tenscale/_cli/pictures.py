@@ -74,7 +74,9 @@ def read_picture(path: Path, report: Report) -> Picture:
             exif = image.getexif()
             if file.format == "TIFF":
                 exif = Image.Exif()
-                exif.update({tag: v for tag, v in file.getexif().items() if tag in DESCRIPTIVE_TAGS})
+                exif.update(
+                    {tag: v for tag, v in file.getexif().items() if tag in DESCRIPTIVE_TAGS}
+                )
     except UnidentifiedImageError:
         raise ValueError("not an image in a known format") from None
     except (SyntaxError, EOFError, Image.DecompressionBombError) as error:

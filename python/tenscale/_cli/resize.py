@@ -14,8 +14,6 @@ from .files import is_npy, read_npy, replacing
 from .pictures import picture_of, read_picture, write_picture
 
 
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", metavar="IN", nargs="+", type=Path, help="images or .npy files")

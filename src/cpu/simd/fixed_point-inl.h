@@ -77,8 +77,8 @@ HWY_INLINE Widened fixed_sums(const From* from, int64_t pitch, std::span<const T
   return {pack_blocks(result(0), result(1)), pack_blocks(result(2), result(3))};
 }
 
-HWY_INLINE Widened truncated_sums(const int16_t* from, int64_t pitch,
-                                  std::span<const TapPair> taps, const FixedPoint& fixed) {
+HWY_INLINE Widened truncated_sums(const int16_t* from, int64_t pitch, std::span<const TapPair> taps,
+                                  const FixedPoint& fixed) {
   const auto bias = Set(Shorts(), static_cast<int16_t>(fixed.bias));
   Widened sums{bias, bias};
   for (const TapPair& pair : taps) {
@@ -113,10 +113,12 @@ HWY_NOINLINE void across_fixed_as(const Lines& lines, const AcrossTaps table) {
   const int64_t pitch = table.from_pitch / int64_t{sizeof(From)};
   const int64_t length = lines.length;
   for (const Line& line : lines.lines) {
-    const auto* from = reinterpret_cast<const From*>(lines.from + line.from) - table.first_input * pitch;
+    const auto* from =
+        reinterpret_cast<const From*>(lines.from + line.from) - table.first_input * pitch;
     for (std::size_t i = 0; i + 1 < table.bounds.size(); ++i) {
       const std::span row(taps + table.bounds[i], taps + table.bounds[i + 1]);
-      auto* to = reinterpret_cast<To*>(lines.to + line.to + static_cast<int64_t>(i) * table.to_pitch);
+      auto* to =
+          reinterpret_cast<To*>(lines.to + line.to + static_cast<int64_t>(i) * table.to_pitch);
 #if HWY_TARGET != HWY_SCALAR
       if (constexpr int64_t kStep = kLanes<uint8_t>; length >= kStep) {
         for (int64_t next = 0; next < length; next += kStep) {
@@ -124,7 +126,8 @@ HWY_NOINLINE void across_fixed_as(const Lines& lines, const AcrossTaps table) {
           if constexpr (kProducts == Products::kTruncated) {
             store_fixed<From>(truncated_sums(from + x, pitch, row, table.fixed_point), to + x);
           } else {
-            store_fixed<From>(fixed_sums<kProducts>(from + x, pitch, row, table.fixed_point), to + x);
+            store_fixed<From>(fixed_sums<kProducts>(from + x, pitch, row, table.fixed_point),
+                              to + x);
           }
         }
         continue;

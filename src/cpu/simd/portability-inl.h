@@ -50,7 +50,8 @@ HWY_INLINE void store_bfloat(D /*d*/, hn::Vec<D> values, BFloat* to) {
          reinterpret_cast<std::int16_t*>(to));
 }
 
-/// With AVX2, Highway 1.0 does not saturate large integers to 8 bits. Without vectors, it makes an infinite double finite.
+/// With AVX2, Highway 1.0 does not saturate large integers to 8 bits. Without vectors, it makes an
+/// infinite double finite.
 template <class Narrow, class V>
 HWY_INLINE hn::Vec<Narrow> demote(Narrow narrow, V values) {
   if constexpr (std::is_same_v<hn::TFromD<Narrow>, std::uint8_t>) {

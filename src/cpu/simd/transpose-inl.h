@@ -29,7 +29,7 @@ HWY_INLINE void transpose_tile(D d, Rows row, Columns column) {
   std::array<hn::Vec<D>, kCount> vectors;
 #pragma GCC unroll 16
   for (int i = 0; i < kCount; ++i) vectors[i] = load_blocks(d, row, i);
-  // Each perfect shuffle moves one bit of the row number into the column number.
+    // Each perfect shuffle moves one bit of the row number into the column number.
 #pragma GCC unroll 4
   for (int round = 1; round < kCount; round *= 2) {
     const auto before = vectors;
@@ -98,9 +98,11 @@ void columns_to_lines_of(const Lines& lines) {
 }
 
 void lines_to_columns(const Lines& lines) {
-  visit_size(size_of(lines.from_type), [&]<class T>(T /*element*/) { lines_to_columns_of<T>(lines); });
+  visit_size(size_of(lines.from_type),
+             [&]<class T>(T /*element*/) { lines_to_columns_of<T>(lines); });
 }
 
 void columns_to_lines(const Lines& lines) {
-  visit_size(size_of(lines.to_type), [&]<class T>(T /*element*/) { columns_to_lines_of<T>(lines); });
+  visit_size(size_of(lines.to_type),
+             [&]<class T>(T /*element*/) { columns_to_lines_of<T>(lines); });
 }

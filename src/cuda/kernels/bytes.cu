@@ -5,7 +5,8 @@ namespace tenscale::detail::cuda {
 namespace {
 
 __global__ void __launch_bounds__(kBlockThreads) resize_bytes(const __grid_constant__ Call call) {
-  resize_byte_tile(call, blockIdx.x, [](std::byte* to, int /*channel*/, uint8_t value) { write(to, value); });
+  resize_byte_tile(call, blockIdx.x,
+                   [](std::byte* to, int /*channel*/, uint8_t value) { write(to, value); });
 }
 
 }  // namespace

@@ -9,8 +9,10 @@
 
 namespace tenscale::detail::cuda {
 
-__device__ __forceinline__ Bounds words_of(const Call& call, const Axis& axis, const ByteAxis& tables, int output) {
-  return axis.is_identity ? Bounds{output / 4, output / 4 + 1} : table_at<Bounds>(call, tables.words, output);
+__device__ __forceinline__ Bounds words_of(const Call& call, const Axis& axis,
+                                           const ByteAxis& tables, int output) {
+  return axis.is_identity ? Bounds{output / 4, output / 4 + 1}
+                          : table_at<Bounds>(call, tables.words, output);
 }
 
 /// As WordWeights.
@@ -20,7 +22,8 @@ __device__ __forceinline__ int4 identity_weights(int output) {
 }
 
 /// Signed weights times unsigned bytes, for which there are no intrinsics.
-__device__ __forceinline__ void add_word(int4 weights, uint32_t bytes, bool has_high, int& low, int& high) {
+__device__ __forceinline__ void add_word(int4 weights, uint32_t bytes, bool has_high, int& low,
+                                         int& high) {
   asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(low) : "r"(weights.x), "r"(bytes));
   asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(low) : "r"(weights.y), "r"(bytes));
   if (has_high) asm("dp4a.s32.u32 %0, %1, %2, %0;" : "+r"(high) : "r"(weights.z), "r"(bytes));
@@ -38,8 +41,9 @@ struct SharedLines {
 /// Calls `emit(output, line, byte)`. A thread takes one output of four lines, which share weights.
 /// Neighbouring threads take neighbouring lines, or with `outputs_first` neighbouring outputs.
 template <bool kHasHigh, class Emit>
-__device__ __forceinline__ void filter_lines_as(const Call& call, const Axis& axis, const ByteAxis& tables,
-                                             const SharedLines& lines, Bounds outputs, bool outputs_first, Emit emit) {
+__device__ __forceinline__ void filter_lines_as(const Call& call, const Axis& axis,
+                                                const ByteAxis& tables, const SharedLines& lines,
+                                                Bounds outputs, bool outputs_first, Emit emit) {
   constexpr int kLines = 4;
   const int groups = (lines.count + kLines - 1) / kLines;
   const int output_count = outputs.end - outputs.begin;
@@ -54,7 +58,8 @@ __device__ __forceinline__ void filter_lines_as(const Call& call, const Axis& ax
     const uint32_t* from[kLines];
 #pragma unroll
     for (int i = 0; i < kLines; ++i) {
-      from[i] = lines.words + min(group + i * groups, lines.count - 1) * lines.pitch + (words.begin - lines.first_word);
+      from[i] = lines.words + min(group + i * groups, lines.count - 1) * lines.pitch +
+                (words.begin - lines.first_word);
     }
     int low[kLines] = {};
     int high[kLines] = {};
@@ -65,7 +70,8 @@ __device__ __forceinline__ void filter_lines_as(const Call& call, const Axis& ax
     if (axis.is_identity) {
       add(identity_weights(output), 0);
     } else {
-      const auto* weights = reinterpret_cast<const int4*>(call.tensors.tables + tables.weights) + int64_t{output} * tables.most_words;
+      const auto* weights = reinterpret_cast<const int4*>(call.tensors.tables + tables.weights) +
+                            int64_t{output} * tables.most_words;
 #pragma unroll 2
       for (int word = 0; word < words.end - words.begin; ++word) add(__ldg(weights + word), word);
     }
@@ -78,18 +84,24 @@ __device__ __forceinline__ void filter_lines_as(const Call& call, const Axis& ax
 }
 
 template <class... Rest>
-__device__ __forceinline__ void filter_lines(const Call& call, const Axis& axis, const ByteAxis& tables, Rest... rest) {
+__device__ __forceinline__ void filter_lines(const Call& call, const Axis& axis,
+                                             const ByteAxis& tables, Rest... rest) {
   tables.has_high_weights ? filter_lines_as<true>(call, axis, tables, rest...)
                           : filter_lines_as<false>(call, axis, tables, rest...);
 }
 
 /// Gathers `count` words, each of four inputs `stride` apart. The usual strides are compiled in.
 template <int kStride>
-__device__ __forceinline__ void gather_words(const std::byte* from, int64_t stride, int64_t from_step, uint32_t* to, int to_step, int count) {
-  const auto input = [&](int k) -> uint32_t { return __ldg(reinterpret_cast<const uint8_t*>(from) + k * (kStride > 0 ? kStride : stride)); };
+__device__ __forceinline__ void gather_words(const std::byte* from, int64_t stride,
+                                             int64_t from_step, uint32_t* to, int to_step,
+                                             int count) {
+  const auto input = [&](int k) -> uint32_t {
+    return __ldg(reinterpret_cast<const uint8_t*>(from) + k * (kStride > 0 ? kStride : stride));
+  };
 #pragma unroll 4
   for (int i = 0; i < count; ++i, from += from_step, to += to_step) {
-    *to = __byte_perm(__byte_perm(input(0), input(1), 0x40), __byte_perm(input(2), input(3), 0x40), 0x5410);
+    *to = __byte_perm(__byte_perm(input(0), input(1), 0x40), __byte_perm(input(2), input(3), 0x40),
+                      0x5410);
   }
 }
 
@@ -103,7 +115,9 @@ struct ByteTile {
 
 /// Fills `lines` with the tile's channels of some rows, the first of which starts at `from`.
 /// Threads spread along whichever axis is closer in memory, and each walks along the other.
-__device__ __forceinline__ void stage_lines(const Call& call, const ByteTile& tile, const std::byte* from, int row_count, int word_count, const SharedLines& lines) {
+__device__ __forceinline__ void stage_lines(const Call& call, const ByteTile& tile,
+                                            const std::byte* from, int row_count, int word_count,
+                                            const SharedLines& lines) {
   const Geometry& g = call.geometry;
   const Divisor& channels = call.bytes.tile_channels;
   const int64_t stride = g.columns.in_stride;
@@ -137,7 +151,8 @@ __device__ __forceinline__ void stage_lines(const Call& call, const ByteTile& ti
   for (int line = threadIdx.x; line < lines.count && inputs % 4 != 0; line += kBlockThreads) {
     const auto [row, channel] = channels.divide(line);
     uint32_t word = 0;
-    for (int k = 0; k < inputs % 4; ++k) word |= read<uint8_t>(address(row, whole_words, channel) + k * stride) << 8 * k;
+    for (int k = 0; k < inputs % 4; ++k)
+      word |= read<uint8_t>(address(row, whole_words, channel) + k * stride) << 8 * k;
     lines.words[line * lines.pitch + whole_words] = word;
   }
 }
@@ -164,34 +179,47 @@ __device__ __forceinline__ void resize_byte_tile(const Call& call, uint32_t numb
   const ByteTile tile = find_byte_tile(call, number);
   const int channels = tiles.tile_channels.value();
   const auto words_read = [&](const Axis& axis, const ByteAxis& tables, Bounds outputs) {
-    return Bounds{words_of(call, axis, tables, outputs.begin).begin, words_of(call, axis, tables, outputs.end - 1).end};
+    return Bounds{words_of(call, axis, tables, outputs.begin).begin,
+                  words_of(call, axis, tables, outputs.end - 1).end};
   };
   const Bounds across = words_read(g.columns, tiles.columns, tile.columns);
   const Bounds down = words_read(g.rows, tiles.rows, tile.rows);
-  const SharedLines between{shared, tiles.between_pitch, (tile.columns.end - tile.columns.begin) * channels, down.begin};
+  const SharedLines between{shared, tiles.between_pitch,
+                            (tile.columns.end - tile.columns.begin) * channels, down.begin};
 
   const int end_row = min(4 * down.end, tiles.rows.in_size);
   for (int first_row = 4 * down.begin; first_row < end_row; first_row += tiles.batch_rows) {
     const int row_count = min(tiles.batch_rows, end_row - first_row);
-    const SharedLines staged{shared + tiles.tile_columns * channels * tiles.between_pitch, tiles.in_pitch, row_count * channels, across.begin};
-    stage_lines(call, tile, call.tensors.from + g.slab_in.offset(tile.slab) + first_row * g.rows.in_stride, row_count, across.end - across.begin, staged);
+    const SharedLines staged{shared + tiles.tile_columns * channels * tiles.between_pitch,
+                             tiles.in_pitch, row_count * channels, across.begin};
+    stage_lines(call, tile,
+                call.tensors.from + g.slab_in.offset(tile.slab) + first_row * g.rows.in_stride,
+                row_count, across.end - across.begin, staged);
     __syncthreads();
     auto* bytes = reinterpret_cast<uint8_t*>(shared) + (first_row - 4 * down.begin);
-    filter_lines(call, g.columns, tiles.columns, staged, tile.columns, false, [&](int column, int line, int value) {
-      const auto [row, channel] = tiles.tile_channels.divide(line);
-      bytes[((column - tile.columns.begin) * channels + channel) * 4 * between.pitch + row] = value;
-    });
+    filter_lines(
+        call, g.columns, tiles.columns, staged, tile.columns, false,
+        [&](int column, int line, int value) {
+          const auto [row, channel] = tiles.tile_channels.divide(line);
+          bytes[((column - tile.columns.begin) * channels + channel) * 4 * between.pitch + row] =
+              value;
+        });
     __syncthreads();
   }
 
   std::byte* to = call.tensors.to + g.slab_out.offset(tile.slab);
-  const bool rows_are_close = !g.rows.is_identity && llabs(g.rows.out_stride) < llabs(g.columns.out_stride);
-  filter_lines(call, g.rows, tiles.rows, between, tile.rows, rows_are_close, [&](int row, int line, int value) {
-    const auto [column, within] = tiles.tile_channels.divide(line);
-    const int channel = tile.first_channel + within;
-    if (channel >= g.channels) return;
-    store(to + row * g.rows.out_stride + (tile.columns.begin + column) * g.columns.out_stride + channel * g.channel_out_stride, channel, value);
-  });
+  const bool rows_are_close =
+      !g.rows.is_identity && llabs(g.rows.out_stride) < llabs(g.columns.out_stride);
+  filter_lines(call, g.rows, tiles.rows, between, tile.rows, rows_are_close,
+               [&](int row, int line, int value) {
+                 const auto [column, within] = tiles.tile_channels.divide(line);
+                 const int channel = tile.first_channel + within;
+                 if (channel >= g.channels) return;
+                 store(to + row * g.rows.out_stride +
+                           (tile.columns.begin + column) * g.columns.out_stride +
+                           channel * g.channel_out_stride,
+                       channel, value);
+               });
 }
 
 }  // namespace tenscale::detail::cuda

@@ -50,7 +50,8 @@ class ColumnFilter {
 
   __device__ __forceinline__ void prefetch_from(const std::byte* row) const {
 #pragma unroll
-    for (int p = 0; p < (kAccess == Access::kInterleaved ? kPixels : 1); ++p) prefetch(row + from_[p]);
+    for (int p = 0; p < (kAccess == Access::kInterleaved ? kPixels : 1); ++p)
+      prefetch(row + from_[p]);
   }
 
   __device__ __forceinline__ void store(std::byte* row, const Sum (&sums)[kCount]) const {

@@ -31,7 +31,9 @@ struct Batch {
   using Unit = Vector<Sum, kUnit>;
 
   /// One spare unit in 32 elements spreads strided accesses over the banks.
-  __device__ static constexpr uint32_t place(uint32_t element) { return element + element / 32 * kUnit; }
+  __device__ static constexpr uint32_t place(uint32_t element) {
+    return element + element / 32 * kUnit;
+  }
 
   alignas(16) Sum rows[kRows][kBlockThreads * kCount / 32 * (32 + kUnit)];
 };
@@ -45,7 +47,8 @@ class RowSums {
   using Shared = Batch<Elements, kBand, kAccess>;
   static constexpr int kCount = Shared::kCount;
 
-  __device__ RowSums(const Call& call, const Strip& strip, const Tile& tile, uint32_t lane, Shared& shared)
+  __device__ RowSums(const Call& call, const Strip& strip, const Tile& tile, uint32_t lane,
+                     Shared& shared)
       : call_(call), strip_(strip), elements_(call.tensors), lane_(lane), shared_(shared) {
     const Geometry& g = call.geometry;
 #pragma unroll
@@ -54,7 +57,9 @@ class RowSums {
       const int channel = tile.first_channel + within;
       // A lane beyond the tile reads the start of the row, and no output uses its sums.
       const bool is_inside = tile.inputs.begin + column < tile.inputs.end && channel < g.channels;
-      from_[j] = is_inside ? (tile.inputs.begin + column) * g.columns.in_stride + channel * g.channel_in_stride : 0;
+      from_[j] = is_inside ? (tile.inputs.begin + column) * g.columns.in_stride +
+                                 channel * g.channel_in_stride
+                           : 0;
     }
     const Bounds reach = row_reach(call, strip.rows.begin);
     next_ = reach.begin;
@@ -87,14 +92,16 @@ class RowSums {
 
   /// Starts the loads of up to kInFlight rows, and then hands the values of each to `use`.
   template <class Use>
-  __device__ __forceinline__ void read_rows(const std::byte* row, int64_t stride, int count, Use use) const {
+  __device__ __forceinline__ void read_rows(const std::byte* row, int64_t stride, int count,
+                                            Use use) const {
     Loaded loaded[kInFlight];
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i, row += stride) {
       if (i > 0 && i >= count) break;
       if (call_.strips.prefetch > 0 && next_ + i + call_.strips.prefetch < last_) {
 #pragma unroll
-        for (int j = 0; j < kLoadsPerRow; ++j) prefetch(row + call_.strips.prefetch * call_.geometry.rows.in_stride + from_[j]);
+        for (int j = 0; j < kLoadsPerRow; ++j)
+          prefetch(row + call_.strips.prefetch * call_.geometry.rows.in_stride + from_[j]);
       }
       if constexpr (kAccess == Access::kInterleaved) {
 #pragma unroll
@@ -115,7 +122,8 @@ class RowSums {
 
   __device__ __forceinline__ void add_rows(int count, Bounds batch) {
     const int64_t stride = call_.geometry.rows.in_stride;
-    read_rows(strip_.from + next_ * stride, stride, count, [&](int /*i*/, const auto& row) { add_row(row, batch); });
+    read_rows(strip_.from + next_ * stride, stride, count,
+              [&](int /*i*/, const auto& row) { add_row(row, batch); });
   }
 
   __device__ __forceinline__ void add_row_of_planes(Bounds batch) {
@@ -149,7 +157,9 @@ class RowSums {
           typename Shared::Unit unit;
 #pragma unroll
           for (int u = 0; u < Shared::kUnit; ++u) unit.at[u] = sums_[0][j + u];
-          write(row + (kAccess == Access::kInterleaved ? Shared::place(strip_start + owned(j)) : Shared::place(threadIdx.x * kCount) + j), unit);
+          write(row + (kAccess == Access::kInterleaved ? Shared::place(strip_start + owned(j))
+                                                       : Shared::place(threadIdx.x * kCount) + j),
+                unit);
         }
       }
       shift_up(sums_);
@@ -171,7 +181,9 @@ class RowSums {
 
 /// The lanes of a strip take the tile's outputs in turn, each for all rows of the batch.
 template <class Elements, class Shared>
-__device__ __forceinline__ void filter_columns(const Call& call, const Strip& strip, const Tile& tile, uint32_t lane, Bounds batch, const Shared& shared) {
+__device__ __forceinline__ void filter_columns(const Call& call, const Strip& strip,
+                                               const Tile& tile, uint32_t lane, Bounds batch,
+                                               const Shared& shared) {
   using Sum = typename Elements::Sum;
   constexpr int kUnit = Shared::kUnit;
   const Geometry& g = call.geometry;
@@ -179,7 +191,8 @@ __device__ __forceinline__ void filter_columns(const Call& call, const Strip& st
   const uint32_t channels = call.strips.channels.value();
   const uint32_t count = (tile.outputs.end - tile.outputs.begin) * channels;
   const uint32_t strip_start = (threadIdx.x - lane) * Shared::kCount;
-  for (uint32_t element = lane * kUnit; element < count; element += call.strips.lanes.value() * kUnit) {
+  for (uint32_t element = lane * kUnit; element < count;
+       element += call.strips.lanes.value() * kUnit) {
     const auto [within_tile, within_channels] = call.strips.channels.divide(element);
     const int column = tile.outputs.begin + within_tile;
     const int channel = tile.first_channel + within_channels;
@@ -193,10 +206,12 @@ __device__ __forceinline__ void filter_columns(const Call& call, const Strip& st
       const Sum value = __ldg(weight);
 #pragma unroll
       for (int i = 0; i < Shared::kRows; ++i) {
-        add_weighted(g.columns, sums[i], value, read<typename Shared::Unit>(&shared.rows[i][Shared::place(input)]).at);
+        add_weighted(g.columns, sums[i], value,
+                     read<typename Shared::Unit>(&shared.rows[i][Shared::place(input)]).at);
       }
     }
-    std::byte* to = strip.to + batch.begin * g.rows.out_stride + int32_t(column * g.columns.out_stride + channel * g.channel_out_stride);
+    std::byte* to = strip.to + batch.begin * g.rows.out_stride +
+                    int32_t(column * g.columns.out_stride + channel * g.channel_out_stride);
 #pragma unroll
     for (int i = 0; i < Shared::kRows; ++i, to += g.rows.out_stride) {
       if (batch.begin + i >= batch.end) break;

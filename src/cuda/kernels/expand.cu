@@ -28,7 +28,8 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const __grid_constant__ 
     for (next = max(next, reach.begin); next < reach.end; ++next) {
       shift_up(held);
       const std::byte* from = strip.from + next * g.rows.in_stride;
-      if (call.strips.prefetch > 0 && next + call.strips.prefetch < last_input) columns.prefetch_from(from + call.strips.prefetch * g.rows.in_stride);
+      if (call.strips.prefetch > 0 && next + call.strips.prefetch < last_input)
+        columns.prefetch_from(from + call.strips.prefetch * g.rows.in_stride);
       if (g.depth.is_identity) {
         columns.filter(from, held[kBand - 1]);
         continue;
@@ -37,7 +38,8 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const __grid_constant__ 
       for (int d = 0; d < strip.depth.count; ++d, from += g.depth.in_stride) {
         Sum filtered[kCount];
         columns.filter(from, filtered);
-        add_weighted(g.depth, held[kBand - 1], tap_weight<Sum>(call, g.depth, strip.depth, d), filtered);
+        add_weighted(g.depth, held[kBand - 1], tap_weight<Sum>(call, g.depth, strip.depth, d),
+                     filtered);
       }
       finish_pass(g.depth, held[kBand - 1]);
     }

@@ -22,9 +22,8 @@ __device__ __forceinline__ Sum tap_weight(const Call& call, const Axis& axis, co
 }
 
 __device__ __forceinline__ Bounds row_reach(const Call& call, int output) {
-  return call.geometry.rows.is_identity
-             ? Bounds{output, output + 1}
-             : table_at<Bounds>(call, call.geometry.band.reach, output);
+  return call.geometry.rows.is_identity ? Bounds{output, output + 1}
+                                        : table_at<Bounds>(call, call.geometry.band.reach, output);
 }
 
 template <class Sum, int kBand>

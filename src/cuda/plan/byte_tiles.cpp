@@ -9,7 +9,8 @@ ByteTables ByteTables::add(const Taps& taps, int64_t in_size, Tables& tables) {
   ByteTables made{{.in_size = static_cast<int32_t>(in_size)}};
   std::vector<Bounds> words(taps.rows());
   for (int64_t row = 0; row < taps.rows(); ++row) {
-    words[row] = {static_cast<int32_t>(reach.begin(row) / 4), static_cast<int32_t>(ceil_div(reach.end(row), 4))};
+    words[row] = {static_cast<int32_t>(reach.begin(row) / 4),
+                  static_cast<int32_t>(ceil_div(reach.end(row), 4))};
     made.axis.most_words = std::max(made.axis.most_words, words[row].end - words[row].begin);
   }
   std::vector<WordWeights> weights(taps.rows() * made.axis.most_words);
@@ -27,7 +28,8 @@ ByteTables ByteTables::add(const Taps& taps, int64_t in_size, Tables& tables) {
   for (int shift = 0; shift < std::ssize(made.tile_words); ++shift) {
     for (int64_t tile = 0; tile << shift < taps.rows(); ++tile) {
       const Span outputs = piece(tile, 1 << shift, taps.rows());
-      made.tile_words[shift] = std::max(made.tile_words[shift], words[outputs.end - 1].end - words[outputs.begin].begin);
+      made.tile_words[shift] =
+          std::max(made.tile_words[shift], words[outputs.end - 1].end - words[outputs.begin].begin);
     }
   }
   made.axis.words = tables.add(words);
@@ -49,7 +51,8 @@ std::optional<ByteTiles> plan_byte_tiles(const Geometry& geometry, const ByteTab
   // Four lines for each lane of a warp.
   constexpr int64_t kLinesWanted = 128;
   constexpr double kCostOfBlock = 8192;
-  const int64_t channels = even_piece(geometry.channels, std::max<int64_t>(kLinesWanted / rows.axis.in_size, 32));
+  const int64_t channels =
+      even_piece(geometry.channels, std::max<int64_t>(kLinesWanted / rows.axis.in_size, 32));
   std::optional<ByteTiles> best;
   double lowest = 0;
   for (int across = 0; across < std::ssize(columns.tile_words); ++across) {

@@ -59,7 +59,7 @@ Geometry geometry_of(const ResizeProblem& problem, const Roles& roles) {
                 .in_stride = axis->in_size > 1 ? in_bytes(axis->in_stride) : 0,
                 .out_stride = axis->out_size() > 1 ? out_bytes(axis->out_stride) : 0,
                 .is_identity = axis == &absent_axis(),
-.fixed_point = axis->fixed_point};
+                .fixed_point = axis->fixed_point};
   };
   Geometry geometry;
   geometry.depth = axis_of(roles.depth);
@@ -177,24 +177,31 @@ bool plan_contract(KernelPlan& plan, const Roles& roles, const Tuning& tuning, T
 bool plan_bytes(KernelPlan& plan, const Roles& roles, Tables& tables) {
   const Geometry& g = plan.geometry;
   if (!g.depth.is_identity || g.columns.fixed_point.is_wide) return false;
-  const auto tables_of = [&](const ResizedAxis* axis) { return ByteTables::add(axis->taps, axis->in_size, tables); };
-  const auto tiles = plan_byte_tiles(g, tables_of(roles.columns), g.rows.is_identity ? ByteTables::identity(g.rows.out_size) : tables_of(roles.rows));
+  const auto tables_of = [&](const ResizedAxis* axis) {
+    return ByteTables::add(axis->taps, axis->in_size, tables);
+  };
+  const auto tiles = plan_byte_tiles(
+      g, tables_of(roles.columns),
+      g.rows.is_identity ? ByteTables::identity(g.rows.out_size) : tables_of(roles.rows));
   plan.bytes = tiles.value_or(ByteTiles{});
   return tiles.has_value();
 }
 
-Kernel choose_fixed_point_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning, Tables& tables) {
+Kernel choose_fixed_point_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning,
+                                 Tables& tables) {
   if (tuning.direct || !fits_32_bits(plan)) return Kernel::kDirect;
   constexpr double kFewTaps = 4;
   const Geometry& g = plan.geometry;
-  const bool suits_expand = std::max(roles.rows->whole.width, roles.columns->whole.width) <= kFewTaps &&
-                            (g.rows.is_identity || std::abs(g.columns.out_stride) <= std::abs(g.rows.out_stride));
+  const bool suits_expand =
+      std::max(roles.rows->whole.width, roles.columns->whole.width) <= kFewTaps &&
+      (g.rows.is_identity || std::abs(g.columns.out_stride) <= std::abs(g.rows.out_stride));
   if ((tuning.bytes || !suits_expand) && plan_bytes(plan, roles, tables)) return Kernel::kBytes;
   return plan_expand(plan, roles, tables) ? Kernel::kExpand : Kernel::kDirect;
 }
 
 Kernel choose_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning, Tables& tables) {
-  if (plan.format == Format::kFixedPoint) return choose_fixed_point_kernel(plan, roles, tuning, tables);
+  if (plan.format == Format::kFixedPoint)
+    return choose_fixed_point_kernel(plan, roles, tuning, tables);
   if (std::max({roles.depth->whole.width, roles.rows->whole.width, roles.columns->whole.width}) >
       kLongSum) {
     plan.sums = long_sums(roles);
@@ -231,8 +238,8 @@ KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
   Tables tables(problem.arithmetic);
   plan.kernel = choose_kernel(plan, roles, tuning, tables);
   if (plan.kernel != Kernel::kBytes) {
-  tables.add_rows(roles.depth->taps, plan.geometry.depth);
-  tables.add_rows(roles.columns->taps, plan.geometry.columns);
+    tables.add_rows(roles.depth->taps, plan.geometry.depth);
+    tables.add_rows(roles.columns->taps, plan.geometry.columns);
   }
   if (plan.kernel == Kernel::kPick || plan.kernel == Kernel::kDirect) {
     tables.add_rows(roles.rows->taps, plan.geometry.rows);

@@ -7,7 +7,10 @@ namespace tenscale::detail::cuda {
 namespace {
 
 constexpr int64_t kVectorBytes = 16;
-int X(const char* n, int d) { const char* v = getenv(n); return v ? atoi(v) : d; }
+int X(const char* n, int d) {
+  const char* v = getenv(n);
+  return v ? atoi(v) : d;
+}
 
 /// How one tensor's rows lie in memory.
 class RowLayout {
@@ -73,12 +76,15 @@ void plan_expand(Launch& launch, const KernelPlan& plan, const RowLayout& in,
                                       launch.access == Access::kWide ? wide : narrow);
 }
 
-void plan_contract(Launch& launch, const KernelPlan& plan, const RowLayout& in, const RowLayout& out) {
+void plan_contract(Launch& launch, const KernelPlan& plan, const RowLayout& in,
+                   const RowLayout& out) {
   const int count = elements_per_thread(plan.format, plan.band, false);
   const bool has_vector_pixels = plan.tile_channels % count == 0 && in.has_vector_pixels(count);
   if (plan.format != Format::kMixed) {
-    if (plan.tile_channels == plan.geometry.channels && in.has_vector_rows(count)) launch.access = Access::kPacked;
-    if (has_vector_pixels) launch.access = out.has_vector_pixels(count) ? Access::kWide : Access::kPacked;
+    if (plan.tile_channels == plan.geometry.channels && in.has_vector_rows(count))
+      launch.access = Access::kPacked;
+    if (has_vector_pixels)
+      launch.access = out.has_vector_pixels(count) ? Access::kWide : Access::kPacked;
   }
   launch.call.strips.channels = plan.tile_channels;
   launch.call.strips.lanes = plan.tile_lanes;
@@ -95,7 +101,9 @@ int64_t strip_rows(const KernelPlan& plan, int64_t threads_per_row, int multipro
   const double most = 32;
   const int64_t rows =
       even_piece(g.rows.out_size, static_cast<int64_t>(std::clamp(filling, 1.0, most)));
-  return plan.kernel == Kernel::kContract && rows > 4 ? round_up(rows, batch_rows(plan.format, plan.band)) : rows;
+  return plan.kernel == Kernel::kContract && rows > 4
+             ? round_up(rows, batch_rows(plan.format, plan.band))
+             : rows;
 }
 
 }  // namespace
@@ -119,7 +127,8 @@ Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiproc
   Strips& strips = launch.call.strips;
   const int64_t threads_per_row = int64_t{strips.lanes.value()} * plan.tiles.per_row.value();
   strips.rows = static_cast<int32_t>(strip_rows(plan, threads_per_row, multiprocessors));
-  strips.prefetch = X("XP", 0); strips.sync = X("XS", 0);
+  strips.prefetch = X("XP", 0);
+  strips.sync = X("XS", 0);
   if (X("XI", 0) && launch.access != Access::kWide) launch.access = Access::kInterleaved;
   strips.per_plane = ceil_div(g.rows.out_size, strips.rows);
   strips.planes_per_slab = g.depth.out_size;

@@ -118,7 +118,15 @@ enum class Access : std::uint8_t {
 
 /// Expand and contract are compiled for these element types, and once for any mix of types that
 /// float32 holds. Expand also has bytes in fixed point.
-enum class Format : std::uint8_t { kFloat32, kFloat16, kBFloat16, kUInt8, kFloat64, kMixed, kFixedPoint };
+enum class Format : std::uint8_t {
+  kFloat32,
+  kFloat16,
+  kBFloat16,
+  kUInt8,
+  kFloat64,
+  kMixed,
+  kFixedPoint
+};
 
 /// Up to 16 bytes, but no more than keeps a thread's sums and weights in registers.
 TENSCALE_HOST_DEVICE constexpr int elements_per_thread(Format format, int band, bool own_weights) {

@@ -25,7 +25,9 @@ std::vector<double> along(const std::vector<double>& values, Dims& shape, const 
     for (const double weight : taps.weights(line % out_size)) {
       for (int64_t i = 0; i < inner && weight != 0; ++i) {
         const double value = values[input * inner + i];
-        const double term = fixed ? fixed->term(static_cast<int32_t>(weight), static_cast<int32_t>(value)) : weight * value;
+        const double term =
+            fixed ? fixed->term(static_cast<int32_t>(weight), static_cast<int32_t>(value))
+                  : weight * value;
         result[line * inner + i] += absolute ? std::abs(term) : term;
       }
       ++input;
@@ -42,7 +44,8 @@ std::vector<double> reference(const ResizeCase& resize, bool absolute) {
   ResizeTask task = resize.task();
   std::sort(task.axes.begin(), task.axes.end(), [](auto& a, auto& b) { return a.pass < b.pass; });
   for (const TaskAxis& axis : task.axes) {
-    values = along(values, shape, axis, task.is_fixed_point ? &axis.fixed_point : nullptr, absolute);
+    values =
+        along(values, shape, axis, task.is_fixed_point ? &axis.fixed_point : nullptr, absolute);
   }
   return values;
 }
@@ -66,12 +69,15 @@ const std::vector<Method>& all_methods() {
 }
 
 ResizeCase ResizeCase::random(int64_t seed) {
-  static const std::vector<Method> byte_methods{"pillow.bilinear", "pillow.bicubic", "pillow.lanczos", "torch.bilinear", "torch.bicubic,antialias", "opencv.linear", "opencv.linear_exact", "nearest"};
+  static const std::vector<Method> byte_methods{
+      "pillow.bilinear",         "pillow.bicubic", "pillow.lanczos",      "torch.bilinear",
+      "torch.bicubic,antialias", "opencv.linear",  "opencv.linear_exact", "nearest"};
   Random random(seed);
   const auto count = random.among<int64_t>({1, 2, 2, 2, 3});
   const auto direction = random.one_in(3) ? Direction::kBackward : Direction::kForward;
   const bool is_for_bytes = random.one_in(5);
-  ResizeOptions options{.methods = {is_for_bytes ? random.among(byte_methods) : random.among(all_methods())}};
+  ResizeOptions options{
+      .methods = {is_for_bytes ? random.among(byte_methods) : random.among(all_methods())}};
   Dims from{random.between(1, 3), random.between(1, 2)};
   Dims to = from;
   for (int64_t i = 0; i < count; ++i) {
@@ -148,10 +154,10 @@ Tensor run(ResizeCase& resize, const Backend& backend, Random* cutter) {
   resize.source.with_view(backend.device, [&](const View& from) {
     result.with_view(backend.device, [&](const View& to) {
       for (const std::vector<Span>& outputs : windows) {
-        const Window window = make_window(task, outputs);
-        backend.prepare(window.problem)
-            ->run(static_cast<std::byte*>(from.data) + window.source_offset,
-                  static_cast<std::byte*>(to.data) + window.destination_offset, {});
+        const Part part = make_part(task, outputs);
+        backend.prepare(part.problem)
+            ->run(static_cast<std::byte*>(from.data) + part.source_offset,
+                  static_cast<std::byte*>(to.data) + part.destination_offset, {});
       }
     });
   });

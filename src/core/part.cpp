@@ -1,0 +1,113 @@
+// Reduces any layout to outer dimensions, resized axes and one inner dimension.
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "base/dtype.h"
+#include "core/resize_task.h"
+
+namespace tenscale::detail {
+namespace {
+
+Arithmetic arithmetic_of(const ResizeTask& task) {
+  bool picks = true;
+  bool has_long_sum = false;
+  for (const TaskAxis& axis : task.axes) {
+    picks = picks && axis.map.profile().picks;
+    has_long_sum = has_long_sum || axis.map.profile().width > kLongSum;
+  }
+  const DType from = task.source.dtype;
+  const DType to = task.destination.dtype;
+  if (picks && from == to) return Arithmetic::kCopy;
+  if (task.is_fixed_point) return Arithmetic::kFixedPoint;
+  return fits_float(from) && fits_float(to) && !has_long_sum ? Arithmetic::kFloat
+                                                             : Arithmetic::kDouble;
+}
+
+/// Outermost in the result first, with those that continue one another in both tensors merged.
+std::vector<Dim> merged(std::vector<Dim> dims) {
+  std::erase_if(dims, [](const Dim& dim) { return dim.size == 1; });
+  std::sort(dims.begin(), dims.end(), [](const Dim& a, const Dim& b) {
+    return std::abs(a.out_stride) > std::abs(b.out_stride);
+  });
+  std::vector<Dim> result;
+  for (const Dim& dim : dims) {
+    if (!result.empty() && result.back().in_stride == dim.size * dim.in_stride &&
+        result.back().out_stride == dim.size * dim.out_stride) {
+      result.back() = {result.back().size * dim.size, dim.in_stride, dim.out_stride};
+    } else {
+      result.push_back(dim);
+    }
+  }
+  return result;
+}
+
+bool is_inside(const Dim& dim, const ResizedAxis& axis) {
+  if (axis.out_size() > 1) return std::abs(dim.out_stride) < std::abs(axis.out_stride);
+  return std::abs(dim.in_stride) < std::abs(axis.in_stride);
+}
+
+}  // namespace
+
+std::vector<Span> all_outputs(const ResizeTask& task) {
+  std::vector<Span> outputs;
+  outputs.reserve(task.axes.size());
+  for (const TaskAxis& axis : task.axes) outputs.push_back(axis.outputs);
+  return outputs;
+}
+
+Part make_part(const ResizeTask& task, const std::vector<Span>& outputs) {
+  const Layout& source = task.source;
+  const Layout& destination = task.destination;
+  Part part;
+  ResizeProblem& problem = part.problem;
+  problem.in_type = source.dtype;
+  problem.out_type = destination.dtype;
+  problem.arithmetic = arithmetic_of(task);
+
+  std::vector<Dim> dims;
+  for (std::size_t d = 0; d < source.shape.size(); ++d) {
+    dims.push_back({source.shape[d], source.strides[d], destination.strides[d]});
+  }
+  const bool is_copy = std::all_of(task.axes.begin(), task.axes.end(),
+                                   [](const auto& axis) { return axis.map.profile().is_identity; });
+  for (std::size_t i = 0; i < task.axes.size(); ++i) {
+    const AxisMap& map = task.axes[i].map;
+    Dim& dim = dims[task.axes[i].index];
+    Span inputs = outputs[i];
+    int64_t first_output = outputs[i].begin;
+    // An axis that changes nothing is an ordinary dimension, but a problem needs one resized axis.
+    if (map.profile().is_identity && !(is_copy && i == 0)) {
+      dim.size = inputs.size();
+    } else {
+      Taps taps = map.taps(outputs[i]);
+      const bool takes_all = outputs[i] == task.axes[i].outputs || taps.total_count() == 0;
+      inputs = takes_all ? task.axes[i].inputs : taps.source({0, taps.rows()});
+      if (inputs.begin != 0) taps.shift_inputs(-inputs.begin);
+      ResizedAxis& axis = problem.axes.emplace_back(
+          ResizedAxis{map.profile(), std::move(taps), inputs.size(), dim.in_stride, dim.out_stride,
+                      task.axes[i].fixed_point, task.axes[i].pass});
+      // Kernels march forwards through the input, so a mirrored axis is written from its end.
+      if (map.profile().descends) {
+        axis.taps = axis.taps.reversed();
+        axis.out_stride = -dim.out_stride;
+        first_output = outputs[i].end - 1;
+      }
+      dim.size = 1;
+    }
+    part.source_offset +=
+        (inputs.begin - task.axes[i].inputs.begin) * dim.in_stride * size_of(source.dtype);
+    part.destination_offset +=
+        (first_output - task.axes[i].outputs.begin) * dim.out_stride * size_of(destination.dtype);
+  }
+
+  problem.outer = merged(std::move(dims));
+  if (!problem.outer.empty() && problem.outer.back().size <= kMaxLength &&
+      is_inside(problem.outer.back(), problem.axes.back())) {
+    problem.inner = problem.outer.back();
+    problem.outer.pop_back();
+  }
+  return part;
+}
+
+}  // namespace tenscale::detail
