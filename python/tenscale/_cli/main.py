@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from .. import info, methods
-from . import identify, resize
+from . import identify, pyramid, resize
 from .console import REFUSALS, complain
 
 
@@ -28,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     resize.configure(commands.add_parser("resize", help="resize images or .npy files"))
     identify.configure(commands.add_parser("identify", help="find the method that made a file"))
+    pyramid.configure(commands.add_parser("pyramid", help="write a multiscale OME-Zarr"))
     commands.add_parser("methods", help="list methods and options").set_defaults(run=list_methods)
     commands.add_parser("info", help="describe the build and machine").set_defaults(run=show_info)
     parsed = parser.parse_args(arguments)

@@ -1,0 +1,15 @@
+"""Explains a missing optional dependency."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def needing_dask_extra(feature: str) -> Iterator[None]:
+    """Make a failed import within the block say what to install."""
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(
+            f"{feature} needs the optional packages of `pip install 'tenscale[dask]'` ({error})"
+        ) from error

@@ -1,0 +1,1 @@
+"""Multiscale OME-Zarr stores. Importing these modules needs the `dask` extra."""

@@ -1,0 +1,83 @@
+"""Resizes Dask arrays, with the bits of the one-call result."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arguments import (
+    Axes,
+    Methods,
+    Scales,
+    Sizes,
+    box_list,
+    integers,
+    method_list,
+    per_axis,
+    reals,
+    resize_options,
+)
+from ._extra import needing_dask_extra
+
+with needing_dask_extra("tenscale.dask"):
+    import dask.array as da
+
+    from ._tile_graph import resize_by_tiles
+    from ._tiling import WholeResize
+
+__all__ = ["resize"]
+
+
+def _check_array(array: object) -> None:
+    if not isinstance(array, da.Array):
+        raise TypeError(f"array is of type {type(array).__name__}; it must be a Dask array")
+    if type(array._meta) not in (np.ndarray, np.memmap):
+        raise TypeError(
+            f"array has chunks of type {type(array._meta).__name__}; they must be NumPy arrays"
+        )
+    if np.isnan(array.shape).any():
+        raise ValueError(f"array has shape {array.shape}; call its compute_chunk_sizes() first")
+
+
+def resize(
+    array: da.Array,
+    size: Sizes | None = None,
+    method: Methods = "linear",
+    *,
+    scale: Scales | None = None,
+    axes: Axes | None = None,
+    chunks: Any = None,
+    **options: Any,
+) -> da.Array:
+    """Resize one to three axes of a Dask array, lazily.
+
+    Args:
+        array: A Dask array of NumPy chunks, which may be uneven.
+        size, method, scale, axes: As for `tenscale.resize`.
+        chunks: The result's chunks, in any form that `rechunk` takes. By default they have the
+            shape of the input's largest chunk, or a larger one if that is tiny.
+        **options: The method's options, and `box` and `dtype` as for `tenscale.resize`.
+
+    Returns:
+        A Dask array with the bits that `tenscale.resize` gives for the whole array in C order.
+    """
+    _check_array(array)
+    if (size is None) == (scale is None):
+        raise ValueError(f"size is {size!r} and scale is {scale!r}; give exactly one of them")
+    box, dtype = options.pop("box", None), options.pop("dtype", None)
+    name, given = ("scale", scale) if size is None else ("size", size)
+    entries, axes = per_axis(name, given, axes, array.shape, often_channels_last=True)
+    scales = reals("scale", entries) if size is None else None
+    how = resize_options(axes, method, scales, box, options)
+    shape = _core.resized_shape(array.shape, how, [] if scales else integers("size", entries))
+    whole = WholeResize(
+        input_shape=array.shape,
+        shape=tuple(shape),
+        axes=[axis % array.ndim for axis in axes],
+        methods=method_list(method, options),
+        scale=scales,
+        box=box_list(box) or None,
+        input_dtype=array.dtype,
+        dtype=dtype,
+    )
+    return resize_by_tiles(array, whole, chunks)
