@@ -42,12 +42,21 @@ Box checked_box(const MethodSpec& method, Box box, int64_t in_size) {
     refuse("box was given, but method '", method.text, "' defines none; slice the input instead");
   }
   if (method.family->boxes == Boxes::kAnywhere) {
-    if (std::isfinite(static_cast<float>(box.start * box.stop))) return box;
-    refuse("box is (", box.start, ", ", box.stop, "); it must be finite");
+    if (std::abs(box.start) <= 0x1p40 && std::abs(box.stop) <= 0x1p40) return box;
+    refuse("box is (", box.start, ", ", box.stop, "); it must be finite, and within 2^40 of zero");
   }
   if (box.start >= 0 && box.start < box.stop && box.stop <= static_cast<double>(in_size))
     return box;
   refuse("box is (", box.start, ", ", box.stop, "); it needs 0 <= start < stop <= ", in_size);
+}
+
+/// A scale that sets no size is bounded by nothing else. Within these limits coordinates fit an
+/// int64, and a widened filter stays in proportion to the axis.
+void check_sampling_scale(double scale, int64_t in_size) {
+  const double least = 1 / static_cast<double>(std::min(1024 * in_size, kMaxLength));
+  if (scale >= least && scale <= kMaxLength) return;
+  refuse("scale is ", scale, "; for length ", in_size, " it must lie in [", least, ", ", kMaxLength,
+         "]");
 }
 
 Dims scaled_sizes(const Dims& shape, const Dims& axes, const ResizeOptions& options) {
@@ -84,6 +93,9 @@ std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, co
     request.in_size = in_shape[axes[i]];
     request.out_size = out_shape[axes[i]];
     if (!options.scale.empty()) request.scale = options.scale[i];
+    if (request.scale && !options.scale_sets_size) {
+      check_sampling_scale(*request.scale, request.in_size);
+    }
     if (!options.box.empty()) request.box = checked_box(method, options.box[i], request.in_size);
     calls.push_back({axes[i], &method, request});
   }
