@@ -4,7 +4,7 @@ BUILD := build/python
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 CXX_FILES = $(shell find include src python tests examples -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo test bench lint format
+.PHONY: demo test bench lint format installs portability sanitize fuzz
 
 demo:
 	scripts/setup.sh demo
@@ -27,6 +27,19 @@ lint:
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	scripts/tidy.sh $(BUILD)
+
+installs:
+	scripts/check_installs.sh
+
+portability:
+	scripts/check_portability.sh
+
+sanitize:
+	scripts/check_sanitizers.sh address thread
+
+# For example: make fuzz FUZZ_SECONDS=60
+fuzz:
+	scripts/check_sanitizers.sh fuzz
 
 format:
 	clang-format -i $(CXX_FILES)
