@@ -26,7 +26,8 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, Rows row, int64_t first) {
 template <class D, class Rows, class Columns>
 HWY_INLINE void transpose_tile(D d, Rows row, Columns column) {
   constexpr int kCount = kBlockLanes<hn::TFromD<D>>;
-  std::array<hn::Vec<D>, kCount> vectors;
+  // Without the braces GCC calls a constructor of std::array, into which NEON code cannot inline.
+  std::array<hn::Vec<D>, kCount> vectors{};
 #pragma GCC unroll 16
   for (int i = 0; i < kCount; ++i) vectors[i] = load_blocks(d, row, i);
     // Each perfect shuffle moves one bit of the row number into the column number.
