@@ -50,15 +50,20 @@ HWY_INLINE void store_bfloat(D /*d*/, hn::Vec<D> values, BFloat* to) {
          reinterpret_cast<std::int16_t*>(to));
 }
 
-/// With AVX2, Highway 1.0 does not saturate large integers to 8 bits. Without vectors, it makes an
-/// infinite double finite.
+/// With AVX2, Highway 1.0 does not saturate large integers to 8 bits. Without vector instructions,
+/// it makes an infinite double finite.
 template <class Narrow, class V>
 HWY_INLINE hn::Vec<Narrow> demote(Narrow narrow, V values) {
   if constexpr (std::is_same_v<hn::TFromD<Narrow>, std::uint8_t>) {
     values = Min(values, Set(hn::DFromV<V>(), 255));
   }
-  if constexpr (!kHasBlocks && std::is_same_v<hn::TFromD<Narrow>, float>) {
-    return Set(narrow, static_cast<float>(GetLane(values)));
+  constexpr bool kIsEmulated = HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128;
+  if constexpr (kIsEmulated && std::is_same_v<hn::TFromD<Narrow>, float>) {
+    std::array<double, hn::MaxLanes(Narrow())> doubles{};
+    std::array<float, hn::MaxLanes(Narrow())> floats{};
+    StoreU(values, hn::DFromV<V>(), doubles.data());
+    std::copy(doubles.begin(), doubles.end(), floats.begin());
+    return LoadU(narrow, floats.data());
   } else {
     return DemoteTo(narrow, values);
   }
