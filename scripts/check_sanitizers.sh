@@ -19,8 +19,8 @@ check_address() {
 }
 
 check_thread() {
-  # Threads do not depend on the instruction set, so the compiler's baseline will do.
-  configure thread "-O1 -gline-tables-only -fsanitize=thread -DHWY_COMPILE_ONLY_STATIC" \
+  # Threads do not depend on the instruction set, so the kernels that compile fastest will do.
+  configure thread "-O1 -gline-tables-only -fsanitize=thread -DHWY_COMPILE_ONLY_SCALAR" \
     -DCMAKE_CXX_COMPILER=clang++
   TSAN_OPTIONS="halt_on_error=1 die_after_fork=0" run_tests thread -E HasVectors
 }
