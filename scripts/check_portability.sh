@@ -52,7 +52,8 @@ check_arm() {
   configure arm "$flags" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_PREFIX_PATH="$libraries/usr" \
     -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-cpu;cortex-a72;-L;/usr/aarch64-linux-gnu"
-  run_tests arm
+  # QEMU 7.2 itself aborts when the child of a threaded process starts a thread.
+  run_tests arm -E AForkedChild
   [[ $(ctest --test-dir "$checks/arm" --show-only) == *CpuKernels*NEON* ]] ||
     fail "the NEON kernels were not tested"
 }
