@@ -16,9 +16,9 @@ git clone --quiet "$root" "$work/source"
 cd "$work"
 
 # Every build runs in build/ of some copy of the source. With paths made relative to that, ccache
-# compiles the library only once.
+# compiles the library only once, provided that pip and CMake call the compiler by the same name.
 export CCACHE_BASEDIR=$work CCACHE_NOHASHDIR=1 TMPDIR=$work
-export SKBUILD_BUILD_DIR=build
+export SKBUILD_BUILD_DIR=build CXX=${CXX:-g++}
 
 need_tools() {
   [[ ! -d tools ]] || return 0
