@@ -1,94 +1,108 @@
-"""Time every workload beside its floor and PyTorch, after checking its result."""
+"""Time every workload beside its floor and its peers, after checking its result."""
 
 import argparse
+import json
 import statistics
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+
+import torch
+import torch._functorch.config
+from torch import Tensor
 
 import tenscale as ts
-import torch
-import torch.nn.functional as F
 
-from . import timing, workloads
+from . import peers, timing, workloads
 from .workloads import Workload
 
 
-def pytorch(work: Workload, x: torch.Tensor, *indices: torch.Tensor) -> torch.Tensor:
-    if work.op == "unpool":
-        return getattr(F, f"max_unpool{len(work.input)}d")(x, *indices, 2)
-    if x.is_cuda and x.dtype == torch.uint8 and work.mode != "nearest":
-        return pytorch(work, x.float()).round().clamp(0, 255).byte()
-    corners = None if work.mode == "nearest" else work.align_corners
-    return F.interpolate(x, work.output, None, work.mode, corners, antialias=work.antialias)
+@dataclass
+class Row:
+    name: str
+    floor_seconds: float
+    #: Rows beyond workloads.csv stay out of the means.
+    in_mean: bool
+    #: Each library's time, in floors.
+    forward: dict[str, float] = field(default_factory=dict)
+    backward: dict[str, float] = field(default_factory=dict)
 
 
-def ours(work: Workload, x: torch.Tensor, *indices: torch.Tensor) -> tuple[timing.Call, ...]:
-    grad = work.random(work.output, str(x.device))
-    if work.op == "unpool":
-        return (
-            lambda: ts.max_unpool(x, indices[0], work.output, check=False),
-            lambda: ts.max_unpool_backward(grad, indices[0], axes=work.axes, check=False),
-            grad,
-        )
-    how = dict(align_corners=work.align_corners, antialias=work.antialias)
-    return (
-        lambda: ts.resize(x, work.output, f"torch.{work.mode}", **how),
-        lambda: ts.resize_backward(grad, work.input, f"torch.{work.mode}", **how),
-        grad,
-    )
+def check(work: Workload, x: Tensor, indices: list[Tensor], grad: Tensor) -> None:
+    if not work.has_gradient:
+        # A named method differs a little from PyTorch's, whose bytes come from its CPU kernels.
+        got, expected = peers.ours(work, x)[-1:].cpu(), peers.pytorch(work, x[-1:].cpu())
+        assert (got.float() - expected).abs().mean() <= (0.3 if work.method else 0), work.name
+        return
+    results = []
+    for function, leaf in ((peers.ours, x.detach()), (peers.pytorch, x.detach().float())):
+        y = function(work, leaf.requires_grad_(), *indices)
+        results.append([y.float(), torch.autograd.grad(y, leaf, grad.to(y.dtype))[0].float()])
+    tolerance = max(torch.finfo(x.dtype).eps, 2e-4)
+    torch.testing.assert_close(*results, rtol=tolerance, atol=2e-4, msg=lambda text: f"{work.name}: {text}")
 
 
-def check(name: str, got: torch.Tensor, exact: torch.Tensor) -> None:
-    if got.dtype == torch.uint8:
-        torch.testing.assert_close(got.float(), exact.clamp(0, 255), rtol=0, atol=0.51, msg=name)
-    else:
-        tolerance = max(torch.finfo(got.dtype).eps, 2e-4)
-        torch.testing.assert_close(got.float(), exact, rtol=tolerance, atol=2e-4, msg=name)
-
-
-def measure(work: Workload, device: str, peer: bool) -> tuple[float, list[float | None]]:
+def measure(work: Workload, device: str, given: argparse.Namespace) -> Row:
     x, *indices = work.inputs(device)
-    forward, backward, grad = ours(work, x, *indices)
-    if peer:
-        wide = x.float().detach().requires_grad_()
-        exact = pytorch(work, wide, *indices)
-        check(work.name, forward(), exact.detach())
+    grad = work.random(work.output, device)
+    check(work, x, indices, grad)
+    row = Row(work.name, timing.floor_seconds(sum(t.nbytes for t in (x, *indices, grad)), device), not work.method)
+    functions = {"tenscale": peers.ours, "PyTorch": peers.pytorch}
+    if given.compiled:
+        torch.compiler.reset()
+        functions["torch.compile"] = torch.compile(peers.pytorch, dynamic=False)
+    for name, function in functions.items():
+        row.forward[name] = timing.seconds(partial(function, work, x, *indices), device) / row.floor_seconds
         if work.has_gradient:
-            check(work.name, backward(), torch.autograd.grad(exact, wide, grad.float())[0])
-        del wide, exact
-    calls = [forward, backward if work.has_gradient else None, None, None]
-    if peer:
-        calls[2] = lambda: pytorch(work, x, *indices)
-    if peer and work.has_gradient:
-        leaf = x.detach().requires_grad_()
-        y = pytorch(work, leaf, *indices)
-        calls[3] = lambda: torch.autograd.grad(y, leaf, grad, retain_graph=True)
-    floor = timing.floor_seconds(sum(t.nbytes for t in (x, *indices, grad)), device)
-    return floor, [call and timing.seconds(call, device) / floor for call in calls]
+            leaf = x.detach().requires_grad_()
+            backward = partial(torch.autograd.grad, function(work, leaf, *indices), leaf, grad, retain_graph=True)
+            row.backward[name] = timing.seconds(backward, device) / row.floor_seconds
+    for name, peer in peers.CPU_PEERS.items() if device == "cpu" else ():
+        if call := peer(work, x):
+            row.forward[name] = timing.seconds(call, device) / row.floor_seconds
+    return row
+
+
+def cells(times: dict[str, float]) -> list[str]:
+    others = {name: time for name, time in times.items() if name != "tenscale"}
+    if not others:
+        return ["", ""]
+    best = min(others, key=others.__getitem__)
+    return [f"{times['tenscale']:.2f}", f"{others[best]:.2f}" + ("" if best == "PyTorch" else f" ({best})")]
+
+
+def means(times: list[dict[str, float]]) -> dict[str, float]:
+    """Return tenscale's geometric mean, and under PyTorch's name that of each row's best peer."""
+    times = [row for row in times if row]
+    ours = [row["tenscale"] for row in times]
+    best = [min(time for name, time in row.items() if name != "tenscale") for row in times]
+    return {"tenscale": statistics.geometric_mean(ours), "PyTorch": statistics.geometric_mean(best)} if times else {}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("--alone", action="store_true")
-    parser.add_argument("names", nargs="*")
+    parser.add_argument("--compiled", action="store_true", help="also time torch.compile")
+    parser.add_argument("--save", type=Path, help="a JSON file for benchmarks.chart")
+    parser.add_argument("names", nargs="*", help="the workloads to time; by default all")
     given = parser.parse_args()
     timing.keep_freed_memory_mapped()
     torch.set_num_threads(1)
+    torch._functorch.config.donated_buffer = False
     ts.set_num_threads(1)
+
+    print("| Workload | Floor, us | Forward | Best peer | Backward | Best peer |\n|---|--:|--:|--:|--:|--:|")
     rows = []
     for work in workloads.load(given.device):
-        if given.names and work.name not in given.names:
-            continue
-        floor, ratios = measure(work, given.device, not given.alone)
-        rows.append(ratios)
-        print(
-            f"{work.name:20}{floor * 1e6:7.0f}",
-            *(f"{r:7.2f}" if r else "      -" for r in ratios),
-            flush=True,
-        )
-    print(
-        f"{'mean':27}",
-        *(f"{statistics.geometric_mean([r for r in c if r] or [1]):7.2f}" for c in zip(*rows)),
-    )
+        if work.name in given.names or not given.names:
+            rows.append(row := measure(work, given.device, given))
+            print("|", " | ".join([row.name, f"{row.floor_seconds * 1e6:.0f}", *cells(row.forward), *cells(row.backward)]), "|", flush=True)
+    counted = [row for row in rows if row.in_mean]
+    both = [means([getattr(row, way) for row in counted]) for way in ("forward", "backward")]
+    print("|", " | ".join(["**mean**", "", *cells(both[0]), *cells(both[1])]), "|")
+    if given.save:
+        title = torch.cuda.get_device_name() if given.device == "cuda" else f"One CPU thread ({ts.info()['instruction_set']})"
+        given.save.write_text(json.dumps({"title": title, "rows": [asdict(row) for row in rows]}))
 
 
 if __name__ == "__main__":

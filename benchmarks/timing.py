@@ -54,15 +54,19 @@ def seconds(call: Call, device: str) -> float:
     return cpu_seconds(call) if device == "cpu" else gpu_seconds(call)
 
 
-def floor_seconds(moved_bytes: int, device: str) -> float:
-    """Time the faster of two plain copies that read and write `moved_bytes` in all."""
+def copies(moved_bytes: int, device: str) -> list[Call]:
+    """Return two plain copies that read and write `moved_bytes` in all."""
     source = torch.rand(max(moved_bytes // 8, 1), device=device)
     destination = torch.zeros_like(source)
-    copies: list[Call] = [lambda: destination.copy_(source)]
+    calls: list[Call] = [lambda: destination.copy_(source)]
     if device == "cpu":
-        copies.append(
+        calls.append(
             lambda: ctypes.memmove(destination.data_ptr(), source.data_ptr(), source.nbytes)
         )
     else:
-        copies.append(lambda: torch.neg(source, out=destination))
-    return min(seconds(copy, device) for copy in copies)
+        calls.append(lambda: torch.neg(source, out=destination))
+    return calls
+
+
+def floor_seconds(moved_bytes: int, device: str) -> float:
+    return min(seconds(copy, device) for copy in copies(moved_bytes, device))

@@ -1,11 +1,12 @@
 """The rows of workloads.csv, and their tensors."""
 
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from skimage import data
 
 LINEAR_MODES = {1: "linear", 2: "bilinear", 3: "trilinear"}
 
@@ -24,10 +25,8 @@ class Workload:
     antialias: bool
     dtype: torch.dtype
     channels_last: bool
-
-    @property
-    def axes(self) -> tuple[int, ...]:
-        return tuple(range(2, 2 + len(self.input)))
+    #: Set if the row runs this method on a photograph, and not PyTorch's on noise.
+    method: str = ""
 
     @property
     def has_gradient(self) -> bool:
@@ -44,6 +43,9 @@ class Workload:
         return values.movedim(-1, 1) if self.channels_last else values
 
     def inputs(self, device: str) -> tuple[torch.Tensor, ...]:
+        if self.method:
+            photo = torch.from_numpy(data.coffee()).tile(3, 4, 1)[: self.input[0], : self.input[1]]
+            return (photo.repeat(self.batch, 1, 1, 1).to(device).movedim(-1, 1),)
         if self.op == "resize":
             return (self.random(self.input, device),)
         pool = getattr(F, f"max_pool{len(self.input)}d")
@@ -72,4 +74,9 @@ def load(device: str) -> list[Workload]:
                     channels_last=row["channels_last"] == "1",
                 )
             )
-    return workloads
+    by_name = {work.name: work for work in workloads}
+    return [
+        *workloads,
+        replace(by_name["clip_preprocess_u8"], name="pillow_photo_u8", method="pillow.bicubic"),
+        replace(by_name["frame_shrink_u8"], name="opencv_photo_u8", method="opencv.linear"),
+    ]

@@ -12,6 +12,8 @@ struct UnpoolOptions {
   /// An index out of range is always skipped. With `check` the call then throws
   /// std::out_of_range; on a GPU it has to wait for the stream to find out.
   bool check = true;
+  /// If not null, a flag on the tensors' device that such an index clears. Nothing waits for it.
+  bool* all_valid = nullptr;
 };
 
 /// The result's shape, from one `size` for each axis.

@@ -22,7 +22,12 @@ inline void* pointer(std::uintptr_t address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+/// Python numbers the CPU as GPU -1.
+inline Device device_numbered(int gpu) { return gpu < 0 ? Device::cpu() : Device::cuda(gpu); }
+
+void bind_fused(nb::module_& module);
 void bind_tensors(nb::module_& module);
+void bind_contexts(nb::module_& module);
 void bind_resize(nb::module_& module);
 void bind_ops(nb::module_& module);
 

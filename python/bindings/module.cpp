@@ -13,7 +13,9 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
 
   tenscale::python::bind_tensors(module);
+  tenscale::python::bind_contexts(module);
   tenscale::python::bind_resize(module);
+  tenscale::python::bind_fused(module);
   tenscale::python::bind_ops(module);
 
   module.def("set_num_threads", tenscale::set_num_threads);

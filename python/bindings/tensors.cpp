@@ -1,4 +1,4 @@
-// Layouts, views and contexts.
+// Layouts and views.
 #include "base/dtype.h"
 #include "base/message.h"
 #include "bindings.h"
@@ -15,9 +15,6 @@ DType dtype_named(std::string_view name) {
   detail::refuse<TypeError>("dtype ", name, " is not supported; the types are ",
                             detail::join(names));
 }
-
-/// Python numbers the CPU as GPU -1.
-Device device_numbered(int gpu) { return gpu < 0 ? Device::cpu() : Device::cuda(gpu); }
 
 }  // namespace
 
@@ -39,10 +36,6 @@ void bind_tensors(nb::module_& module) {
              new (self) View{pointer(address), std::move(layout)};
            })
       .def_ro("layout", &View::layout);
-
-  nb::class_<Context>(module, "Context").def("__init__", [](Context* self, std::uintptr_t stream) {
-    new (self) Context{.stream = pointer(stream)};
-  });
 }
 
 }  // namespace tenscale::python

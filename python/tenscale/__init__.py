@@ -1,6 +1,8 @@
 """Resize and unpool tensors, forward and backward, with the numbers of the library you name."""
 
 from . import onnx, ops
+from ._fused import resize_argmax, resize_labels, resize_threshold
+from ._preprocess import preprocess
 from ._identify import identify
 from ._resize import resize, resize_backward, weights
 from ._runtime import get_num_threads, info, methods, set_num_threads
@@ -16,7 +18,11 @@ __all__ = [
     "methods",
     "onnx",
     "ops",
+    "preprocess",
     "resize",
+    "resize_argmax",
+    "resize_labels",
+    "resize_threshold",
     "resize_backward",
     "resize_window",
     "set_num_threads",

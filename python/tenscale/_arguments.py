@@ -104,17 +104,22 @@ def method_list(method: Methods, options: Mapping[str, object]) -> list[str]:
     return [f"{name}{settings}" for name in names]
 
 
-def resize_options(
+def plain_options(
     axes: Sequence[int],
     method: Methods,
     scale: Scales | None,
     box: Boxes | None,
     options: Mapping[str, object],
-) -> _core.ResizeOptions:
+) -> tuple[Any, ...]:
     scales = [] if scale is None else reals("scale", scale)
     if not is_list(plain(scale)):
         scales *= len(axes)
-    return _core.ResizeOptions(axes, method_list(method, options), scales, box_list(box))
+    return axes, method_list(method, options), scales, box_list(box)
+
+
+def resize_options(*how: Any) -> _core.ResizeOptions:
+    """Take the arguments of `plain_options`."""
+    return _core.ResizeOptions(*plain_options(*how))
 
 
 def per_axis(

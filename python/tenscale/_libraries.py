@@ -5,16 +5,19 @@ A framework is only looked up among the modules that the caller has already impo
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from . import _core
+from ._threads import host_context, torch_context
 
 Array = Any
+#: An address, a type's name, a shape, strides in elements, and a GPU's number or CPU.
+Description = tuple[int, str, Sequence[int], Sequence[int], int]
 CPU = -1
-HOST_CONTEXT = _core.Context(0)
 
 
 def dtype_name(dtype: object) -> str:
@@ -29,13 +32,20 @@ def dtype_name(dtype: object) -> str:
         raise TypeError(f"dtype is {dtype!r}; it must be a type such as 'float32'") from None
 
 
+_known_name = lru_cache(maxsize=64)(dtype_name)
+
+
 class Library(ABC):
     name: str
     #: Whether its users often keep channels last, where the spatial axes would be expected.
     often_channels_last = False
 
     @abstractmethod
-    def view(self, x: Array) -> _core.View: ...
+    def describe(self, x: Array) -> Description: ...
+
+    def view(self, x: Array) -> _core.View:
+        address, *layout = self.describe(x)
+        return _core.View(address, _core.Layout(*layout))  # type: ignore[arg-type]
 
     @abstractmethod
     def empty(
@@ -44,7 +54,7 @@ class Library(ABC):
         """Allocate a dense array on the device of `beside`."""
 
     def context(self, x: Array) -> _core.Context:
-        return HOST_CONTEXT
+        return host_context()
 
     def readable(self, x: Array) -> Array:
         """Return `x`, or a copy if its memory does not hold plain, aligned values."""
@@ -55,6 +65,13 @@ class Library(ABC):
 
     def needs_gradient(self, x: Array) -> bool:
         return False
+
+    def tracker(self, x: Array) -> Callable[..., Array] | None:
+        """Return what applies a linear map to `x`, if the framework has to follow the call."""
+        return None
+
+    def detached(self, x: Array) -> Array:
+        return x.detach() if self.needs_gradient(x) else x
 
     def on_host(self, x: Array) -> Array:
         """Return the values of `x`, without a gradient, in the CPU's memory."""
@@ -77,17 +94,17 @@ def _numpy_dtype(name: str) -> np.dtype[Any]:
     return np.dtype(ml_dtypes.bfloat16)
 
 
-def _strided_view(x: Array, address: int, gpu: int) -> _core.View:
+def _described(x: Array, address: int, gpu: int) -> Description:
     strides = [stride // (x.itemsize or 1) for stride in x.strides]
-    return _core.View(address, _core.Layout(x.dtype.name, x.shape, strides, gpu))
+    return address, _known_name(x.dtype), x.shape, strides, gpu
 
 
 class NumPy(Library):
     name = "NumPy"
     often_channels_last = True
 
-    def view(self, x: Array) -> _core.View:
-        return _strided_view(x, x.__array_interface__["data"][0], CPU)
+    def describe(self, x: Array) -> Description:
+        return _described(x, x.__array_interface__["data"][0], CPU)
 
     def empty(
         self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]
@@ -112,8 +129,8 @@ class CuPy(Library):
     name = "CuPy"
     often_channels_last = True
 
-    def view(self, x: Array) -> _core.View:
-        return _strided_view(x, x.data.ptr, x.device.id)
+    def describe(self, x: Array) -> Description:
+        return _described(x, x.data.ptr, x.device.id)
 
     def empty(
         self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]
@@ -132,13 +149,12 @@ class CuPy(Library):
 class Torch(Library):
     name = "PyTorch"
 
-    def view(self, x: Array) -> _core.View:
+    def describe(self, x: Array) -> Description:
         if not (x.is_cpu or x.is_cuda):
             raise ValueError(f"a tensor is on {x.device}; it must be on the CPU or on CUDA")
         if x.layout != sys.modules["torch"].strided or x.is_nested:
             raise TypeError("a tensor is sparse or nested; it must be a dense one")
-        layout = _core.Layout(dtype_name(x.dtype), x.shape, x.stride(), x.get_device())
-        return _core.View(x.data_ptr(), layout)
+        return x.data_ptr(), _known_name(x.dtype), x.shape, x.stride(), x.get_device()
 
     def empty(
         self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]
@@ -146,9 +162,9 @@ class Torch(Library):
         return beside.new_empty_strided(shape, strides, dtype=getattr(sys.modules["torch"], dtype))
 
     def context(self, x: Array) -> _core.Context:
-        if not x.is_cuda:
-            return HOST_CONTEXT
-        return _core.Context(sys.modules["torch"].cuda.current_stream(x.device).cuda_stream)
+        if (gpu := x.get_device()) == CPU:
+            return torch_context()
+        return _core.Context(sys.modules["torch"]._C._cuda_getCurrentRawStream(gpu))
 
     def readable(self, x: Array) -> Array:
         return x.resolve_neg()
@@ -161,6 +177,15 @@ class Torch(Library):
     def needs_gradient(self, x: Array) -> bool:
         return bool(x.requires_grad and sys.modules["torch"].is_grad_enabled())
 
+    def tracker(self, x: Array) -> Callable[..., Array] | None:
+        torch = sys.modules["torch"]
+        is_transformed = torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
+        if not (self.needs_gradient(x) or x.is_meta or is_transformed):
+            return None
+        from .torch._autograd import apply
+
+        return apply
+
     def on_host(self, x: Array) -> Array:
         return x.detach().cpu()
 
@@ -168,12 +193,11 @@ class Torch(Library):
 class Paddle(Library):
     name = "Paddle"
 
-    def view(self, x: Array) -> _core.View:
+    def describe(self, x: Array) -> Description:
         if not (x.place.is_cpu_place() or x.place.is_gpu_place()):
             raise ValueError(f"a tensor is on {x.place}; it must be on the CPU or on CUDA")
         gpu = x.place.gpu_device_id() if x.place.is_gpu_place() else CPU
-        layout = _core.Layout(dtype_name(x.dtype), x.shape, x.strides, gpu)
-        return _core.View(0 if 0 in x.shape else x.data_ptr(), layout)
+        return 0 if 0 in x.shape else x.data_ptr(), dtype_name(x.dtype), x.shape, x.strides, gpu
 
     def empty(
         self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]
@@ -186,7 +210,7 @@ class Paddle(Library):
 
     def context(self, x: Array) -> _core.Context:
         if not x.place.is_gpu_place():
-            return HOST_CONTEXT
+            return host_context()
         stream = sys.modules["paddle"].device.current_stream(x.place)
         return _core.Context(stream.stream_base.cuda_stream)
 
@@ -196,6 +220,11 @@ class Paddle(Library):
 
     def needs_gradient(self, x: Array) -> bool:
         return bool(not x.stop_gradient and sys.modules["paddle"].is_grad_enabled())
+
+    def tracker(self, x: Array) -> Callable[..., Array] | None:
+        from ._paddle_autograd import apply
+
+        return apply if self.needs_gradient(x) else None
 
     def on_host(self, x: Array) -> Array:
         return x.detach().cpu()

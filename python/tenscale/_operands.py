@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from . import _core
-from ._libraries import Array, dtype_name, library_of
+from ._libraries import CPU, Array, dtype_name, library_of
 
 
 class Operand:
@@ -21,15 +21,20 @@ class Operand:
     def context(self) -> _core.Context:
         return self.library.context(self.array)
 
+    def allocate(self, shape: Sequence[int], strides: Sequence[int], dtype: object) -> tuple[Array, _core.View]:
+        # Making a layout refuses an unsupported type before anything is allocated.
+        name = _core.Layout(dtype_name(dtype), (), (), CPU).dtype
+        array = self.library.empty(self.array, name, shape, strides)
+        return array, self.library.view(array)
+
     def result(
-        self, shape: Sequence[int], dtype: object = None, out: Array | None = None
+        self, shape: Sequence[int], dtype: object = None, out: Array | None = None, row_major: bool = False
     ) -> tuple[Array, _core.View]:
         """Return `out` once it is checked, or else a new array in this one's memory order."""
         name = self.view.layout.dtype if dtype is None else dtype_name(dtype)
         if out is None:
-            _core.Layout(name, (), (), -1)  # Refuses an unsupported type before it is allocated.
-            out = self.library.empty(self.array, name, shape, self.view.layout.like(shape).strides)
-            return out, self.library.view(out)
+            model = _core.Layout(name, shape, (), CPU) if row_major else self.view.layout
+            return self.allocate(shape, model.like(shape).strides, name)
 
         if (library := library_of("out", out)) is not self.library:
             raise TypeError(f"out is a {library.name} array; it must be a {self.library.name} one")

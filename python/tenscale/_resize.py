@@ -18,11 +18,27 @@ from ._arguments import (
     is_list,
     listed,
     per_axis,
+    plain_options,
     resize_options,
     with_sizes,
 )
-from ._libraries import Array
+from ._libraries import Array, dtype_name, library_of
+from ._maps import Resize, from_the_end
 from ._operands import Operand
+
+
+def _run(name: str, x: Array, shape: list[int], dtype: object, out: Array | None, how: tuple[Any, ...], backward: bool) -> Array:
+    """`how` holds the arguments of `resize_options`."""
+    if out is None and (apply := library_of(name, x).tracker(x)):
+        axes, methods, scale, box = map(tuple, plain_options(*how))
+        size = tuple(shape[axis] for axis in axes)
+        result_type = dtype_name(x.dtype if dtype is None else dtype)
+        return apply(Resize(size, from_the_end(axes, x.ndim), methods, result_type, scale, box, backward), x)
+    source = Operand(name, x)
+    result, view = source.result(shape, dtype, out)
+    function = _core.resize_backward if backward else _core.resize
+    function(source.view, view, resize_options(*how), source.context)
+    return result
 
 
 def resize(
@@ -52,18 +68,18 @@ def resize(
         **options: The method's options.
 
     Returns:
-        An array of the same kind as `x`, on its device and in its memory order.
+        An array of the same kind as `x`, on its device and in its memory order. It has a
+        gradient if `x` needs one.
     """
-    source = Operand("x", x)
+    library = library_of("x", x)
     if (size is None) == (scale is None):
         raise ValueError(f"size is {size!r} and scale is {scale!r}; give exactly one of them")
     name, given = ("scale", scale) if size is None else ("size", size)
-    entries, axes = per_axis(name, given, axes, source.shape, source.library.often_channels_last)
+    entries, axes = per_axis(name, given, axes, x.shape, library.often_channels_last)
     sizes = [] if size is None else integers("size", entries)
-    how = resize_options(axes, method, entries if size is None else None, box, options)
-    result, view = source.result(_core.resized_shape(source.shape, how, sizes), dtype, out)
-    _core.resize(source.view, view, how, source.context)
-    return result
+    how = (axes, method, entries if size is None else None, box, options)
+    shape = _core.resized_shape(x.shape, resize_options(*how), sizes)
+    return _run("x", x, shape, dtype, out, how, backward=False)
 
 
 def resize_backward(
@@ -82,15 +98,10 @@ def resize_backward(
     `input_size` holds the input's length along each resized axis. The other arguments are those of
     the forward call, and the result is its exact transpose.
     """
-    source = Operand("grad", grad)
-    entries, axes = per_axis(
-        "input_size", input_size, axes, source.shape, source.library.often_channels_last
-    )
-    how = resize_options(axes, method, scale, box, options)
-    shape = with_sizes("input_size", source.shape, axes, integers("input_size", entries))
-    result, view = source.result(shape, None, out)
-    _core.resize_backward(source.view, view, how, source.context)
-    return result
+    library = library_of("grad", grad)
+    entries, axes = per_axis("input_size", input_size, axes, grad.shape, library.often_channels_last)
+    shape = with_sizes("input_size", grad.shape, axes, integers("input_size", entries))
+    return _run("grad", grad, shape, None, out, (axes, method, scale, box, options), backward=True)
 
 
 def weights(

@@ -1,9 +1,20 @@
 """Max-unpooling and its gradient."""
 
+from collections.abc import Sequence
+
 from . import _core
 from ._arguments import Axes, Sizes, integers, per_axis
-from ._libraries import Array
-from ._operands import Operand
+from ._libraries import Array, library_of
+from ._maps import RAISE, SKIP, Unpool, from_the_end
+
+
+def _run(x: Array, indices: Array, shape: Sequence[int], axes: list[int], check: bool, out: Array | None, backward: bool) -> Array:
+    if not all(-x.ndim <= axis < x.ndim for axis in axes):
+        raise ValueError(f"axes is {tuple(axes)}; each must be an axis of shape {tuple(x.shape)}")
+    size = tuple(shape[axis] for axis in axes)
+    unpool = Unpool(size, from_the_end(axes, x.ndim), RAISE if check else SKIP, backward)
+    apply = library_of("x", x).tracker(x) if out is None else None
+    return apply(unpool, x, indices) if apply else unpool.run(x, indices, out)
 
 
 def max_unpool(
@@ -27,25 +38,17 @@ def max_unpool(
             Such an index is skipped either way.
         out: An array to write the result to.
     """
-    source, places = Operand("x", x), Operand("indices", indices)
-    entries, axes = per_axis("size", size, axes, source.shape, source.library.often_channels_last)
-    shape = _core.unpooled_shape(source.shape, axes, integers("size", entries))
-    result, view = source.result(shape, None, out)
-    _core.max_unpool(source.view, places.view, view, axes, bool(check), source.context)
-    return result
+    library = library_of("x", x)
+    entries, axes = per_axis("size", size, axes, x.shape, library.often_channels_last)
+    return _run(x, indices, _core.unpooled_shape(x.shape, axes, integers("size", entries)), axes, check, out, backward=False)
 
 
 def max_unpool_backward(
     grad: Array, indices: Array, *, axes: Axes, check: bool = True, out: Array | None = None
 ) -> Array:
     """Return the gradient of `max_unpool`'s values: `grad` read at each index."""
-    source, places = Operand("grad", grad), Operand("indices", indices)
-    if len(places.shape) != len(source.shape):
-        raise ValueError(
-            f"indices has shape {tuple(places.shape)}; it must have rank {len(source.shape)}"
-        )
-    result, view = source.result(places.shape, None, out)
-    _core.max_unpool_backward(
-        source.view, places.view, view, integers("axes", axes), bool(check), source.context
-    )
-    return result
+    library_of("grad", grad)
+    library_of("indices", indices)
+    if indices.ndim != grad.ndim:
+        raise ValueError(f"indices has shape {tuple(indices.shape)}; it must have rank {grad.ndim}")
+    return _run(grad, indices, indices.shape, integers("axes", axes), check, out, backward=True)

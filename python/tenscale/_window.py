@@ -30,6 +30,17 @@ def _ranges(window: slice | Sequence[slice], size: list[int]) -> list[tuple[int,
     return [part.indices(length)[:2] for part, length in zip(slices, size, strict=True)]
 
 
+def _prepare(block: Array, input_size: Sizes, size: Sizes, window: slice | Sequence[slice], axes: Axes | None, dtype: object = None) -> tuple[Operand, Array, _core.View, _core.Window, list[int]]:
+    source = Operand("block", block)
+    # A thin block is no sign that the channels come last.
+    entries, axes = per_axis("size", size, axes, source.shape, often_channels_last=False)
+    sizes = integers("size", entries)
+    ranges = _ranges(window, sizes)
+    part = _core.Window(integers("input_size", input_size), sizes, ranges)
+    shape = with_sizes("window", source.shape, axes, [end - begin for begin, end in ranges])
+    return source, *source.result(shape, dtype), part, axes
+
+
 def source_window(
     input_size: Sizes,
     size: Sizes,
@@ -68,14 +79,13 @@ def resize_window(
 
     The result has the same bits as that part of the whole resize.
     """
-    source = Operand("block", block)
-    # A thin block is no sign that the channels come last.
-    entries, axes = per_axis("size", size, axes, source.shape, often_channels_last=False)
-    sizes = integers("size", entries)
-    ranges = _ranges(window, sizes)
-    part = _core.Window(integers("input_size", input_size), sizes, ranges)
-    shape = with_sizes("window", source.shape, axes, [end - begin for begin, end in ranges])
-    result, view = source.result(shape, dtype)
-    how = resize_options(axes, method, scale, box, options)
-    _core.resize_window(source.view, view, part, how, source.context)
+    source, result, view, part, axes = _prepare(block, input_size, size, window, axes, dtype)
+    _core.resize_window(source.view, view, part, resize_options(axes, method, scale, box, options), source.context)
+    return result
+
+
+def resize_labels_window(block: Array, input_size: Sizes, size: Sizes, window: slice | Sequence[slice], method: Methods, *, axes: Axes) -> Array:
+    """As `resize_window`, for `resize_labels`."""
+    source, result, view, part, axes = _prepare(block, input_size, size, window, axes)
+    _core.resize_labels(source.view, view, part, resize_options(axes, method, None, None, {}), source.context)
     return result

@@ -15,6 +15,7 @@ namespace {
 ResizeProblem broadcast(ResizeProblem problem, std::size_t axis, int64_t count) {
   problem.in_type = problem.out_type;
   problem.arithmetic = Arithmetic::kCopy;
+  problem.final_step = {};
   problem.inner.in_stride = 0;
   for (Dim& dim : problem.outer) dim.in_stride = 0;
   for (ResizedAxis& resized : problem.axes) {
@@ -33,7 +34,10 @@ class Fill final : public Operation {
       : before_(std::move(before)),
         copy_(prepare_on(device, broadcast(problem, axis, outputs.size()))),
         offset_(outputs.begin * problem.axes[axis].out_stride * size_of(problem.out_type)) {
-    const double value = *problem.axes[axis].whole.outside_value;
+    const FinalStep& step = problem.final_step;
+    double value = *problem.axes[axis].whole.outside_value;
+    if (step.kind == FinalStep::Kind::kArgmax) value = 0;
+    if (step.kind == FinalStep::Kind::kThreshold) value = static_cast<float>(value) > step.threshold ? 1 : 0;
     cpu::visit_type(problem.out_type, [&]<class T>(T element) {
       element = cpu::narrow<T>(problem.out_type == DType::kBool && value != 0 ? 1 : value);
       std::memcpy(&value_, &element, sizeof(T));

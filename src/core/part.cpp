@@ -9,21 +9,6 @@
 namespace tenscale::detail {
 namespace {
 
-Arithmetic arithmetic_of(const ResizeTask& task) {
-  bool picks = true;
-  bool has_long_sum = false;
-  for (const TaskAxis& axis : task.axes) {
-    picks = picks && axis.map.profile().picks;
-    has_long_sum = has_long_sum || axis.map.profile().width > kLongSum;
-  }
-  const DType from = task.source.dtype;
-  const DType to = task.destination.dtype;
-  if (picks && from == to) return Arithmetic::kCopy;
-  if (task.is_fixed_point) return Arithmetic::kFixedPoint;
-  return fits_float(from) && fits_float(to) && !has_long_sum ? Arithmetic::kFloat
-                                                             : Arithmetic::kDouble;
-}
-
 /// Outermost in the result first, with those that continue one another in both tensors merged.
 std::vector<Dim> merged(std::vector<Dim> dims) {
   std::erase_if(dims, [](const Dim& dim) { return dim.size == 1; });
@@ -49,6 +34,23 @@ bool is_inside(const Dim& dim, const ResizedAxis& axis) {
 
 }  // namespace
 
+Arithmetic arithmetic_of(const ResizeTask& task) {
+  bool picks = true;
+  bool has_long_sum = false;
+  for (const TaskAxis& axis : task.axes) {
+    picks = picks && axis.map.profile().picks;
+    has_long_sum = has_long_sum || axis.map.profile().width > kLongSum;
+  }
+  const DType from = task.source.dtype;
+  const bool compares = task.final_step.compares();
+  const DType to = compares ? DType::kFloat32 : task.destination.dtype;
+  if (task.final_step.kind == FinalStep::Kind::kVote) return Arithmetic::kDouble;
+  if (picks && from == to && !compares) return Arithmetic::kCopy;
+  if (task.is_fixed_point) return Arithmetic::kFixedPoint;
+  return fits_float(from) && fits_float(to) && !has_long_sum ? Arithmetic::kFloat
+                                                             : Arithmetic::kDouble;
+}
+
 std::vector<Span> all_outputs(const ResizeTask& task) {
   std::vector<Span> outputs;
   outputs.reserve(task.axes.size());
@@ -64,6 +66,7 @@ Part make_part(const ResizeTask& task, const std::vector<Span>& outputs) {
   problem.in_type = source.dtype;
   problem.out_type = destination.dtype;
   problem.arithmetic = arithmetic_of(task);
+  problem.final_step = task.final_step;
 
   std::vector<Dim> dims;
   for (std::size_t d = 0; d < source.shape.size(); ++d) {

@@ -28,6 +28,7 @@ struct ResizeTask {
   /// Outermost in memory first.
   std::vector<TaskAxis> axes;
   bool is_fixed_point = false;
+  FinalStep final_step{};
 };
 
 /// The names that errors use for the two tensors.
@@ -54,6 +55,8 @@ struct Part {
 
 /// `outputs` has one range for each of `task.axes`. The result must not be empty.
 Part make_part(const ResizeTask& task, const std::vector<Span>& outputs);
+
+Arithmetic arithmetic_of(const ResizeTask& task);
 
 /// The ranges that cover the destination.
 std::vector<Span> all_outputs(const ResizeTask& task);

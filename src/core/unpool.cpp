@@ -96,7 +96,7 @@ void unpool(const ConstView& source, const ConstView& indices, const View& desti
                               .pooled = grouped(pooled, roles),
                               .indices = grouped(index_layout, roles),
                               .unpooled = grouped(unpooled, roles)};
-  const UnpoolData data{source.data, indices.data, destination.data};
+  const UnpoolData data{source.data, indices.data, destination.data, options.all_valid};
   const BadIndex bad = from.device.kind == Device::Kind::kCpu
                            ? cpu::unpool(problem, data, context)
                            : cuda::unpool(problem, data, options.check, from.device.index, context);

@@ -1,4 +1,4 @@
-#include "tenscale/window.h"
+#include "core/window.h"
 
 #include <algorithm>
 #include <numeric>
@@ -68,29 +68,33 @@ std::vector<Range> source_window(const Window& window, const ResizeOptions& opti
   return inputs;
 }
 
-void resize_window(const ConstView& block, const View& output, const Window& window,
-                   const ResizeOptions& options, const Context& context) {
+ResizeTask detail::make_window_task(const Layout& block, const Layout& output, const Window& window, const ResizeOptions& options) {
   const std::vector<Range> inputs = source_window(window, options);
-  const Dims axes = checked_axes(options.axes, block.layout.shape);
+  const Dims axes = checked_axes(options.axes, block.shape);
   const auto check = [&](std::string_view name, const Dims& shape,
                          const std::vector<Range>& ranges) {
     Dims lengths;
     for (const Range& range : ranges) lengths.push_back(range.end - range.begin);
-    const Dims expected = with_sizes(block.layout.shape, axes, lengths);
+    const Dims expected = with_sizes(block.shape, axes, lengths);
     if (shape != expected) refuse(name, " has shape ", shape, "; this window needs ", expected);
   };
-  check("block", block.layout.shape, inputs);
-  check("out", output.layout.shape, window.ranges);
+  check("block", block.shape, inputs);
+  check("out", output.shape, window.ranges);
 
-  const WholeShapes whole{with_sizes(block.layout.shape, axes, window.input_size),
-                          with_sizes(block.layout.shape, axes, window.size)};
-  ResizeTask task = make_task(block.layout, output.layout, options, Direction::kForward, &whole);
+  const WholeShapes whole{with_sizes(block.shape, axes, window.input_size),
+                          with_sizes(block.shape, axes, window.size)};
+  ResizeTask task = make_task(block, output, options, Direction::kForward, &whole);
   for (TaskAxis& axis : task.axes) {
     const auto i = std::find(axes.begin(), axes.end(), axis.index) - axes.begin();
     axis.inputs = {inputs[i].begin, inputs[i].end};
     axis.outputs = {window.ranges[i].begin, window.ranges[i].end};
   }
-  make_operation(std::move(task), Direction::kForward)->run(block.data, output.data, context);
+  return task;
+}
+
+void resize_window(const ConstView& block, const View& output, const Window& window,
+                   const ResizeOptions& options, const Context& context) {
+  make_operation(make_window_task(block.layout, output.layout, window, options), Direction::kForward)->run(block.data, output.data, context);
 }
 
 }  // namespace tenscale

@@ -31,6 +31,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "cpu/simd/fixed_point-inl.h"
 //
 #include "cpu/simd/across-inl.h"
+#include "cpu/simd/compare-inl.h"
 #include "cpu/simd/move-inl.h"
 #include "cpu/simd/transpose-inl.h"
 
@@ -43,7 +44,7 @@ const KernelSet* kernel_set() {
                                   .convert = convert,
                                   .copy = copy,
                                   .shuffle = shuffle,
-                                  .fence = [] { hwy::FlushStream(); }};
+                                  .keep_larger = keep_larger, .mark_above = mark_above, .fence = [] { hwy::FlushStream(); }};
   return &kKernels;
 }
 

@@ -97,6 +97,11 @@ struct KernelSet {
   void (*copy)(const Lines& lines);
   /// Makes each 16 bytes of a line from `windows_each` windows. The last 16 end with the line.
   void (*shuffle)(const Lines& lines, const ShuffleWindow* windows, int windows_each);
+  /// These two take dense scratch memory, and round `count` up to whole vectors.
+  /// Where a value `beats` the best so far, it becomes the best and `number` the winner.
+  void (*keep_larger)(const float* values, float number, float* best, float* winners, int64_t count);
+  /// Replaces each value by 1 if it exceeds `threshold`, and else by 0.
+  void (*mark_above)(float* values, float threshold, int64_t count);
   void (*fence)();
 };
 

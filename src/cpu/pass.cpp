@@ -4,6 +4,7 @@
 
 namespace tenscale::detail::cpu {
 
+int XG, XB;
 Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_type,
            const Tuning& tuning)
     : dim_(dim),
@@ -12,7 +13,7 @@ Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_typ
       tuning_(tuning),
       profile_(axis.whole),
       reach_(axis.taps),
-      taps_(axis, arithmetic) {}
+      taps_(axis, arithmetic) {XG=getenv("XG")?atoi(getenv("XG")):4;XB=getenv("XB")?atoi(getenv("XB")):20;}
 
 /// `across` needs lines that fill vectors. Shorter ones are lengthened by laying many side by side.
 bool Pass::is_transposed(const Block& to) const {
@@ -66,8 +67,8 @@ void Pass::run_imported(const Block& from, const Block& to, Span outputs, bool s
 /// Takes a group of lines at a time, and of those a stretch that stays in the first-level cache.
 void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
                           Scratch& scratch) const {
-  constexpr int64_t kGroupVectors = 4;
-  constexpr double kStretchBytes = 20 << 10;
+  const int64_t kGroupVectors = XG;
+  const double kStretchBytes = XB << 10;
   const KernelSet& kernels = *tuning_.kernels;
   const int64_t inner = volume(to.size, dim_ + 1);
   const int64_t in_pixel = inner * size_of(in_type_);

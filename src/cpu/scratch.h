@@ -14,10 +14,10 @@ namespace tenscale::detail::cpu {
 /// Grows on demand and is kept between calls, unless it has grown unusually large.
 class Buffer {
  public:
-  /// Earlier contents may be lost.
+  /// Earlier contents may be lost. The memory extends to a whole number of vectors.
   std::byte* get(int64_t bytes) {
     if (bytes > capacity_) {
-      data_.reset(static_cast<std::byte*>(operator new(bytes + bytes / 2, kAlignment)));
+      data_.reset(static_cast<std::byte*>(operator new(round_up(bytes + bytes / 2, 64), kAlignment)));
       capacity_ = bytes + bytes / 2;
     }
     return data_.get();
@@ -46,6 +46,8 @@ struct Scratch {
   Buffer exported;
   /// Transposed inputs and outputs.
   Buffer columns;
+  /// One class of a tile, the best values so far, and their classes.
+  std::array<Buffer, 3> compared;
   std::vector<Line> lines;
 
   static Scratch& of_this_thread() {
@@ -57,6 +59,7 @@ struct Scratch {
     for (Buffer* buffer : {between.data(), &between[1], &imported, &exported, &columns}) {
       buffer->trim();
     }
+    for (Buffer& buffer : compared) buffer.trim();
   }
 };
 

@@ -14,6 +14,7 @@ double pass_cost(const ResizeProblem& problem, int axis) {
   return profile.growth() * (1 + profile.width / 2) + (may_transpose ? 1 + profile.growth() : 0);
 }
 
+int X(const char* n, int d) { const char* v = getenv(n); return v ? atoi(v) : d; }
 struct Estimate {
   double bytes = 0;
   /// For each element of the result.
@@ -23,8 +24,8 @@ struct Estimate {
 class TileModel {
  public:
   TileModel(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
-            int64_t sum_bytes)
-      : problem_(problem), order_(order), whole_(whole), sum_bytes_(sum_bytes) {}
+            int64_t sum_bytes, const Tuning& tuning)
+      : problem_(problem), order_(order), whole_(whole), sum_bytes_(sum_bytes), tuning_(tuning) {}
 
   [[nodiscard]] Estimate of(const Extents& tile) const {
     Extents size = tile;
@@ -36,12 +37,13 @@ class TileModel {
     constexpr double kTensorShare = 0.25;
     Estimate estimate{kTensorShare * bytes(problem_.in_type), run_cost(tile, size)};
     for (const int axis : order_) {
-      estimate.cost += elements() * pass_cost(problem_, axis);
+      estimate.cost += elements() * pass_cost(problem_, axis) * transposing_factor(axis, size);
       size[block_dim(problem_, axis)] = tile[block_dim(problem_, axis)];
       const bool stays = axis != order_.back() || order_.size() == 1;
       estimate.bytes += stays ? elements() * static_cast<double>(sum_bytes_)
                               : kTensorShare * bytes(problem_.out_type);
     }
+    if (problem_.final_step.compares()) estimate.bytes += 3 * bytes(DType::kFloat32);
     estimate.cost = (estimate.cost + run_cost(tile, size)) / elements();
     return estimate;
   }
@@ -54,9 +56,20 @@ class TileModel {
     return std::min(resized.in_size, static_cast<int64_t>(reach));
   }
 
+  /// A transposed pass pads its lines to whole vectors, and is slow with few vectors an output.
+  [[nodiscard]] double transposing_factor(int axis, const Extents& size) const {
+    const int dim = block_dim(problem_, axis);
+    const int64_t inner = volume(size, dim + 1);
+    if (inner * sum_bytes_ >= tuning_.shortest_line_bytes) return 1;
+    const int64_t lanes = tuning_.kernels->vector_bytes / (problem_.arithmetic == Arithmetic::kFixedPoint ? 1 : sum_bytes_);
+    const int64_t lines = volume(size) / volume(size, dim);
+    const int64_t vectors = ceil_div(lines, lanes);
+    return static_cast<double>(vectors * lanes) / static_cast<double>(lines) * (1 + X("XV", 3) / static_cast<double>(vectors * inner));
+  }
+
   /// Each contiguous run in a tensor starts with cache misses, and ends in a partial vector.
   [[nodiscard]] double run_cost(const Extents& tile, const Extents& size) const {
-    constexpr double kCostOfRun = 600;
+    const double kCostOfRun = X("XR", 2400) * 4.0 / sum_bytes_;
     int cut = kInnerDim;
     while (cut > 0 && tile[cut] == whole_[cut]) --cut;
     const int64_t runs = volume(size) / volume(size, cut);
@@ -67,6 +80,7 @@ class TileModel {
   const std::vector<int>& order_;
   const Extents& whole_;
   int64_t sum_bytes_;
+  const Tuning& tuning_;
 };
 
 }  // namespace
@@ -86,12 +100,12 @@ std::vector<int> pass_order(const ResizeProblem& problem) {
 }
 
 Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
-                  int64_t sum_bytes, int64_t tile_bytes) {
-  const TileModel model(problem, order, whole, sum_bytes);
+                  int64_t sum_bytes, const Tuning& tuning) {
+  const TileModel model(problem, order, whole, sum_bytes, tuning);
   Extents tile = whole;
   Estimate estimate = model.of(tile);
   // Halves the dimension that costs least for the memory it frees, until the tile fits.
-  while (estimate.bytes > static_cast<double>(tile_bytes)) {
+  while (estimate.bytes > static_cast<double>(tuning.tile_bytes)) {
     Extents best = tile;
     double lowest = HUGE_VAL;
     for (int dim = 0; dim < kBlockRank; ++dim) {
@@ -106,6 +120,18 @@ Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, c
     if (best == tile) break;
     tile = best;
     estimate = model.of(tile);
+  }
+  // Halving overshoots, and leaves lengths that fill vectors badly, so nearby lengths get a try.
+  for (int dim = 0; dim < kInnerDim; ++dim) {
+    Extents tried = tile;
+    const int64_t last = std::min(2 * tile[dim], whole[dim]);
+    const int64_t step = ceil_div(tile[dim], 32);
+    for (tried[dim] = tile[dim] / 2 + 1; tile[dim] < whole[dim] && tried[dim] <= last; tried[dim] += step) {
+      const Estimate other = model.of(tried);
+      if (other.bytes > static_cast<double>(tuning.tile_bytes) || other.cost >= estimate.cost) continue;
+      tile = tried;
+      estimate = other;
+    }
   }
   return tile;
 }

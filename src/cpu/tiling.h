@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/block.h"
+#include "cpu/tuning.h"
 #include "problem/resize_problem.h"
 
 namespace tenscale::detail::cpu {
@@ -19,6 +20,6 @@ std::vector<int> pass_order(const ResizeProblem& problem);
 
 /// The size of a tile of the result, which is `whole`.
 Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
-                  int64_t sum_bytes, int64_t tile_bytes);
+                  int64_t sum_bytes, const Tuning& tuning);
 
 }  // namespace tenscale::detail::cpu

@@ -128,6 +128,7 @@ BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, const Cont
                    }
                  }
                });
+  if (any_bad && data.all_valid != nullptr) *data.all_valid = false;
   return any_bad;
 }
 

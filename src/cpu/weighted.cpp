@@ -1,4 +1,5 @@
 // A weighted resize, tile by tile. A tile goes through all passes while it is in the cache.
+#include <algorithm>
 #include <utility>
 
 #include "cpu/backend.h"
@@ -13,6 +14,7 @@ class WeightedResize final : public Operation {
  public:
   WeightedResize(const ResizeProblem& problem, const Tuning& tuning)
       : kernels_(*tuning.kernels),
+        final_step_(problem.final_step),
         source_{.type = problem.in_type, .size = {1, 1, 1, 1, 1}},
         destination_{.type = problem.out_type, .size = {1, 1, 1, 1, 1}} {
     std::span<const Dim> outer = problem.outer;
@@ -33,7 +35,7 @@ class WeightedResize final : public Operation {
       passes_.emplace_back(axis, dim, problem.arithmetic, type, tuning);
     }
     tile_ = tile_size(problem, order, destination_.size, size_of(passes_[0].out_type()),
-                      tuning.tile_bytes);
+                      tuning);
     for (int dim = 0; dim < kBlockRank; ++dim) {
       tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
     }
@@ -58,6 +60,8 @@ class WeightedResize final : public Operation {
   }
 
  private:
+  using Ranges = std::array<Span, kBlockRank>;
+
   void place(int dim, const Dim& source, int64_t out_size) {
     source_.size[dim] = source.size;
     source_.stride[dim] = source.in_stride * size_of(source_.type);
@@ -66,12 +70,12 @@ class WeightedResize final : public Operation {
   }
 
   void run_tile(const void* source, void* destination, int64_t number, Scratch& scratch) const {
-    std::array<Span, kBlockRank> outputs;
+    Ranges outputs;
     for (int dim = kInnerDim; dim >= 0; --dim) {
       outputs[dim] = piece(number % tile_counts_[dim], tile_[dim], destination_.size[dim]);
       number /= tile_counts_[dim];
     }
-    std::array<Span, kBlockRank> inputs = outputs;
+    Ranges inputs = outputs;
     for (const Pass& pass : passes_) inputs[pass.dim()] = pass.inputs(outputs[pass.dim()]);
 
     // A pass only reads its first block.
@@ -85,7 +89,32 @@ class WeightedResize final : public Operation {
       from = from.slice(dim, inputs[dim]);
       result = result.slice(dim, outputs[dim]);
     }
+    final_step_.compares() ? compare(from, result, outputs, scratch) : run_passes(from, result, outputs, stream_, scratch);
+  }
 
+  /// Resizes the tile class by class, and keeps only the leaders.
+  void compare(Block from, const Block& result, const Ranges& outputs, Scratch& scratch) const {
+    const auto dense = [&](int i) { return Block::dense(scratch.compared.at(i), DType::kFloat32, result.size); };
+    const auto floats = [](const Block& block) { return reinterpret_cast<float*>(block.data); };
+    const int64_t count = volume(result.size);
+    const Block best = dense(0);
+    run_passes(from, best, outputs, false, scratch);
+    if (final_step_.kind == FinalStep::Kind::kThreshold) {
+      kernels_.mark_above(floats(best), final_step_.threshold, count);
+      return transfer(best, result, DType::kFloat32, stream_, kernels_, scratch);
+    }
+    const Block values = dense(1);
+    const Block winners = dense(2);
+    std::fill_n(floats(winners), count, 0);
+    for (int64_t id = 1; id < final_step_.classes; ++id) {
+      from.data += final_step_.class_stride * size_of(from.type);
+      run_passes(from, values, outputs, false, scratch);
+      kernels_.keep_larger(floats(values), static_cast<float>(id), floats(best), floats(winners), count);
+    }
+    transfer(winners, result, DType::kFloat32, stream_, kernels_, scratch);
+  }
+
+  void run_passes(Block from, const Block& result, const Ranges& outputs, bool stream, Scratch& scratch) const {
     for (std::size_t i = 0; i + 1 < passes_.size(); ++i) {
       const int dim = passes_[i].dim();
       Extents size = from.size;
@@ -94,10 +123,11 @@ class WeightedResize final : public Operation {
       passes_[i].run(from, to, outputs[dim], false, scratch);
       from = to;
     }
-    passes_.back().run(from, result, outputs[passes_.back().dim()], stream_, scratch);
+    passes_.back().run(from, result, outputs[passes_.back().dim()], stream, scratch);
   }
 
   const KernelSet& kernels_;
+  FinalStep final_step_;
   /// The innermost outer dimension is part of these blocks, and `slabs_` counts through the rest.
   Block source_;
   Block destination_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cuda/plan/kernel_plan.h"
+#include "problem/batch_problem.h"
 #include "problem/resize_problem.h"
 #include "problem/unpool_problem.h"
 
@@ -22,6 +23,8 @@ std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int devi
 /// Runs `operation` with `bits`, kept on the device, in place of whatever source it is given.
 std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> operation,
                                                 std::uint64_t bits, int device);
+
+void run_batch(const BatchProblem& problem, const Context& context);
 
 /// Only with `check_indices` does it wait for the stream and report a bad index.
 BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, bool check_indices,

@@ -20,7 +20,7 @@ DeviceResources create_resources(int device) {
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, device};
   check(cudaMemPoolCreate(&made.pool, &properties), kDoing);
-  std::uint64_t bytes_kept = 64 << 20;
+  std::uint64_t bytes_kept = 256 << 20;
   check(cudaMemPoolSetAttribute(made.pool, cudaMemPoolAttrReleaseThreshold, &bytes_kept), kDoing);
   // Reusing memory whose free is still pending would make an upload wait for the caller's stream.
   int allowed = 0;

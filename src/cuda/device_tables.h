@@ -13,13 +13,17 @@ namespace tenscale::detail::cuda {
 /// Neither uploading nor freeing waits for a caller's stream, or disturbs a capture on it.
 class DeviceTables {
  public:
-  /// The device must be current. The bytes have arrived when this returns.
-  DeviceTables(std::span<const std::byte> bytes, int device);
+  /// The device must be current, here and in `upload`.
+  DeviceTables(std::size_t bytes, int device);
+  DeviceTables(std::span<const std::byte> bytes, int device) : DeviceTables(bytes.size(), device) { upload(0, bytes); }
   DeviceTables(const DeviceTables&) = delete;
   DeviceTables& operator=(const DeviceTables&) = delete;
   ~DeviceTables();
 
   [[nodiscard]] const std::byte* data() const { return static_cast<const std::byte*>(data_); }
+
+  /// Fills a part that no kernel reads yet. The bytes have arrived when this returns.
+  void upload(std::size_t offset, std::span<const std::byte> bytes);
 
   /// Call after queueing kernels that read the tables.
   void note_use(cudaStream_t stream) const;

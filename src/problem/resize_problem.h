@@ -8,6 +8,7 @@
 
 #include "base/dtype.h"
 #include "base/walk.h"
+#include "problem/final_step.h"
 #include "taps/axis_map.h"
 #include "taps/fixed_point.h"
 #include "taps/taps.h"
@@ -70,6 +71,7 @@ struct ResizeProblem {
   std::vector<ResizedAxis> axes;
   /// What lies inside the last resized axis: the channels, if they come last.
   Dim inner;
+  FinalStep final_step;
 
   [[nodiscard]] int64_t in_bytes() const {
     int64_t bytes = Slabs(outer).count * inner.size * size_of(in_type);

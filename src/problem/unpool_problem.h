@@ -37,6 +37,8 @@ struct UnpoolData {
   const void* source = nullptr;
   const void* indices = nullptr;
   void* destination = nullptr;
+  /// May be null.
+  bool* all_valid = nullptr;
 };
 
 /// The value of one index that was out of range, if any was.

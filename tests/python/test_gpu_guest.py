@@ -1,7 +1,11 @@
 """Streams, graphs and waiting."""
 
+import subprocess
+import sys
+
 import pytest
 import tenscale as ts
+import tenscale.torch as tt
 import torch
 
 pytestmark = pytest.mark.gpu
@@ -64,3 +68,39 @@ def test_mixed_devices_are_refused():
         ts.max_unpool(x, indices.cpu(), (90, 90))
     with pytest.raises(ValueError, match="out is on cpu"):
         ts.resize(x, (5, 5), out=torch.empty(2, 3, 5, 5))
+
+
+def test_the_torch_adapter_never_waits_and_can_be_captured_with_its_gradient():
+    x, indices = pooled()
+
+    def step():
+        leaf = x.detach().requires_grad_()
+        y = tt.interpolate(tt.max_unpool2d(leaf, indices, 2), 77, mode="bicubic")
+        return torch.autograd.grad(y, leaf, y)[0]
+
+    stream = torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        step()
+        torch.cuda._sleep(1_000_000_000)
+        step()
+        assert not stream.query()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        captured = step()
+    x.uniform_()
+    graph.replay()
+    assert torch.equal(captured, step())
+
+
+def test_a_bad_index_trips_pytorchs_assertion():
+    code = """
+import torch, tenscale.torch
+x = torch.ones(1, 1, 2, device="cuda")
+tenscale.torch.max_unpool1d(x, x.long() * 9, 2)
+print("queued", flush=True)
+torch.cuda.synchronize()
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout.startswith("queued")
+    assert "device-side assert" in result.stderr

@@ -81,7 +81,9 @@ class RowSums {
  private:
   static constexpr int kLoadsPerRow = kAccess == Access::kInterleaved ? kCount : 1;
   static constexpr int kInFlight = kLoadsPerRow > 4 ? 2 : 4;
-  using Loaded = Vector<typename Elements::Raw, kCount>;
+  using Row = Loaded<Elements, kCount, kAccess != Access::kInterleaved>;
+  /// Asking for rows this far ahead keeps memory busy during the column pass.
+  static constexpr int kPrefetched = 4;
 
   __device__ uint32_t owned(int j) const { return owned_element<kAccess, kCount>(call_, lane_, j); }
 
@@ -94,20 +96,18 @@ class RowSums {
   template <class Use>
   __device__ __forceinline__ void read_rows(const std::byte* row, int64_t stride, int count,
                                             Use use) const {
-    Loaded loaded[kInFlight];
+    const int64_t ahead = next_ + 2 * kPrefetched <= last_ ? kPrefetched * call_.geometry.rows.in_stride : 0;
+    Row loaded[kInFlight];
 #pragma unroll
-    for (int i = 0; i < kInFlight; ++i, row += stride) {
-      if (i > 0 && i >= count) break;
-      if (call_.strips.prefetch > 0 && next_ + i + call_.strips.prefetch < last_) {
-#pragma unroll
-        for (int j = 0; j < kLoadsPerRow; ++j)
-          prefetch(row + call_.strips.prefetch * call_.geometry.rows.in_stride + from_[j]);
-      }
+    for (int i = 0; i < kInFlight; ++i) {
+      // Loading the last row again costs less than a branch between the loads.
+      if (i > 0 && i < count) row += stride;
       if constexpr (kAccess == Access::kInterleaved) {
 #pragma unroll
-        for (int j = 0; j < kCount; ++j) loaded[i].at[j] = elements_.load(row + from_[j]);
+        for (int j = 0; j < kCount; ++j) loaded[i].registers.at[j] = elements_.load(row + from_[j]);
       } else {
-        loaded[i] = read<Loaded>(row + from_[0]);
+        loaded[i] = Row(elements_, row + from_[0]);
+        if (call_.strips.prefetch) prefetch(row + from_[0] + ahead);
       }
     }
 #pragma unroll
@@ -115,7 +115,7 @@ class RowSums {
       if (i > 0 && i >= count) break;
       Sum values[kCount];
 #pragma unroll
-      for (int j = 0; j < kCount; ++j) values[j] = elements_.value(loaded[i].at[j]);
+      for (int j = 0; j < kCount; ++j) values[j] = loaded[i].value(elements_, j);
       use(i, values);
     }
   }
@@ -139,30 +139,35 @@ class RowSums {
   }
 
   __device__ __forceinline__ void add_row(const Sum (&row)[kCount], Bounds batch) {
-    const auto weights = band_weights<Sum, kBand>(call_, next_);
+    const Geometry& g = call_.geometry;
+    const auto weights = table_at<Vector<Sum, kBand>>(call_, g.band.weights, g.rows.is_identity ? next_ & (kBand - 1) : next_);
     close_until(first_open(next_++), batch);
 #pragma unroll
-    for (int k = 0; k < kBand; ++k) add_weighted(call_.geometry.rows, sums_[k], weights.at[k], row);
+    for (int k = 0; k < kBand; ++k) add_weighted(g.rows, sums_[k], weights.at[k], row);
   }
 
   __device__ __forceinline__ void close_until(int output, Bounds batch) {
-    const uint32_t strip_start = (threadIdx.x - lane_) * kCount;
 #pragma unroll 1
     for (; open_ < output; ++open_) {
-      // Rows before the strip are open too, but belong to its neighbour.
-      if (open_ >= batch.begin) {
-        Sum* row = shared_.rows[open_ - batch.begin];
 #pragma unroll
-        for (int j = 0; j < kCount; j += Shared::kUnit) {
-          typename Shared::Unit unit;
+      for (int k = 0; k < kBand; ++k) {
+        const bool is_next = (open_ & (kBand - 1)) == k;
+        // Rows before the strip are open too, but belong to its neighbour.
+        if (is_next && open_ >= batch.begin) keep(sums_[k], shared_.rows[open_ - batch.begin]);
 #pragma unroll
-          for (int u = 0; u < Shared::kUnit; ++u) unit.at[u] = sums_[0][j + u];
-          write(row + (kAccess == Access::kInterleaved ? Shared::place(strip_start + owned(j))
-                                                       : Shared::place(threadIdx.x * kCount) + j),
-                unit);
-        }
+        for (int j = 0; j < kCount; ++j) sums_[k][j] = is_next ? 0 : sums_[k][j];
       }
-      shift_up(sums_);
+    }
+  }
+
+  __device__ __forceinline__ void keep(const Sum (&sums)[kCount], Sum* row) const {
+#pragma unroll
+    for (int j = 0; j < kCount; j += Shared::kUnit) {
+      typename Shared::Unit unit{};
+#pragma unroll
+      for (int u = 0; u < Shared::kUnit; ++u) unit.at[u] = sums[j + u];
+      const uint32_t place = kAccess == Access::kInterleaved ? Shared::place((threadIdx.x - lane_) * kCount + owned(j)) : Shared::place(threadIdx.x * kCount) + j;
+      write(row + place, unit);
     }
   }
 
@@ -172,10 +177,11 @@ class RowSums {
   uint32_t lane_;
   Shared& shared_;
   int32_t from_[kLoadsPerRow];
-  /// The next input row, and the output row that `sums_[0]` belongs to.
+  /// The next input row, the first output row that is open, and the end of the strip's inputs.
   int next_;
   int open_;
   int last_;
+  /// Output row y is at y % kBand.
   Sum sums_[kBand][kCount] = {};
 };
 
@@ -218,7 +224,7 @@ __device__ __forceinline__ void filter_columns(const Call& call, const Strip& st
       if constexpr (kUnit == 1) {
         elements.store(to, sums[i][0]);
       } else {
-        write(to, narrow_all<typename Elements::Raw>(sums[i]));
+        write(to, narrow_all<typename Elements::Stored>(sums[i]));
       }
     }
   }
@@ -227,7 +233,7 @@ __device__ __forceinline__ void filter_columns(const Call& call, const Strip& st
 /// A block takes one tile of a few strips, with `lanes` threads for each strip. They alternate
 /// between finishing a batch of rows and filtering its columns.
 template <class Elements, int kBand, Access kAccess>
-__global__ void __launch_bounds__(kBlockThreads) contract(const __grid_constant__ Call call) {
+__global__ void __launch_bounds__(kBlockThreads, resident_blocks(kBand)) contract(const __grid_constant__ Call call) {
   using Shared = Batch<Elements, kBand, kAccess>;
   __shared__ Shared shared;
   const auto [strip_group, tile_number] = call.tiles.per_row.divide(blockIdx.x);

@@ -92,18 +92,41 @@ __device__ __noinline__ void write_any(std::byte* address, DType type, Sum value
 template <Format kFormatOf, class T, class SumType = float>
 struct Typed {
   static constexpr Format kFormat = kFormatOf;
-  using Raw = T;
+  using Stored = T;
+  /// Narrow elements are held in whole registers, or the compiler would unpack each as it arrives.
+  using Raw = std::conditional_t<(sizeof(T) < 4), uint32_t, T>;
   using Sum = SumType;
 
   __device__ explicit Typed(const Tensors& /*tensors*/) {}
-  __device__ Raw load(const std::byte* address) const { return read<T>(address); }
-  __device__ Sum value(Raw raw) const { return widen<Sum>(raw); }
+
+  __device__ Raw load(const std::byte* address) const {
+    if constexpr (sizeof(T) == 2) return __ldg(reinterpret_cast<const uint16_t*>(address));
+    else return __ldg(reinterpret_cast<const T*>(address));
+  }
+
+  /// Element `place` of those in the register.
+  __device__ Sum value(Raw raw, int place = 0) const {
+    if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+      return __uint_as_float(place == 0 ? raw << 16 : raw & 0xFFFF0000);
+    } else if constexpr (std::is_same_v<T, __half>) {
+      return __half2float(__ushort_as_half(raw >> 16 * place));
+    } else if constexpr (sizeof(T) == 1 && std::is_same_v<Sum, float>) {
+      return __uint_as_float(__byte_perm(raw, __float_as_uint(0x1p23F), 0x7440 + place)) - 0x1p23F;
+    } else if constexpr (sizeof(T) == 1) {
+      return raw >> 8 * place & 0xFF;
+    } else {
+      return raw;
+    }
+  }
+
   __device__ void store(std::byte* address, Sum sum) const { write(address, narrow<T>(sum)); }
 };
 
 /// The same for any two types that float32 holds. Loads select and do not branch.
 struct Mixed {
   static constexpr Format kFormat = Format::kMixed;
+  /// Only a guess, for what needs one size.
+  using Stored = float;
   using Raw = uint32_t;
   using Sum = float;
 
@@ -121,7 +144,7 @@ struct Mixed {
     return raw;
   }
 
-  __device__ Sum value(Raw raw) const {
+  __device__ Sum value(Raw raw, int /*place*/ = 0) const {
     const uint32_t sign = from == DType::kInt8 ? 0x80 : from == DType::kInt16 ? 0x8000 : 0;
     const auto integer = static_cast<float>(static_cast<int32_t>((raw ^ sign) - sign));
     const float half = __half2float(__ushort_as_half(raw));
@@ -131,6 +154,28 @@ struct Mixed {
 
   __device__ void store(std::byte* address, Sum sum) const {
     to == DType::kFloat32 ? write(address, sum) : write_any(address, to, sum);
+  }
+};
+
+/// `kCount` elements in registers: from one aligned vector, or loaded one by one.
+template <class Elements, int kCount, bool kIsVector>
+struct Loaded {
+  using Raw = typename Elements::Raw;
+  static constexpr int kPerRegister = kIsVector ? sizeof(Raw) / sizeof(typename Elements::Stored) : 1;
+
+  Vector<Raw, kCount / kPerRegister> registers;
+
+  Loaded() = default;
+  __device__ Loaded(const Elements& elements, const std::byte* address) {
+    if constexpr (kIsVector) {
+      registers = read<decltype(registers)>(address);
+    } else {
+      registers.at[0] = elements.load(address);
+    }
+  }
+
+  __device__ auto value(const Elements& elements, int j) const {
+    return elements.value(registers.at[j / kPerRegister], j % kPerRegister);
   }
 };
 

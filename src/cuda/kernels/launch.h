@@ -14,6 +14,23 @@ void launch_contract(const KernelPlan& plan, const Launch& launch, cudaStream_t 
 void launch_bytes(const Launch& launch, cudaStream_t stream);
 void launch_direct(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
 
+/// Expand or direct, as the plan says.
+void launch_final_step(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
+
+struct ImageCall {
+  Call call;
+  Arithmetic arithmetic;
+};
+
+/// For each channel, the 256 elements that the bytes turn into.
+struct Lookup {
+  const std::byte* table;
+  int32_t element_bytes;
+};
+
+/// `images` is on the device, and `kernel` is bytes or direct.
+void launch_batch(Kernel kernel, const ImageCall* images, int64_t count, int64_t blocks_each, const Lookup& lookup, cudaStream_t stream);
+
 /// Starts as zero.
 struct IndexReport {
   int64_t is_bad;

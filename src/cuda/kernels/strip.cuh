@@ -26,11 +26,8 @@ __device__ __forceinline__ Bounds row_reach(const Call& call, int output) {
                                         : table_at<Bounds>(call, call.geometry.band.reach, output);
 }
 
-template <class Sum, int kBand>
-__device__ __forceinline__ Vector<Sum, kBand> band_weights(const Call& call, int row) {
-  const Geometry& g = call.geometry;
-  return table_at<Vector<Sum, kBand>>(call, g.band.weights, g.rows.is_identity ? 0 : row);
-}
+/// Limits the registers, which the compiler would else spend on addresses at the cost of threads.
+TENSCALE_HOST_DEVICE constexpr int resident_blocks(int band) { return band == 2 ? 4 : band == 4 ? 3 : 2; }
 
 template <class Sum>
 __device__ __forceinline__ Sum multiply_add(Sum weight, Sum value, Sum sum) {
@@ -64,16 +61,6 @@ __device__ __forceinline__ void finish_pass(const Axis& axis, Sum (&sums)[kCount
   if constexpr (std::is_integral_v<Sum>) {
 #pragma unroll
     for (Sum& sum : sums) sum = axis.fixed_point.finish(sum);
-  }
-}
-
-/// Moves every row up one place, and zeroes the last.
-template <class Sum, int kRows, int kCount>
-__device__ __forceinline__ void shift_up(Sum (&rows)[kRows][kCount]) {
-#pragma unroll
-  for (int k = 0; k < kRows; ++k) {
-#pragma unroll
-    for (int j = 0; j < kCount; ++j) rows[k][j] = k + 1 < kRows ? rows[(k + 1) % kRows][j] : 0;
   }
 }
 

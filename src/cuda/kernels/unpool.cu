@@ -45,13 +45,18 @@ class Targets {
     for (int j = 0; j < kPerThread; ++j) {
       const Number element = first + j * step;
       const bool is_good = indices[j] >= 0 && indices[j] < problem.unpooled_positions;
-      if (!is_good && call_.report != nullptr) *call_.report = {1, indices[j]};
+      if (!is_good) report(indices[j]);
       const Number target = channels == 1 ? indices[j] : indices[j] * channels + element % channels;
       targets[j] = is_good && element < end ? target : kNone;
     }
   }
 
  private:
+  __device__ void report(int64_t index) const {
+    if (call_.report != nullptr) *call_.report = {1, index};
+    if (call_.data.all_valid != nullptr) *call_.data.all_valid = false;
+  }
+
   const UnpoolCall& call_;
   int64_t first_;
 };

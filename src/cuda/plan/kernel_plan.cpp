@@ -55,7 +55,7 @@ Geometry geometry_of(const ResizeProblem& problem, const Roles& roles) {
   const auto in_bytes = [&](int64_t stride) { return stride * size_of(problem.in_type); };
   const auto out_bytes = [&](int64_t stride) { return stride * size_of(problem.out_type); };
   const auto axis_of = [&](const ResizedAxis* axis) {
-    return Axis{.out_size = static_cast<int32_t>(axis->out_size()),
+    return Axis{.in_size = static_cast<int32_t>(axis->in_size), .out_size = static_cast<int32_t>(axis->out_size()),
                 .in_stride = axis->in_size > 1 ? in_bytes(axis->in_stride) : 0,
                 .out_stride = axis->out_size() > 1 ? out_bytes(axis->out_stride) : 0,
                 .is_identity = axis == &absent_axis(),
@@ -73,8 +73,8 @@ Geometry geometry_of(const ResizeProblem& problem, const Roles& roles) {
   for (Dim& dim : outer) dim = {dim.size, in_bytes(dim.in_stride), out_bytes(dim.out_stride)};
   // Without a row axis a thread marches over slabs, so that its column taps still serve many rows.
   if (geometry.rows.is_identity && !outer.empty() && outer.back().size <= kMaxLength / 2) {
-    geometry.rows = {static_cast<int32_t>(outer.back().size), outer.back().in_stride,
-                     outer.back().out_stride};
+    const auto size = static_cast<int32_t>(outer.back().size);
+    geometry.rows = {size, size, outer.back().in_stride, outer.back().out_stride};
     outer.pop_back();
   }
   const Slabs slabs(outer);
@@ -98,6 +98,7 @@ bool takes_columns_first(const AxisProfile& rows, const AxisProfile& columns) {
 
 Format format_of(const ResizeProblem& problem) {
   if (problem.arithmetic == Arithmetic::kFixedPoint) return Format::kFixedPoint;
+  if (problem.final_step.compares()) return problem.in_type == DType::kFloat32 ? Format::kFloat32 : Format::kMixed;
   if (problem.in_type != problem.out_type) return Format::kMixed;
   switch (problem.in_type) {
     case DType::kFloat32:
@@ -122,10 +123,10 @@ bool fits_32_bits(const KernelPlan& plan) {
     return static_cast<double>(count) * std::abs(static_cast<double>(stride));
   };
   const double in_row =
-      times(plan.in_columns, g.columns.in_stride) + times(g.channels, g.channel_in_stride);
+      times(g.columns.in_size, g.columns.in_stride) + times(g.channels, g.channel_in_stride);
   const double out_row =
       times(g.columns.out_size, g.columns.out_stride) + times(g.channels, g.channel_out_stride);
-  const double widest = times(std::max<int64_t>(plan.in_columns, g.columns.out_size), g.channels);
+  const double widest = times(std::max<int64_t>(g.columns.in_size, g.columns.out_size), g.channels);
   // In a large plane a strip has at least this many rows.
   constexpr int64_t kStripRows = 4;
   const double threads = widest * times(g.depth.out_size, ceil_div(g.rows.out_size, kStripRows));
@@ -170,7 +171,11 @@ bool plan_contract(KernelPlan& plan, const Roles& roles, const Tuning& tuning, T
   if (width > kWidestBand) return false;
   plan.band = band_for(width);
   if (!plan_contract_tiles(plan, roles.columns->taps, tuning.tile_threads, tables)) return false;
-  plan.geometry.band = tables.add_contract_band(rows, reach, plan.band);
+  // The weights of an identity repeat after one turn of the band.
+  Taps turn;
+  for (int row = 0; row < plan.band; ++row) turn.append(row, std::array{1.0});
+  const bool is_identity = plan.geometry.rows.is_identity;
+  plan.geometry.band = tables.add_contract_band(is_identity ? turn : rows, is_identity ? Reach(turn) : reach, plan.band);
   return true;
 }
 
@@ -200,6 +205,7 @@ Kernel choose_fixed_point_kernel(KernelPlan& plan, const Roles& roles, const Tun
 }
 
 Kernel choose_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning, Tables& tables) {
+  if (plan.final_step.kind == FinalStep::Kind::kVote) return Kernel::kDirect;
   if (plan.format == Format::kFixedPoint)
     return choose_fixed_point_kernel(plan, roles, tuning, tables);
   if (std::max({roles.depth->whole.width, roles.rows->whole.width, roles.columns->whole.width}) >
@@ -217,7 +223,7 @@ Kernel choose_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning,
   if (plan.sums.columns_first) {
     return plan_expand(plan, roles, tables) ? Kernel::kExpand : Kernel::kDirect;
   }
-  return plan_contract(plan, roles, tuning, tables) ? Kernel::kContract : Kernel::kDirect;
+  return !plan.final_step.compares() && plan_contract(plan, roles, tuning, tables) ? Kernel::kContract : Kernel::kDirect;
 }
 
 }  // namespace
@@ -230,9 +236,10 @@ KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
   plan.out_type = problem.out_type;
   plan.format = format_of(problem);
   plan.geometry = geometry_of(problem, roles);
-  plan.in_columns = roles.columns->in_size;
   plan.row_profile = roles.rows->whole;
   plan.column_profile = roles.columns->whole;
+  plan.final_step = problem.final_step;
+  plan.final_step.class_stride *= size_of(problem.in_type);
   plan.forced_strip_rows = tuning.strip_rows;
 
   Tables tables(problem.arithmetic);

@@ -45,7 +45,6 @@ struct KernelPlan {
   /// 2, 4 or 8: the width of the band, and in expand the column taps that are kept in registers.
   int band = 2;
   Geometry geometry;
-  int64_t in_columns = 1;
   AxisProfile row_profile;
   AxisProfile column_profile;
   Tiles tiles;
@@ -53,6 +52,7 @@ struct KernelPlan {
   int64_t tile_channels = 1;
   int64_t tile_lanes = 1;
   DirectSums sums;
+  FinalStep final_step;
   int forced_strip_rows = 0;
   std::vector<std::byte> tables;
 };

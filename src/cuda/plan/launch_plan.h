@@ -13,6 +13,8 @@ struct Call {
   Tiles tiles;
   ByteTiles bytes;
   DirectSums sums;
+  /// Its class stride is in bytes.
+  FinalStep final_step;
 };
 
 struct Launch {

@@ -14,6 +14,9 @@ namespace tenscale::detail::cuda {
 using std::uint32_t;
 
 constexpr int kBlockThreads = 256;
+/// A block that ends in a comparison keeps this many rows of each thread in shared memory.
+constexpr int kCompareRows = 8;
+constexpr int kCompareThreads = 128;
 
 /// Divides numbers below 2^31 with one multiplication.
 class Divisor {
@@ -58,6 +61,7 @@ struct alignas(16) TapRow {
 };
 
 struct Axis {
+  int32_t in_size = 1;
   int32_t out_size = 1;
   /// In bytes, as all strides here are.
   int64_t in_stride = 0;
@@ -80,7 +84,7 @@ struct Band {
   /// For contract: the first output that each input can still add to.
   TableOffset first_open = 0;
   /// For expand: the weights of each output, for the inputs that end its reach.
-  /// For contract: the weights of each input, for the outputs from `first_open` on.
+  /// For contract: the weights of each input, for the open outputs, that for y at y % width.
   TableOffset weights = 0;
 };
 
@@ -96,6 +100,8 @@ struct Geometry {
   int32_t channels = 1;
   int64_t channel_in_stride = 0;
   int64_t channel_out_stride = 0;
+
+  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t outputs() const { return slabs * depth.out_size * rows.out_size * columns.out_size * channels; }
 };
 
 struct Tensors {
@@ -144,7 +150,6 @@ struct Strips {
   uint32_t count = 0;
   int32_t rows = 1;
   int32_t prefetch = 0;
-  int32_t sync = 0;
   Divisor per_plane;
   Divisor planes_per_slab;
   Divisor lanes;

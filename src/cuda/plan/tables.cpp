@@ -87,7 +87,7 @@ Band Tables::add_contract_band(const Taps& taps, const Reach& reach, int width) 
   for (int64_t row = 0; row < taps.rows(); ++row) {
     int64_t input = taps.start(row);
     for (const double weight : taps.weights(row)) {
-      weights[input * width + row - first[input]] = weight;
+      weights[input * width + row % width] = weight;
       ++input;
     }
   }

@@ -32,6 +32,7 @@ class Tables {
   Band add_expand_band(const Taps& taps, const Reach& reach, int width);
   Band add_contract_band(const Taps& taps, const Reach& reach, int width);
 
+  [[nodiscard]] std::size_t size() const { return bytes_.size(); }
   [[nodiscard]] std::vector<std::byte> take() && { return std::move(bytes_); }
 
  private:

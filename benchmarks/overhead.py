@@ -1,0 +1,59 @@
+"""Time small calls from Python beside PyTorch's, and a first call beside a repeated one."""
+
+import argparse
+import statistics
+import time
+import timeit
+from collections.abc import Callable
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+
+import tenscale.torch
+
+
+def microseconds(call: Callable[[], object], wait: Callable[[], None]) -> float:
+    return 1e6 / 300 * min(timeit.repeat(lambda: ([call() is None for _ in range(300)], wait()), number=1, repeat=9))
+
+
+def first_call_extra(device: str, wait: Callable[[], None], **how: object) -> float:
+    """As in random-crop training: a new size of input each time, always to 224x224."""
+    image = torch.rand(1, 3, 500, 500, device=device)
+    extras = []
+    for side in range(200, 400):
+        crop, times = image[..., :side, : 600 - side], []
+        for _ in range(2):
+            wait()
+            start = time.perf_counter()
+            tenscale.torch.interpolate(crop, (224, 224), **how)
+            times.append(time.perf_counter() - start)
+        extras.append(1e6 * (times[0] - times[1]))
+    return statistics.median(extras)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    device = parser.parse_args().device
+    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
+    torch.set_num_threads(1)
+    print(f"(1, 8, 16, 16) doubled on {device}, in microseconds.\n")
+    print("| Mode | Call | PyTorch | tenscale | Ratio |\n|---|---|--:|--:|--:|")
+    x, grad = (torch.rand(1, 8, side, side, device=device) for side in (16, 32))
+    leaf = x.clone().requires_grad_()
+    calls = {
+        "forward": lambda function: function(x),
+        "forward, recording": lambda function: function(leaf),
+        "forward and backward": lambda function: torch.autograd.grad(function(leaf), leaf, grad),
+    }
+    for mode in ("nearest", "bilinear"):
+        for name, call in calls.items():
+            theirs, ours = (microseconds(partial(call, partial(function, scale_factor=2, mode=mode)), wait) for function in (F.interpolate, tenscale.torch.interpolate))
+            print(f"| {mode} | {name} | {theirs:.1f} | {ours:.1f} | {ours / theirs:.2f} |")
+    for how in ({"mode": "bilinear"}, {"mode": "bicubic", "antialias": True}):
+        print(f"\nA first call with {how} costs {first_call_extra(device, wait, **how):.0f} us more.")
+
+
+if __name__ == "__main__":
+    main()

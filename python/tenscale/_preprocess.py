@@ -1,0 +1,122 @@
+"""Turns images of different sizes into one batch for a model."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arguments import Scales, Sizes, integers, is_list, plain, real, reals, text
+from ._libraries import CPU, NUMPY, TORCH, Array, library_of
+from ._operands import Operand
+
+#: An address, three lengths and three strides.
+Image = tuple[int, ...]
+
+
+def _listed_images(images: Any) -> list[Array]:
+    if hasattr(images, "ndim") and images.ndim != 4:
+        raise ValueError(f"images has shape {tuple(images.shape)}; it must be a list of images or one NHWC batch")
+    if not is_list(images):
+        raise TypeError(f"images is a {type(images).__name__}; it must be a list of images")
+    pillow_image = getattr(sys.modules.get("PIL.Image"), "Image", ())
+    arrays = [np.asarray(image if image.mode == "RGB" else image.convert("RGB")) if isinstance(image, pillow_image) else image for image in images]
+    if not arrays:
+        raise ValueError("images is empty; it must hold at least one")
+    return arrays
+
+
+def _describe(number: int, image: Array, gpu: int) -> Image:
+    library = library_of(f"image {number}", image)
+    address, dtype, shape, strides, place = library.describe(image)
+    if dtype != "uint8":
+        raise TypeError(f"image {number} is {dtype}; it must be uint8")
+    if len(shape) not in (2, 3) or place != gpu:
+        raise ValueError(f"image {number} has shape {tuple(shape)}; each must be (height, width, channels), all on one device")
+    return (address, *shape, *strides) if len(shape) == 3 else (address, *shape, 1, *strides, 1)
+
+
+def _moved(images: list[Array], device: Any) -> list[Array]:
+    """Return the images on `device`. Those on the host go to a GPU in one copy."""
+    if str(device) == "cpu":
+        return [library_of("an image", image).on_host(image) for image in images]
+    import torch
+
+    on_host = {i: np.asarray(image) for i, image in enumerate(images) if library_of("an image", image).describe(image)[4] == CPU}
+    for i, image in on_host.items():
+        _describe(i, image, CPU)
+    packed = torch.empty(sum(image.size for image in on_host.values()), dtype=torch.uint8, pin_memory=True)
+    sizes = [image.size for image in on_host.values()]
+    for part, image in zip(packed.split(sizes), on_host.values(), strict=True):
+        part.numpy().reshape(image.shape)[...] = image
+    parts = iter(packed.to(device, non_blocking=True).split(sizes))
+    return [next(parts).view(image.shape) if i in on_host else torch.as_tensor(image, device=device) for i, image in enumerate(images)]
+
+
+def _rectangles(boxes: Any) -> list[list[int]]:
+    rectangles = [] if boxes is None else [box if type(box) is tuple and set(map(type, box)) == {int} else integers("boxes", box) for box in plain(boxes)]
+    if any(len(box) != 4 for box in rectangles):
+        raise ValueError("boxes must hold one (top, left, height, width) for each image")
+    return rectangles  # type: ignore[return-value]
+
+
+def preprocess(
+    images: Sequence[Any] | Array,
+    size: Sizes,
+    method: str = "pillow.bicubic",
+    *,
+    crop: Sizes | None = None,
+    boxes: Sequence[Sequence[int]] | None = None,
+    rescale: float = 1 / 255,
+    mean: Scales | None = None,
+    std: Scales | None = None,
+    dtype: object = "float32",
+    layout: str = "NCHW",
+    device: object = None,
+    out: Array | None = None,
+) -> Array:
+    """Resize, crop and normalise uint8 images into one batch.
+
+    Args:
+        images: uint8 HWC or HW arrays of any sizes, Pillow images (read as RGB), or an NHWC batch.
+        size: (height, width), or a number for the shorter side.
+        method: Before they are normalised, the pixels are exactly this method's bytes.
+        crop: The (height, width) of a centre crop.
+        boxes: For each image, a (top, left, height, width) that is cut out first.
+        rescale: The result is `(pixel * rescale - mean) / std`.
+        mean: One number, or one for each channel.
+        std: The same.
+        dtype: float32, float16, bfloat16, or uint8 for the plain bytes.
+        layout: "NCHW" or "NHWC".
+        device: "cuda" uploads host images together, and gives a PyTorch tensor. By default the
+            batch is of the same kind as the images, and on their device.
+        out: An array to write the batch to. Its type takes the place of `dtype`.
+    """
+    if layout not in ("NCHW", "NHWC"):
+        raise ValueError(f"layout is {layout!r}; it must be 'NCHW' or 'NHWC'")
+    if device is not None and not str(device).startswith(("cpu", "cuda")):
+        raise ValueError(f"device is {device!r}; it must be 'cpu', 'cuda' or 'cuda:N'")
+    arrays = _listed_images(images)
+    if device is not None:
+        arrays = _moved(arrays, device)
+    first = Operand("image 0", arrays[0] if out is None else out)
+    gpu = library_of("image 0", arrays[0]).describe(arrays[0])[4]
+    batch = _core.Batch(
+        [_describe(number, image, gpu) for number, image in enumerate(arrays)],
+        gpu,
+        integers("size", size),
+        text("method", method),
+        [] if crop is None else integers("crop", crop) * (1 if is_list(plain(crop)) else 2),
+        _rectangles(boxes),
+        real("rescale", rescale),
+        [] if mean is None else reals("mean", mean),
+        [] if std is None else reals("std", std),
+    )
+    lengths = dict(zip("NHWC", batch.shape(), strict=True))
+    shape = [lengths[letter] for letter in layout]
+    result, _ = first.result(shape, dtype if out is None else None, out, row_major=True)
+    address, name, _, strides, place = first.library.describe(result)
+    by_letter = [strides[layout.index(letter)] for letter in "NHWC"]
+    batch.run(_core.View(address, _core.Layout(name, [*lengths.values()], by_letter, place)), first.context)
+    return result

@@ -1,0 +1,91 @@
+"""Runs a linear map on tensors that have memory, with as little Python as will do."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import _core
+from .._libraries import dtype_name
+from .._threads import torch_context
+from .._maps import ASSERT, LIKE_INPUT, ROW_MAJOR, LinearMap, Resize, Unpool
+
+#: How many times tenscale's kernels have run. Tests read it.
+runs = 0
+
+_empty = torch.empty_strided
+_current_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)
+_stream_context = lru_cache(maxsize=64)(_core.Context)
+
+
+def _is_channels_last(shape: Sequence[Any], strides: Sequence[Any]) -> bool:
+    """PyTorch's guess, in which doubtful cases are row-major."""
+    if len(shape) not in (3, 4, 5) or strides[1] == 0:
+        return False
+    least = strides[1]
+    for axis in (1, *range(len(shape) - 1, 1, -1), 0):
+        if shape[axis] == 0 or strides[axis] < least or (axis == 0 and least == strides[1]):
+            return False
+        least = strides[axis] * shape[axis]
+    return True
+
+
+def result_layout(linear: LinearMap, shape: Sequence[Any], strides: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    """Return the result's shape and strides. Lengths may be symbolic."""
+    result = list(shape)
+    for axis, length in zip(linear.axes, linear.size, strict=True):
+        result[axis] = length
+    if linear.order == LIKE_INPUT:
+        model = _core.Layout("uint8", [int(n) for n in shape], [int(n) for n in strides], -1)
+        return result, model.like([int(n) for n in result]).strides
+    inner_first = list(reversed(range(len(shape))))
+    if linear.order != ROW_MAJOR and _is_channels_last(shape, strides):
+        inner_first = [1, *inner_first[:-2], 0]
+    result_strides: list[Any] = [1] * len(shape)
+    stride = 1
+    for axis in inner_first:
+        result_strides[axis] = stride
+        stride = stride * torch.sym_max(result[axis], 1) if isinstance(result[axis], torch.SymInt) else stride * max(result[axis], 1)
+    return result, result_strides
+
+
+@lru_cache(maxsize=1024)
+def _prepared(resize: Resize, shape: torch.Size, strides: tuple[int, ...], dtype: torch.dtype, gpu: int) -> tuple[_core.ResizeCall, tuple[int, ...], tuple[int, ...], torch.dtype, torch.device]:
+    new_shape, new_strides = result_layout(resize, shape, strides)
+    source = _core.Layout(dtype_name(dtype), shape, strides, gpu)
+    destination = _core.Layout(resize.dtype, new_shape, new_strides, gpu)
+    call = _core.ResizeCall(source, destination, resize.options(), resize.backward)
+    device = torch.device("cpu") if gpu < 0 else torch.device("cuda", gpu)
+    return call, tuple(new_shape), tuple(new_strides), getattr(torch, resize.dtype), device
+
+
+def _run_unpool(unpool: Unpool, x: Tensor, indices: Tensor) -> Tensor:
+    y = x.new_empty_strided(*result_layout(unpool, x.shape, x.stride()))
+    if unpool.on_bad_index == ASSERT and x.is_cuda:
+        all_valid = x.new_ones((), dtype=torch.bool)
+        unpool.run(x.detach(), indices, y, all_valid.data_ptr())
+        torch._assert_async(all_valid, "max_unpool: an index is out of range")
+        return y
+    try:
+        unpool.run(x.detach(), indices, y)
+    except IndexError as error:
+        if unpool.on_bad_index == ASSERT:
+            raise RuntimeError(f"Found an invalid max index: {error}") from None
+        raise
+    return y
+
+
+def run(linear: LinearMap, x: Tensor, indices: Tensor | None) -> Tensor:
+    global runs
+    runs += 1
+    if indices is not None:
+        return _run_unpool(linear, x, indices)  # type: ignore[arg-type]
+    if x.is_neg():
+        x = x.resolve_neg()
+    gpu = x.get_device()
+    call, shape, strides, dtype, device = _prepared(linear, x.shape, x.stride(), x.dtype, gpu)
+    y = _empty(shape, strides, dtype=dtype, device=device)
+    call.run(x.data_ptr(), y.data_ptr(), torch_context() if gpu < 0 else _stream_context(_current_stream(gpu)))
+    return y

@@ -1,0 +1,66 @@
+"""Argmax, threshold and labels against the steps that they fuse."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_array_equal
+from sweeps import cases
+
+import tenscale as ts
+
+METHODS = ["linear", "cubic", "lanczos", "area", "nearest", "torch.bilinear,align_corners", "pillow.bilinear"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("count", [2, 3])
+def test_argmax_and_threshold_equal_the_float32_resize(on, method, count):
+    for case in cases(count, 40, scales=False):
+        dtype = case.rng.choice([np.float32, np.float32, np.float16, np.float64, np.uint8])
+        # Few values make many ties, which only the very same sums break alike.
+        x = case.rng.integers(0, 3, (2, *case.input, 5)).astype(dtype)
+        if dtype != np.uint8:
+            x.flat[case.rng.integers(x.size, size=3)] = np.nan, np.inf, -np.inf
+        x = np.moveaxis(x, -1, 1).copy(case.rng.choice(["K", "C"]))
+        how = {"size": case.size, "method": method, "axes": range(2, 2 + count)}
+        floats = on(ts.resize, x, dtype="float32", **how)
+        assert_array_equal(on(ts.resize_argmax, x, **how), floats.argmax(1), strict=True)
+        assert_array_equal(on(ts.resize_threshold, x, threshold=1, **how), floats > 1, strict=True)
+
+
+def test_argmax_types_and_axes(device):
+    x = torch.rand(200, 6, 7, device=device, requires_grad=True)
+    expected = ts.resize(x, (20, 9), axes=(1, 2)).argmax(0)
+    assert torch.equal(ts.resize_argmax(x, (20, 9), axis=0, dtype=torch.uint8), expected.byte())
+    assert torch.equal(ts.resize_argmax(x.movedim(0, -1), (20, 9), axis=-1, axes=(0, 1)), expected)
+    for error, message, how in [
+        (ValueError, "cannot hold 200 classes", {"axis": 0, "dtype": "int8"}),
+        (TypeError, "integer type", {"axis": 0, "dtype": "float32"}),
+        (ValueError, "one of the resized axes", {"axes": (1, 2)}),
+        (ValueError, "axis is 3", {"axis": 3, "axes": (1, 2)}),
+    ]:
+        with pytest.raises(error, match=message):
+            ts.resize_argmax(x, (20, 9), **how)
+
+
+def one_hot_winner(labels, size, method):
+    values = np.unique(labels)
+    scores = ts.resize(np.equal.outer(values, labels).astype(float), size, method, axes=range(1, 1 + len(size)))
+    return values[(scores >= scores.max(0) - 1e-10).argmax(0)]
+
+
+@pytest.mark.parametrize("method", METHODS[:5])
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_labels_equal_one_hot_resizing(on, method, count):
+    palettes = [np.array([False, True]), np.int8([-100, 0, 7, 90]), np.array([-(2**62), 2**53, 2**53 + 1])]
+    for case in cases(count, 30, scales=False):
+        labels = case.rng.choice(palettes[case.rng.integers(3)], case.input)
+        expected = one_hot_winner(labels, case.size, method)
+        assert_array_equal(on(ts.resize_labels, labels, case.size, method), expected, strict=True)
+
+
+def test_a_majority_among_thousands_of_labels(on, rng):
+    labels = rng.permutation(60 * 120).astype(np.int32).reshape(60, 120)
+    labels[0, :2] = 99999
+    assert on(ts.resize_labels, labels, (1, 2), "area").tolist() == [[99999, labels[:, 60:].min()]]
+    with pytest.raises(TypeError, match="labels is float64"):
+        ts.resize_labels(labels / 2, (2, 2))

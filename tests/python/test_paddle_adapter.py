@@ -1,0 +1,101 @@
+"""tenscale.paddle as a stand-in for Paddle's functions, on the CPU."""
+
+import itertools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import tenscale as ts
+
+paddle = pytest.importorskip("paddle")
+tp = pytest.importorskip("tenscale.paddle")
+F = paddle.nn.functional
+counter = ts._paddle_autograd
+
+
+def with_gradient(function, x):
+    leaf = paddle.to_tensor(x, stop_gradient=False)
+    y = function(leaf)
+    y.sin().sum().backward()
+    return y.numpy(), leaf.grad.numpy()
+
+
+def assert_same(ours, theirs, x):
+    before = counter.runs
+    for got, expected in zip(with_gradient(ours, x), with_gradient(theirs, x), strict=True):
+        assert_allclose(got, expected, atol=2e-5, strict=True)
+    assert counter.runs == before + 2
+
+
+@pytest.mark.parametrize(("mode", "count"), [("nearest", 2), ("nearest", 3), ("linear", 1), ("bilinear", 2), ("bicubic", 2), ("trilinear", 3)])
+def test_interpolate_forward_and_backward(rng, mode, count):
+    size = [9, 4, 11][:count]
+    targets = [{"size": size}, {"size": paddle.to_tensor(size)}, {"size": [paddle.to_tensor([n]) for n in size]}, {"scale_factor": 1.7}, {"scale_factor": [2, 0.6, 1.3][:count]}, {"scale_factor": paddle.to_tensor([1.5] * count)}]
+    options = [{}, {"align_mode": 1}, {"align_corners": mode != "nearest"}, {"antialias": mode in ("bilinear", "bicubic")}]
+    formats = [None, f"N{'DHW'[-count:]}C"]
+    for target, option, data_format in itertools.product(targets, options, formats):
+        how = {"mode": mode, "data_format": data_format, **target, **option}
+        x = rng.random((2, *rng.integers(4, 8, count + 1)), np.float32)
+        assert_same(lambda x, how=how: tp.interpolate(x, **how), lambda x, how=how: F.interpolate(x, **how), x)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda f, x: f.interpolate(x, None, 1.7, "bilinear", False, True, True),
+        lambda f, x: f.interpolate(input=x, size=[3, 4], mode="AREA"),
+        lambda f, x: f.upsample(x, [3, 9], None, "bilinear", False, 1),
+    ],
+)
+def test_other_forms(rng, call):
+    assert_same(lambda x: call(tp, x), lambda x: call(F, x), rng.random((2, 3, 7, 5), np.float32))
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_unpooling(rng, count):
+    image = paddle.to_tensor(rng.random((2, 3, *[7] * count), np.float32))
+    x, indices = getattr(F, f"max_pool{count}d")(image, 2, return_mask=True)
+    ours, theirs = (getattr(module, f"max_unpool{count}d") for module in (tp, F))
+    how = {"indices": indices, "kernel_size": 2, "output_size": list(image.shape)}
+    assert_same(lambda x: ours(x, **how), lambda x: theirs(x, **how), x.numpy())
+    with pytest.raises(ValueError, match="indices holds"):
+        ours(x, indices + 1000, 2)
+
+
+@pytest.mark.parametrize("arguments", [{}, {"size": [4]}, {"size": [0, 4]}, {"scale_factor": -1}, {"size": [4, 4], "align_corners": True}, {"size": [4, 4], "mode": "linear"}, {"size": [4, 4], "data_format": "HWNC"}], ids=str)
+def test_errors_are_paddles(arguments):
+    x = paddle.ones([1, 1, 4, 4])
+    with pytest.raises(Exception) as theirs:
+        F.interpolate(x, **arguments)
+    with pytest.raises(theirs.type):
+        tp.interpolate(x, **arguments)
+
+
+class Model(paddle.nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.convolution = paddle.nn.Conv2D(3, 4, 3, padding=1)
+        self.up, self.unpool = paddle.nn.Upsample(scale_factor=2, mode="bicubic"), paddle.nn.MaxUnPool2D(2)
+
+    def forward(self, x):
+        return F.upsample(self.up(self.unpool(*F.max_pool2d(self.convolution(x), 2, return_mask=True))), [9, 9])
+
+
+def test_a_model_is_unchanged_and_a_static_graph_goes_to_paddle(rng):
+    model, x = Model(), rng.random((2, 3, 8, 8), np.float32)
+    expected = with_gradient(model, x)
+    before = counter.runs
+    with tp.enable():
+        got = with_gradient(model, x)
+        assert counter.runs == before + 6
+        static = paddle.jit.to_static(Model.forward, full_graph=True)(model, paddle.to_tensor(x))
+    with_gradient(model, x)
+    assert counter.runs == before + 6
+    for a, b in zip((*got, static.numpy()), (*expected, expected[0]), strict=True):
+        assert_allclose(a, b, atol=2e-5)
+
+
+def test_resize_is_differentiable(rng):
+    y, grad = with_gradient(lambda x: ts.resize(x, (3, 9), "pillow.lanczos"), rng.random((5, 6)))
+    assert_allclose(grad, ts.resize_backward(np.cos(y), (5, 6), "pillow.lanczos"))
