@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tenscale as ts
 import torch
 import torch.nn.functional as F
 from PIL import Image
 from skimage import data
-
-import tenscale as ts
 
 from . import timing
 
@@ -22,9 +21,14 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 Box = tuple[int, int, int, int]
 
 
-def fresh_batch(rng: np.random.Generator, photo: Any, with_boxes: bool) -> tuple[list[Any], list[Box] | None]:
+def fresh_batch(
+    rng: np.random.Generator, photo: Any, with_boxes: bool
+) -> tuple[list[Any], list[Box] | None]:
     """64 images of about 500x375, a quarter of them upright."""
-    sides = [rng.integers((325, 450), (426, 551))[:: rng.choice([1, 1, 1, -1])].tolist() for _ in range(64)]
+    sides = [
+        rng.integers((325, 450), (426, 551))[:: rng.choice([1, 1, 1, -1])].tolist()
+        for _ in range(64)
+    ]
     images = [photo[:height, :width] for height, width in sides]
     images = [image.contiguous() if torch.is_tensor(image) else image.copy() for image in images]
     boxes = []
@@ -58,7 +62,9 @@ def with_pytorch(images: list[Any], boxes: list[Box] | None) -> Any:
     results = []
     for image, box in zip(images, boxes or [None] * 64, strict=True):
         part, size, crop = steps(image, box)
-        resized = F.interpolate(part.permute(2, 0, 1)[None].float(), size, mode="bicubic", antialias=True)
+        resized = F.interpolate(
+            part.permute(2, 0, 1)[None].float(), size, mode="bicubic", antialias=True
+        )
         results.append(resized[(..., *crop)])
     mean, std = (torch.tensor(values, device="cuda")[:, None, None] for values in (MEAN, STD))
     return (torch.cat(results).round().clamp(0, 255) / 255 - mean) / std
@@ -81,15 +87,23 @@ def wall_milliseconds(call: Callable[[], object], device: str) -> float:
 def compare_preprocessing(device: str) -> None:
     rng = np.random.default_rng(0)
     photo = np.tile(data.astronaut(), (2, 2, 1))
-    peer, photo = (with_pytorch, torch.from_numpy(photo).cuda()) if device == "cuda" else (with_pillow, photo)
+    peer, photo = (
+        (with_pytorch, torch.from_numpy(photo).cuda()) if device == "cuda" else (with_pillow, photo)
+    )
     for job, with_boxes in (("centre crop", False), ("random boxes", True)):
         times = []
         for _ in range(100 if device == "cuda" else 6):
             batch = fresh_batch(rng, photo, with_boxes)
-            times.append([wall_milliseconds(partial(f, *batch), device) for f in (peer, with_tenscale)])
-        assert abs(peer(*batch) - with_tenscale(*batch)).mean() < (0.01 if device == "cuda" else 1e-6)
+            times.append(
+                [wall_milliseconds(partial(f, *batch), device) for f in (peer, with_tenscale)]
+            )
+        assert abs(peer(*batch) - with_tenscale(*batch)).mean() < (
+            0.01 if device == "cuda" else 1e-6
+        )
         theirs, ours = map(statistics.median, zip(*times, strict=True))
-        print(f"preprocess, {job}: {ours:.2f} ms (second batch {times[1][1]:.2f}); {peer.__name__} {theirs:.2f} ms; {theirs / ours:.1f} times as fast")
+        print(
+            f"preprocess, {job}: {ours:.2f} ms (second batch {times[1][1]:.2f}); {peer.__name__} {theirs:.2f} ms; {theirs / ours:.1f} times as fast"
+        )
 
 
 def peak_megabytes(call: Callable[[], torch.Tensor], device: str) -> float:
@@ -119,11 +133,15 @@ def compare_argmax(device: str) -> None:
     memory = [peak_megabytes(call, device) for call in (ours, theirs)]
     assert (ours() != theirs()).float().mean() < 1e-4
     times = [min(wall_milliseconds(call, device) for _ in range(2)) for call in (ours, theirs)]
-    print(f"argmax of {tuple(logits.shape)}: {times[0]:.1f} ms and {memory[0]:.0f} MB more; PyTorch {times[1]:.1f} ms and {memory[1]:.0f} MB; {times[1] / times[0]:.1f} times as fast")
+    print(
+        f"argmax of {tuple(logits.shape)}: {times[0]:.1f} ms and {memory[0]:.0f} MB more; PyTorch {times[1]:.1f} ms and {memory[1]:.0f} MB; {times[1] / times[0]:.1f} times as fast"
+    )
 
     logits = torch.randn(1, 100, 96, 128, 128, device=device)
     scan = partial(ts.resize_argmax, logits, (400, 512, 512))
-    print(f"argmax of a 400x512x512 scan: {peak_megabytes(scan, device):.0f} MB more, {wall_milliseconds(scan, device):.0f} ms")
+    print(
+        f"argmax of a 400x512x512 scan: {peak_megabytes(scan, device):.0f} MB more, {wall_milliseconds(scan, device):.0f} ms"
+    )
 
 
 def main() -> None:

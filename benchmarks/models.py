@@ -25,7 +25,9 @@ def deeplab() -> nn.Module:
 
 def fpn() -> nn.Module:
     layers = {f"layer{level}": str(level) for level in (1, 2, 3, 4)}
-    model = torchvision.models.detection.backbone_utils.BackboneWithFPN(torchvision.models.resnet18(), layers, [64, 128, 256, 512], 256)
+    model = torchvision.models.detection.backbone_utils.BackboneWithFPN(
+        torchvision.models.resnet18(), layers, [64, 128, 256, 512], 256
+    )
     return Selected(model, lambda result, _: result["1"])
 
 
@@ -33,7 +35,10 @@ def segformer() -> nn.Module:
     from transformers import SegformerConfig, SegformerForSemanticSegmentation
 
     model = SegformerForSemanticSegmentation(SegformerConfig(num_labels=150))
-    return Selected(model, lambda result, x: nn.functional.interpolate(result.logits, x.shape[2:], mode="bilinear"))
+    return Selected(
+        model,
+        lambda result, x: nn.functional.interpolate(result.logits, x.shape[2:], mode="bilinear"),
+    )
 
 
 class UnpoolingUNet(nn.Module):

@@ -7,14 +7,21 @@ import timeit
 from collections.abc import Callable
 from functools import partial
 
+import tenscale.torch
 import torch
 import torch.nn.functional as F
 
-import tenscale.torch
-
 
 def microseconds(call: Callable[[], object], wait: Callable[[], None]) -> float:
-    return 1e6 / 300 * min(timeit.repeat(lambda: ([call() is None for _ in range(300)], wait()), number=1, repeat=9))
+    return (
+        1e6
+        / 300
+        * min(
+            timeit.repeat(
+                lambda: ([call() is None for _ in range(300)], wait()), number=1, repeat=9
+            )
+        )
+    )
 
 
 def first_call_extra(device: str, wait: Callable[[], None], **how: object) -> float:
@@ -49,10 +56,15 @@ def main() -> None:
     }
     for mode in ("nearest", "bilinear"):
         for name, call in calls.items():
-            theirs, ours = (microseconds(partial(call, partial(function, scale_factor=2, mode=mode)), wait) for function in (F.interpolate, tenscale.torch.interpolate))
+            theirs, ours = (
+                microseconds(partial(call, partial(function, scale_factor=2, mode=mode)), wait)
+                for function in (F.interpolate, tenscale.torch.interpolate)
+            )
             print(f"| {mode} | {name} | {theirs:.1f} | {ours:.1f} | {ours / theirs:.2f} |")
     for how in ({"mode": "bilinear"}, {"mode": "bicubic", "antialias": True}):
-        print(f"\nA first call with {how} costs {first_call_extra(device, wait, **how):.0f} us more.")
+        print(
+            f"\nA first call with {how} costs {first_call_extra(device, wait, **how):.0f} us more."
+        )
 
 
 if __name__ == "__main__":

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import tenscale as ts
+import tenscale.torch
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-
-import tenscale as ts
-import tenscale.torch
 
 from .timing import Call
 from .workloads import Workload
@@ -53,9 +52,13 @@ def opencv(work: Workload, x: Tensor) -> Call | None:
     if not _is_plain_2d(work) or work.antialias or (work.channels_last and work.channels > 128):
         return None
     cv2.setNumThreads(1)
-    mode = {"nearest": cv2.INTER_NEAREST, "bilinear": cv2.INTER_LINEAR, "bicubic": cv2.INTER_CUBIC}[work.mode]
+    mode = {"nearest": cv2.INTER_NEAREST, "bilinear": cv2.INTER_LINEAR, "bicubic": cv2.INTER_CUBIC}[
+        work.mode
+    ]
     pairs = list(zip(_images(work, x), _images(work, work.random(work.output, "cpu")), strict=True))
-    return lambda: [cv2.resize(image, work.output[::-1], out, interpolation=mode) for image, out in pairs]
+    return lambda: [
+        cv2.resize(image, work.output[::-1], out, interpolation=mode) for image, out in pairs
+    ]
 
 
 def paddle(work: Workload, x: Tensor) -> Call | None:
@@ -66,7 +69,17 @@ def paddle(work: Workload, x: Tensor) -> Call | None:
     spatial = "DHW"[-len(work.input) :]
     tensor = paddle.to_tensor((x.movedim(1, -1) if work.channels_last else x).numpy())
     layout = f"N{spatial}C" if work.channels_last else f"NC{spatial}"
-    return partial(paddle.nn.functional.interpolate, tensor, list(work.output), None, work.mode, work.align_corners, 0, layout, antialias=work.antialias)
+    return partial(
+        paddle.nn.functional.interpolate,
+        tensor,
+        list(work.output),
+        None,
+        work.mode,
+        work.align_corners,
+        0,
+        layout,
+        antialias=work.antialias,
+    )
 
 
 def pillow(work: Workload, x: Tensor) -> Call | None:
@@ -84,14 +97,24 @@ def fast_image_resize(work: Workload, x: Tensor) -> Call | None:
     if work.dtype != torch.uint8 or work.channels != 3:
         return None
     kind = fir.FilterType.catmull_rom if work.mode == "bicubic" else fir.FilterType.bilinear
-    options = fir.ResizeOptions((fir.ResizeAlg.convolution if work.antialias else fir.ResizeAlg.interpolation)(kind))
-    images = [fir.ImageData(*work.input[::-1], fir.PixelType.U8x3, image.tobytes()) for image in _images(work, x)]
+    options = fir.ResizeOptions(
+        (fir.ResizeAlg.convolution if work.antialias else fir.ResizeAlg.interpolation)(kind)
+    )
+    images = [
+        fir.ImageData(*work.input[::-1], fir.PixelType.U8x3, image.tobytes())
+        for image in _images(work, x)
+    ]
     out, resizer = fir.ImageData(*work.output[::-1], fir.PixelType.U8x3), fir.Resizer()
     return lambda: [resizer.resize(image, out, options) for image in images]
 
 
 CPU_PEERS: dict[str, Peer] = {
     name: peer
-    for name, module, peer in [("OpenCV", "cv2", opencv), ("Paddle", "paddle", paddle), ("Pillow", "PIL", pillow), ("fast_image_resize", "cykooz_resizer", fast_image_resize)]
+    for name, module, peer in [
+        ("OpenCV", "cv2", opencv),
+        ("Paddle", "paddle", paddle),
+        ("Pillow", "PIL", pillow),
+        ("fast_image_resize", "cykooz_resizer", fast_image_resize),
+    ]
     if importlib.util.find_spec(module)
 }

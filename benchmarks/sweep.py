@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import torch
-
 import tenscale as ts
+import torch
 
 from . import timing
 
@@ -17,7 +16,9 @@ METHODS = ["nearest", "torch.linear", "torch.linear", "torch.bicubic", "linear",
 DTYPES = [torch.float32, torch.float32, torch.float16, torch.bfloat16, torch.float64]
 
 
-def shapes(count: int, least_bytes: int) -> Iterator[tuple[list[int], list[int], torch.dtype, str, str]]:
+def shapes(
+    count: int, least_bytes: int
+) -> Iterator[tuple[list[int], list[int], torch.dtype, str, str]]:
     """Yield (N, C, lengths...), the new lengths, a type, a layout and a method."""
     rng = np.random.default_rng(0)
 
@@ -37,7 +38,13 @@ def shapes(count: int, least_bytes: int) -> Iterator[tuple[list[int], list[int],
         if sample <= 8 * least_bytes:
             count -= 1
             batch = math.ceil(least_bytes * spread(1, 4) / sample)
-            yield [batch, channels, *lengths], new, dtype, layout, METHODS[rng.integers(len(METHODS))]
+            yield (
+                [batch, channels, *lengths],
+                new,
+                dtype,
+                layout,
+                METHODS[rng.integers(len(METHODS))],
+            )
 
 
 def tensor(shape: list[int], dtype: torch.dtype, layout: str, device: str) -> torch.Tensor:
@@ -55,19 +62,30 @@ def main() -> None:
     given = parser.parse_args()
     timing.keep_freed_memory_mapped()
     torch.set_num_threads(1)
-    seconds = partial(timing.cpu_seconds, budget=0.02) if given.device == "cpu" else timing.gpu_seconds
+    seconds = (
+        partial(timing.cpu_seconds, budget=0.02) if given.device == "cpu" else timing.gpu_seconds
+    )
     results = []
-    for shape, new, dtype, layout, method in shapes(given.count, (4 if given.device == "cpu" else 32) << 20):
+    for shape, new, dtype, layout, method in shapes(
+        given.count, (4 if given.device == "cpu" else 32) << 20
+    ):
         x = tensor(shape, dtype, layout, given.device)
         how = {"method": method, "axes": range(2, len(shape))}
         y = ts.resize(x, new, **how)
         floor = min(map(seconds, timing.copies(x.nbytes + y.nbytes, given.device)))
-        calls = {"forward": partial(ts.resize, x, new, **how), "backward": partial(ts.resize_backward, y, shape[2:], **how)}
+        calls = {
+            "forward": partial(ts.resize, x, new, **how),
+            "backward": partial(ts.resize_backward, y, shape[2:], **how),
+        }
         for way, call in calls.items():
-            results.append((seconds(call) / floor, way, f"{method} {shape} to {new}, {dtype}, {layout}"))
+            results.append(
+                (seconds(call) / floor, way, f"{method} {shape} to {new}, {dtype}, {layout}")
+            )
     for way in ("forward", "backward"):
         floors = [result[0] for result in results if result[1] == way]
-        print(f"{way}: median {statistics.median(floors):.2f} floors, 95th percentile {np.percentile(floors, 95):.2f}")
+        print(
+            f"{way}: median {statistics.median(floors):.2f} floors, 95th percentile {np.percentile(floors, 95):.2f}"
+        )
     for floors, way, case in sorted(results, reverse=True)[: given.worst]:
         print(f"{floors:6.1f} {way} {case}")
 

@@ -7,11 +7,10 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 
+import tenscale as ts
 import torch
 import torch._functorch.config
 from torch import Tensor
-
-import tenscale as ts
 
 from . import peers, timing, workloads
 from .workloads import Workload
@@ -39,23 +38,33 @@ def check(work: Workload, x: Tensor, indices: list[Tensor], grad: Tensor) -> Non
         y = function(work, leaf.requires_grad_(), *indices)
         results.append([y.float(), torch.autograd.grad(y, leaf, grad.to(y.dtype))[0].float()])
     tolerance = max(torch.finfo(x.dtype).eps, 2e-4)
-    torch.testing.assert_close(*results, rtol=tolerance, atol=2e-4, msg=lambda text: f"{work.name}: {text}")
+    torch.testing.assert_close(
+        *results, rtol=tolerance, atol=2e-4, msg=lambda text: f"{work.name}: {text}"
+    )
 
 
 def measure(work: Workload, device: str, given: argparse.Namespace) -> Row:
     x, *indices = work.inputs(device)
     grad = work.random(work.output, device)
     check(work, x, indices, grad)
-    row = Row(work.name, timing.floor_seconds(sum(t.nbytes for t in (x, *indices, grad)), device), not work.method)
+    row = Row(
+        work.name,
+        timing.floor_seconds(sum(t.nbytes for t in (x, *indices, grad)), device),
+        not work.method,
+    )
     functions = {"tenscale": peers.ours, "PyTorch": peers.pytorch}
     if given.compiled:
         torch.compiler.reset()
         functions["torch.compile"] = torch.compile(peers.pytorch, dynamic=False)
     for name, function in functions.items():
-        row.forward[name] = timing.seconds(partial(function, work, x, *indices), device) / row.floor_seconds
+        row.forward[name] = (
+            timing.seconds(partial(function, work, x, *indices), device) / row.floor_seconds
+        )
         if work.has_gradient:
             leaf = x.detach().requires_grad_()
-            backward = partial(torch.autograd.grad, function(work, leaf, *indices), leaf, grad, retain_graph=True)
+            backward = partial(
+                torch.autograd.grad, function(work, leaf, *indices), leaf, grad, retain_graph=True
+            )
             row.backward[name] = timing.seconds(backward, device) / row.floor_seconds
     for name, peer in peers.CPU_PEERS.items() if device == "cpu" else ():
         if call := peer(work, x):
@@ -68,7 +77,10 @@ def cells(times: dict[str, float]) -> list[str]:
     if not others:
         return ["", ""]
     best = min(others, key=others.__getitem__)
-    return [f"{times['tenscale']:.2f}", f"{others[best]:.2f}" + ("" if best == "PyTorch" else f" ({best})")]
+    return [
+        f"{times['tenscale']:.2f}",
+        f"{others[best]:.2f}" + ("" if best == "PyTorch" else f" ({best})"),
+    ]
 
 
 def means(times: list[dict[str, float]]) -> dict[str, float]:
@@ -76,7 +88,11 @@ def means(times: list[dict[str, float]]) -> dict[str, float]:
     times = [row for row in times if row]
     ours = [row["tenscale"] for row in times]
     best = [min(time for name, time in row.items() if name != "tenscale") for row in times]
-    return {"tenscale": statistics.geometric_mean(ours), "PyTorch": statistics.geometric_mean(best)} if times else {}
+    return (
+        {"tenscale": statistics.geometric_mean(ours), "PyTorch": statistics.geometric_mean(best)}
+        if times
+        else {}
+    )
 
 
 def main() -> None:
@@ -91,17 +107,35 @@ def main() -> None:
     torch._functorch.config.donated_buffer = False
     ts.set_num_threads(1)
 
-    print("| Workload | Floor, us | Forward | Best peer | Backward | Best peer |\n|---|--:|--:|--:|--:|--:|")
+    print(
+        "| Workload | Floor, us | Forward | Best peer | Backward | Best peer |\n|---|--:|--:|--:|--:|--:|"
+    )
     rows = []
     for work in workloads.load(given.device):
         if work.name in given.names or not given.names:
             rows.append(row := measure(work, given.device, given))
-            print("|", " | ".join([row.name, f"{row.floor_seconds * 1e6:.0f}", *cells(row.forward), *cells(row.backward)]), "|", flush=True)
+            print(
+                "|",
+                " | ".join(
+                    [
+                        row.name,
+                        f"{row.floor_seconds * 1e6:.0f}",
+                        *cells(row.forward),
+                        *cells(row.backward),
+                    ]
+                ),
+                "|",
+                flush=True,
+            )
     counted = [row for row in rows if row.in_mean]
     both = [means([getattr(row, way) for row in counted]) for way in ("forward", "backward")]
     print("|", " | ".join(["**mean**", "", *cells(both[0]), *cells(both[1])]), "|")
     if given.save:
-        title = torch.cuda.get_device_name() if given.device == "cuda" else f"One CPU thread ({ts.info()['instruction_set']})"
+        title = (
+            torch.cuda.get_device_name()
+            if given.device == "cuda"
+            else f"One CPU thread ({ts.info()['instruction_set']})"
+        )
         given.save.write_text(json.dumps({"title": title, "rows": [asdict(row) for row in rows]}))
 
 

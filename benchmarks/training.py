@@ -6,9 +6,8 @@ import statistics
 import time
 from contextlib import nullcontext
 
-import torch
-
 import tenscale.torch
+import torch
 
 from .models import MODELS
 

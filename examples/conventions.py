@@ -3,9 +3,8 @@
 import sys
 
 import numpy as np
-from matplotlib.figure import Figure
-
 import tenscale as ts
+from matplotlib.figure import Figure
 
 LIBRARIES = {
     "tenscale": ("nearest", "cubic"),
@@ -27,8 +26,12 @@ def main(path: str) -> None:
         panels[0].set_title(library, fontsize=10)
         panels[0].imshow(nearest, "gray", vmin=0, vmax=1)
         panels[1].imshow(cubic, "gray", vmin=0, vmax=1)
-        shown = panels[2].imshow(cubic - ts.resize(x, (10, 10), "cubic"), "RdBu", vmin=-0.3, vmax=0.3)
-    for panel, label in zip(columns[0], ("nearest, 4 to 10", "bicubic", "minus tenscale's"), strict=True):
+        shown = panels[2].imshow(
+            cubic - ts.resize(x, (10, 10), "cubic"), "RdBu", vmin=-0.3, vmax=0.3
+        )
+    for panel, label in zip(
+        columns[0], ("nearest, 4 to 10", "bicubic", "minus tenscale's"), strict=True
+    ):
         panel.set_ylabel(label)
     figure.colorbar(shown, ax=columns[-1][2])
     figure.savefig(path, dpi=90)

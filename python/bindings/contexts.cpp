@@ -13,7 +13,8 @@ class OneThread final : public Executor {
 class TorchThreads final : public Executor {
  public:
   using Callback = void (*)(std::int64_t begin, std::int64_t end, void* task);
-  using Function = std::int32_t (*)(std::int64_t begin, std::int64_t end, std::int64_t grain, Callback callback, void* task);
+  using Function = std::int32_t (*)(std::int64_t begin, std::int64_t end, std::int64_t grain,
+                                    Callback callback, void* task);
 
   explicit TorchThreads(Function function) : function_(function) {}
 
@@ -34,11 +35,13 @@ class TorchThreads final : public Executor {
 
 void bind_contexts(nb::module_& module) {
   nb::class_<Context>(module, "Context")
-      .def("__init__", [](Context* self, std::uintptr_t stream) { new (self) Context{.stream = pointer(stream)}; })
-      .def_static("on_one_thread", [] {
-        static OneThread executor;
-        return Context{.executor = &executor};
-      })
+      .def("__init__", [](Context* self,
+                          std::uintptr_t stream) { new (self) Context{.stream = pointer(stream)}; })
+      .def_static("on_one_thread",
+                  [] {
+                    static OneThread executor;
+                    return Context{.executor = &executor};
+                  })
       .def_static("on_torch_threads", [](std::uintptr_t function) {
         static TorchThreads executor(reinterpret_cast<TorchThreads::Function>(pointer(function)));
         return Context{.executor = &executor};

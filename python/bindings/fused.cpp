@@ -14,13 +14,21 @@ struct Batch {
   PreprocessOptions options;
 };
 
-void make_batch(Batch* self, const std::vector<Image>& images, int gpu, Dims size, std::string_view method, Dims crop, const std::vector<std::array<std::int64_t, 4>>& boxes, double rescale, std::vector<double> mean, std::vector<double> spread) {
-  Batch batch{{}, {std::move(size), method, std::move(crop), {}, rescale, std::move(mean), std::move(spread)}};
+void make_batch(Batch* self, const std::vector<Image>& images, int gpu, Dims size,
+                std::string_view method, Dims crop,
+                const std::vector<std::array<std::int64_t, 4>>& boxes, double rescale,
+                std::vector<double> mean, std::vector<double> spread) {
+  Batch batch{
+      {},
+      {std::move(size), method, std::move(crop), {}, rescale, std::move(mean), std::move(spread)}};
   batch.images.reserve(images.size());
   for (const Image& image : images) {
-    batch.images.push_back({pointer(image[0]), {DType::kUInt8, {&image[1], &image[4]}, {&image[4], image.end()}, device_numbered(gpu)}});
+    batch.images.push_back(
+        {pointer(image[0]),
+         {DType::kUInt8, {&image[1], &image[4]}, {&image[4], image.end()}, device_numbered(gpu)}});
   }
-  for (const auto& [top, left, height, width] : boxes) batch.options.boxes.push_back({top, left, height, width});
+  for (const auto& [top, left, height, width] : boxes)
+    batch.options.boxes.push_back({top, left, height, width});
   new (self) Batch(std::move(batch));
 }
 
@@ -30,11 +38,32 @@ void bind_fused(nb::module_& module) {
   nb::class_<Batch>(module, "Batch")
       .def("__init__", make_batch)
       .def("shape", [](const Batch& self) { return preprocessed_shape(self.images, self.options); })
-      .def("run", [](const Batch& self, const View& batch, const Context& context) { preprocess(self.images, batch, self.options, context); }, ReleaseGil());
+      .def(
+          "run",
+          [](const Batch& self, const View& batch, const Context& context) {
+            preprocess(self.images, batch, self.options, context);
+          },
+          ReleaseGil());
 
-  module.def("resize_argmax", [](const View& from, const View& to, std::int64_t axis, const ResizeOptions& options, const Context& context) { resize_argmax(from, to, axis, options, context); }, ReleaseGil());
-  module.def("resize_threshold", [](const View& from, const View& to, double threshold, const ResizeOptions& options, const Context& context) { resize_threshold(from, to, static_cast<float>(threshold), options, context); }, ReleaseGil());
-  module.def("resize_labels", [](const View& from, const View& to, const std::optional<Window>& window, const ResizeOptions& options, const Context& context) { resize_labels(from, to, options, context, window ? &*window : nullptr); }, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), ReleaseGil());
+  module.def(
+      "resize_argmax",
+      [](const View& from, const View& to, std::int64_t axis, const ResizeOptions& options,
+         const Context& context) { resize_argmax(from, to, axis, options, context); },
+      ReleaseGil());
+  module.def(
+      "resize_threshold",
+      [](const View& from, const View& to, double threshold, const ResizeOptions& options,
+         const Context& context) {
+        resize_threshold(from, to, static_cast<float>(threshold), options, context);
+      },
+      ReleaseGil());
+  module.def(
+      "resize_labels",
+      [](const View& from, const View& to, const std::optional<Window>& window,
+         const ResizeOptions& options, const Context& context) {
+        resize_labels(from, to, options, context, window ? &*window : nullptr);
+      },
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), ReleaseGil());
 }
 
 }  // namespace tenscale::python

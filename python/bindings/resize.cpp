@@ -41,14 +41,16 @@ struct ResizeCall {
   bool backward;
 
   void run(std::uintptr_t from, std::uintptr_t to, const Context& context) const {
-    (backward ? ResizePlan::backward : ResizePlan::forward)(source, destination, options).run(pointer(from), pointer(to), context);
+    (backward ? ResizePlan::backward : ResizePlan::forward)(source, destination, options)
+        .run(pointer(from), pointer(to), context);
   }
 };
 
 template <auto kFunction>
 void run_unpool(const View& source, const View& indices, const View& destination, Dims axes,
                 bool check, std::uintptr_t all_valid, const Context& context) {
-  kFunction(source, indices, destination, {std::move(axes), check, static_cast<bool*>(pointer(all_valid))}, context);
+  kFunction(source, indices, destination,
+            {std::move(axes), check, static_cast<bool*>(pointer(all_valid))}, context);
 }
 
 }  // namespace
@@ -66,9 +68,14 @@ void bind_resize(nb::module_& module) {
   module.def("resized_shape", resized_shape);
   module.def("resize", run_resize<resize>, ReleaseGil());
   module.def("resize_backward", run_resize<resize_backward>, ReleaseGil());
-  nb::class_<ResizeCall>(module, "ResizeCall").def("__init__", [](ResizeCall* self, Layout source, Layout destination, ResizeOptions options, bool backward) {
-    new (self) ResizeCall{std::move(source), std::move(destination), std::move(options), backward};
-  }).def("run", &ResizeCall::run, ReleaseGil());
+  nb::class_<ResizeCall>(module, "ResizeCall")
+      .def("__init__",
+           [](ResizeCall* self, Layout source, Layout destination, ResizeOptions options,
+              bool backward) {
+             new (self) ResizeCall{std::move(source), std::move(destination), std::move(options),
+                                   backward};
+           })
+      .def("run", &ResizeCall::run, ReleaseGil());
   module.def("weights", weights_matrix);
 
   using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;

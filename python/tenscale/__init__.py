@@ -2,8 +2,8 @@
 
 from . import onnx, ops
 from ._fused import resize_argmax, resize_labels, resize_threshold
-from ._preprocess import preprocess
 from ._identify import identify
+from ._preprocess import preprocess
 from ._resize import resize, resize_backward, weights
 from ._runtime import get_num_threads, info, methods, set_num_threads
 from ._unpool import max_unpool, max_unpool_backward
@@ -21,9 +21,9 @@ __all__ = [
     "preprocess",
     "resize",
     "resize_argmax",
+    "resize_backward",
     "resize_labels",
     "resize_threshold",
-    "resize_backward",
     "resize_window",
     "set_num_threads",
     "source_window",

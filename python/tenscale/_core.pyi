@@ -28,7 +28,9 @@ class Context:
     def on_torch_threads(function: int, /) -> Context: ...
 
 class ResizeCall:
-    def __init__(self, source: Layout, destination: Layout, options: ResizeOptions, backward: bool, /) -> None: ...
+    def __init__(
+        self, source: Layout, destination: Layout, options: ResizeOptions, backward: bool, /
+    ) -> None: ...
     def run(self, source: int, destination: int, context: Context, /) -> None: ...
 
 class ResizeOptions:
@@ -108,11 +110,34 @@ def source_window(window: Window, options: ResizeOptions, /) -> list[tuple[int, 
 def resize_window(
     block: View, destination: View, window: Window, options: ResizeOptions, context: Context, /
 ) -> None: ...
-def resize_argmax(source: View, destination: View, axis: int, options: ResizeOptions, context: Context, /) -> None: ...
-def resize_threshold(source: View, destination: View, threshold: float, options: ResizeOptions, context: Context, /) -> None: ...
-def resize_labels(source: View, destination: View, window: Window | None, options: ResizeOptions, context: Context, /) -> None: ...
+def resize_argmax(
+    source: View, destination: View, axis: int, options: ResizeOptions, context: Context, /
+) -> None: ...
+def resize_threshold(
+    source: View, destination: View, threshold: float, options: ResizeOptions, context: Context, /
+) -> None: ...
+def resize_labels(
+    source: View,
+    destination: View,
+    window: Window | None,
+    options: ResizeOptions,
+    context: Context,
+    /,
+) -> None: ...
 
 class Batch:
-    def __init__(self, images: Sequence[Sequence[int]], gpu: int, size: Sequence[int], method: str, crop: Sequence[int], boxes: Sequence[Sequence[int]], rescale: float, mean: Sequence[float], std: Sequence[float], /) -> None: ...
+    def __init__(
+        self,
+        images: Sequence[Sequence[int]],
+        gpu: int,
+        size: Sequence[int],
+        method: str,
+        crop: Sequence[int],
+        boxes: Sequence[Sequence[int]],
+        rescale: float,
+        mean: Sequence[float],
+        std: Sequence[float],
+        /,
+    ) -> None: ...
     def shape(self) -> list[int]: ...
     def run(self, batch: View, context: Context, /) -> None: ...

@@ -179,7 +179,10 @@ class Torch(Library):
 
     def tracker(self, x: Array) -> Callable[..., Array] | None:
         torch = sys.modules["torch"]
-        is_transformed = torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
+        is_transformed = (
+            torch._C._are_functorch_transforms_active()
+            or torch.autograd.forward_ad._current_level >= 0
+        )
         if not (self.needs_gradient(x) or x.is_meta or is_transformed):
             return None
         from .torch._autograd import apply
@@ -237,12 +240,16 @@ _ARRAY_CLASSES = [
     ("cupy", "ndarray", CUPY),
     ("paddle", "Tensor", PADDLE),
 ]
+_LIBRARY_OF_CLASS: dict[type, Library] = {}
 
 
 def library_of(name: str, x: object) -> Library:
     """Return the library of the argument `name`."""
+    if known := _LIBRARY_OF_CLASS.get(type(x)):
+        return known
     for module, array_class, library in _ARRAY_CLASSES:
         if isinstance(x, getattr(sys.modules.get(module), array_class, ())):
+            _LIBRARY_OF_CLASS[type(x)] = library
             return library
     raise TypeError(
         f"{name} is a {type(x).__name__}; it must be a NumPy, PyTorch, Paddle or CuPy array"

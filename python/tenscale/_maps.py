@@ -21,14 +21,25 @@ def from_the_end(axes: Sequence[int], rank: int) -> tuple[int, ...]:
     return tuple(axis - rank if axis >= 0 else axis for axis in axes)
 
 
-def unpooled_size(lengths: Sequence[Any], kernel: Sequence[int], stride: Sequence[int], padding: Sequence[int], given: Sequence[Any] | None) -> tuple[Any, ...] | None:
+def unpooled_size(
+    lengths: Sequence[Any],
+    kernel: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    given: Sequence[Any] | None,
+) -> tuple[Any, ...] | None:
     """Apply the rule that PyTorch and Paddle share. None means that they refuse the size."""
     count = len(lengths)
-    usual = [(n - 1) * step + width - 2 * pad for n, width, step, pad in zip(lengths, kernel, stride, padding, strict=True)]
+    usual = [
+        (n - 1) * step + width - 2 * pad
+        for n, width, step, pad in zip(lengths, kernel, stride, padding, strict=True)
+    ]
     if given is not None and len(given) not in (count, count + 2):
         return None
     size = tuple(usual if given is None else given[-count:])
-    fits = all(m > 0 and n - step < m < n + step for m, n, step in zip(size, usual, stride, strict=True))
+    fits = all(
+        m > 0 and n - step < m < n + step for m, n, step in zip(size, usual, stride, strict=True)
+    )
     return size if fits else None
 
 
@@ -72,7 +83,11 @@ class Unpool(NamedTuple):
 
     def run(self, x: Array, indices: Array, out: Array | None = None, all_valid: int = 0) -> Array:
         source, places = Operand("x", x), Operand("indices", indices)
-        shape = places.shape if self.backward else with_sizes("size", source.shape, self.axes, self.size)
+        shape = (
+            places.shape
+            if self.backward
+            else with_sizes("size", source.shape, self.axes, self.size)
+        )
         result, view = source.result(shape, None, out, row_major=self.order == ROW_MAJOR)
         function = _core.max_unpool_backward if self.backward else _core.max_unpool
         check = self.on_bad_index != SKIP and not all_valid

@@ -21,14 +21,20 @@ class Operand:
     def context(self) -> _core.Context:
         return self.library.context(self.array)
 
-    def allocate(self, shape: Sequence[int], strides: Sequence[int], dtype: object) -> tuple[Array, _core.View]:
+    def allocate(
+        self, shape: Sequence[int], strides: Sequence[int], dtype: object
+    ) -> tuple[Array, _core.View]:
         # Making a layout refuses an unsupported type before anything is allocated.
         name = _core.Layout(dtype_name(dtype), (), (), CPU).dtype
         array = self.library.empty(self.array, name, shape, strides)
         return array, self.library.view(array)
 
     def result(
-        self, shape: Sequence[int], dtype: object = None, out: Array | None = None, row_major: bool = False
+        self,
+        shape: Sequence[int],
+        dtype: object = None,
+        out: Array | None = None,
+        row_major: bool = False,
     ) -> tuple[Array, _core.View]:
         """Return `out` once it is checked, or else a new array in this one's memory order."""
         name = self.view.layout.dtype if dtype is None else dtype_name(dtype)

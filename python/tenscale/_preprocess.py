@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import Scales, Sizes, integers, is_list, plain, real, reals, text
-from ._libraries import CPU, NUMPY, TORCH, Array, library_of
+from ._libraries import CPU, Array, library_of
 from ._operands import Operand
 
 #: An address, three lengths and three strides.
@@ -17,23 +17,31 @@ Image = tuple[int, ...]
 
 def _listed_images(images: Any) -> list[Array]:
     if hasattr(images, "ndim") and images.ndim != 4:
-        raise ValueError(f"images has shape {tuple(images.shape)}; it must be a list of images or one NHWC batch")
+        raise ValueError(
+            f"images has shape {tuple(images.shape)}; it must be a list of images or one NHWC batch"
+        )
     if not is_list(images):
         raise TypeError(f"images is a {type(images).__name__}; it must be a list of images")
     pillow_image = getattr(sys.modules.get("PIL.Image"), "Image", ())
-    arrays = [np.asarray(image if image.mode == "RGB" else image.convert("RGB")) if isinstance(image, pillow_image) else image for image in images]
+    arrays = [
+        np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+        if isinstance(image, pillow_image)
+        else image
+        for image in images
+    ]
     if not arrays:
         raise ValueError("images is empty; it must hold at least one")
     return arrays
 
 
 def _describe(number: int, image: Array, gpu: int) -> Image:
-    library = library_of(f"image {number}", image)
-    address, dtype, shape, strides, place = library.describe(image)
+    address, dtype, shape, strides, place = library_of("an image", image).describe(image)
     if dtype != "uint8":
         raise TypeError(f"image {number} is {dtype}; it must be uint8")
     if len(shape) not in (2, 3) or place != gpu:
-        raise ValueError(f"image {number} has shape {tuple(shape)}; each must be (height, width, channels), all on one device")
+        raise ValueError(
+            f"image {number} has shape {tuple(shape)}; each must be (height, width, channels), all on one device"
+        )
     return (address, *shape, *strides) if len(shape) == 3 else (address, *shape, 1, *strides, 1)
 
 
@@ -43,19 +51,35 @@ def _moved(images: list[Array], device: Any) -> list[Array]:
         return [library_of("an image", image).on_host(image) for image in images]
     import torch
 
-    on_host = {i: np.asarray(image) for i, image in enumerate(images) if library_of("an image", image).describe(image)[4] == CPU}
+    on_host = {
+        i: np.asarray(image)
+        for i, image in enumerate(images)
+        if library_of("an image", image).describe(image)[4] == CPU
+    }
     for i, image in on_host.items():
         _describe(i, image, CPU)
-    packed = torch.empty(sum(image.size for image in on_host.values()), dtype=torch.uint8, pin_memory=True)
+    packed = torch.empty(
+        sum(image.size for image in on_host.values()), dtype=torch.uint8, pin_memory=True
+    )
     sizes = [image.size for image in on_host.values()]
     for part, image in zip(packed.split(sizes), on_host.values(), strict=True):
         part.numpy().reshape(image.shape)[...] = image
     parts = iter(packed.to(device, non_blocking=True).split(sizes))
-    return [next(parts).view(image.shape) if i in on_host else torch.as_tensor(image, device=device) for i, image in enumerate(images)]
+    return [
+        next(parts).view(image.shape) if i in on_host else torch.as_tensor(image, device=device)
+        for i, image in enumerate(images)
+    ]
 
 
 def _rectangles(boxes: Any) -> list[list[int]]:
-    rectangles = [] if boxes is None else [box if type(box) is tuple and set(map(type, box)) == {int} else integers("boxes", box) for box in plain(boxes)]
+    rectangles = (
+        []
+        if boxes is None
+        else [
+            box if type(box) is tuple and set(map(type, box)) == {int} else integers("boxes", box)
+            for box in plain(boxes)
+        ]
+    )
     if any(len(box) != 4 for box in rectangles):
         raise ValueError("boxes must hold one (top, left, height, width) for each image")
     return rectangles  # type: ignore[return-value]
@@ -118,5 +142,8 @@ def preprocess(
     result, _ = first.result(shape, dtype if out is None else None, out, row_major=True)
     address, name, _, strides, place = first.library.describe(result)
     by_letter = [strides[layout.index(letter)] for letter in "NHWC"]
-    batch.run(_core.View(address, _core.Layout(name, [*lengths.values()], by_letter, place)), first.context)
+    batch.run(
+        _core.View(address, _core.Layout(name, [*lengths.values()], by_letter, place)),
+        first.context,
+    )
     return result

@@ -27,13 +27,23 @@ from ._maps import Resize, from_the_end
 from ._operands import Operand
 
 
-def _run(name: str, x: Array, shape: list[int], dtype: object, out: Array | None, how: tuple[Any, ...], backward: bool) -> Array:
+def _run(
+    name: str,
+    x: Array,
+    shape: list[int],
+    dtype: object,
+    out: Array | None,
+    how: tuple[Any, ...],
+    backward: bool,
+) -> Array:
     """`how` holds the arguments of `resize_options`."""
     if out is None and (apply := library_of(name, x).tracker(x)):
         axes, methods, scale, box = map(tuple, plain_options(*how))
         size = tuple(shape[axis] for axis in axes)
         result_type = dtype_name(x.dtype if dtype is None else dtype)
-        return apply(Resize(size, from_the_end(axes, x.ndim), methods, result_type, scale, box, backward), x)
+        return apply(
+            Resize(size, from_the_end(axes, x.ndim), methods, result_type, scale, box, backward), x
+        )
     source = Operand(name, x)
     result, view = source.result(shape, dtype, out)
     function = _core.resize_backward if backward else _core.resize
@@ -99,7 +109,9 @@ def resize_backward(
     the forward call, and the result is its exact transpose.
     """
     library = library_of("grad", grad)
-    entries, axes = per_axis("input_size", input_size, axes, grad.shape, library.often_channels_last)
+    entries, axes = per_axis(
+        "input_size", input_size, axes, grad.shape, library.often_channels_last
+    )
     shape = with_sizes("input_size", grad.shape, axes, integers("input_size", entries))
     return _run("grad", grad, shape, None, out, (axes, method, scale, box, options), backward=True)
 

@@ -8,7 +8,15 @@ from ._libraries import Array, library_of
 from ._maps import RAISE, SKIP, Unpool, from_the_end
 
 
-def _run(x: Array, indices: Array, shape: Sequence[int], axes: list[int], check: bool, out: Array | None, backward: bool) -> Array:
+def _run(
+    x: Array,
+    indices: Array,
+    shape: Sequence[int],
+    axes: list[int],
+    check: bool,
+    out: Array | None,
+    backward: bool,
+) -> Array:
     if not all(-x.ndim <= axis < x.ndim for axis in axes):
         raise ValueError(f"axes is {tuple(axes)}; each must be an axis of shape {tuple(x.shape)}")
     size = tuple(shape[axis] for axis in axes)
@@ -40,7 +48,15 @@ def max_unpool(
     """
     library = library_of("x", x)
     entries, axes = per_axis("size", size, axes, x.shape, library.often_channels_last)
-    return _run(x, indices, _core.unpooled_shape(x.shape, axes, integers("size", entries)), axes, check, out, backward=False)
+    return _run(
+        x,
+        indices,
+        _core.unpooled_shape(x.shape, axes, integers("size", entries)),
+        axes,
+        check,
+        out,
+        backward=False,
+    )
 
 
 def max_unpool_backward(

@@ -30,7 +30,14 @@ def _ranges(window: slice | Sequence[slice], size: list[int]) -> list[tuple[int,
     return [part.indices(length)[:2] for part, length in zip(slices, size, strict=True)]
 
 
-def _prepare(block: Array, input_size: Sizes, size: Sizes, window: slice | Sequence[slice], axes: Axes | None, dtype: object = None) -> tuple[Operand, Array, _core.View, _core.Window, list[int]]:
+def _prepare(
+    block: Array,
+    input_size: Sizes,
+    size: Sizes,
+    window: slice | Sequence[slice],
+    axes: Axes | None,
+    dtype: object = None,
+) -> tuple[Operand, Array, _core.View, _core.Window, list[int]]:
     source = Operand("block", block)
     # A thin block is no sign that the channels come last.
     entries, axes = per_axis("size", size, axes, source.shape, often_channels_last=False)
@@ -80,12 +87,24 @@ def resize_window(
     The result has the same bits as that part of the whole resize.
     """
     source, result, view, part, axes = _prepare(block, input_size, size, window, axes, dtype)
-    _core.resize_window(source.view, view, part, resize_options(axes, method, scale, box, options), source.context)
+    _core.resize_window(
+        source.view, view, part, resize_options(axes, method, scale, box, options), source.context
+    )
     return result
 
 
-def resize_labels_window(block: Array, input_size: Sizes, size: Sizes, window: slice | Sequence[slice], method: Methods, *, axes: Axes) -> Array:
+def resize_labels_window(
+    block: Array,
+    input_size: Sizes,
+    size: Sizes,
+    window: slice | Sequence[slice],
+    method: Methods,
+    *,
+    axes: Axes,
+) -> Array:
     """As `resize_window`, for `resize_labels`."""
     source, result, view, part, axes = _prepare(block, input_size, size, window, axes)
-    _core.resize_labels(source.view, view, part, resize_options(axes, method, None, None, {}), source.context)
+    _core.resize_labels(
+        source.view, view, part, resize_options(axes, method, None, None, {}), source.context
+    )
     return result

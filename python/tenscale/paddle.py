@@ -17,11 +17,26 @@ from ._maps import RAISE, ROW_MAJOR, Resize, Unpool, from_the_end, unpooled_size
 from ._paddle_autograd import apply
 from ._replacement import Replacements, copy_of
 
-__all__ = ["disable", "enable", "interpolate", "max_unpool1d", "max_unpool2d", "max_unpool3d", "upsample"]
+__all__ = [
+    "disable",
+    "enable",
+    "interpolate",
+    "max_unpool1d",
+    "max_unpool2d",
+    "max_unpool3d",
+    "upsample",
+]
 
 _OWN_INTERPOLATE = copy_of(F.interpolate)
 _OWN_UNPOOL = {count: copy_of(getattr(F, f"max_unpool{count}d")) for count in (1, 2, 3)}
-_AXIS_COUNTS = {"nearest": (2, 3), "area": (1, 2, 3), "linear": (1,), "bilinear": (2,), "bicubic": (2,), "trilinear": (3,)}
+_AXIS_COUNTS = {
+    "nearest": (2, 3),
+    "area": (1, 2, 3),
+    "linear": (1,),
+    "bilinear": (2,),
+    "bicubic": (2,),
+    "trilinear": (3,),
+}
 
 
 def _is_served(x: Any) -> bool:
@@ -51,15 +66,26 @@ def _resize_map(
     spatial = "DHW"[-count:]
     first = 2 - [f"NC{spatial}", f"N{spatial}C"].index((data_format or f"NC{spatial}").upper())
     axes = list(range(first, first + count))
-    method = f"paddle.{mode},align_corners={align_corners},align_mode={align_mode},antialias={antialias}"
-    if size is not None and (recompute_scale_factor or not (is_list(plain(size)) or mode.lower() == "area")):
+    method = (
+        f"paddle.{mode},align_corners={align_corners},align_mode={align_mode},antialias={antialias}"
+    )
+    if size is not None and (
+        recompute_scale_factor or not (is_list(plain(size)) or mode.lower() == "area")
+    ):
         raise ValueError(size)
     sizes = [] if size is None else integers("size", size) * (1 if is_list(plain(size)) else count)
     scale = [] if scale_factor is None else reals("scale", scale_factor)
     scale *= 1 if is_list(plain(scale_factor)) else count
     shape = _core.resized_shape(x.shape, _core.ResizeOptions(axes, [method], scale, []), sizes)
     dtype = _core.Layout(dtype_name(x.dtype), (), (), -1).dtype
-    return x, Resize(tuple(shape[axis] for axis in axes), from_the_end(axes, x.ndim), (method,), dtype, () if recompute_scale_factor else tuple(scale), order=ROW_MAJOR)
+    return x, Resize(
+        tuple(shape[axis] for axis in axes),
+        from_the_end(axes, x.ndim),
+        (method,),
+        dtype,
+        () if recompute_scale_factor else tuple(scale),
+        order=ROW_MAJOR,
+    )
 
 
 def interpolate(*arguments: Any, **keywords: Any) -> Array:
@@ -76,18 +102,43 @@ def interpolate(*arguments: Any, **keywords: Any) -> Array:
     return apply(resize, x)
 
 
-def upsample(x: Array, size: Any = None, scale_factor: Any = None, mode: str = "nearest", align_corners: bool = False, align_mode: int = 0, data_format: str | None = None, name: str | None = None) -> Array:
+def upsample(
+    x: Array,
+    size: Any = None,
+    scale_factor: Any = None,
+    mode: str = "nearest",
+    align_corners: bool = False,
+    align_mode: int = 0,
+    data_format: str | None = None,
+    name: str | None = None,
+) -> Array:
     """As `paddle.nn.functional.upsample`."""
     return interpolate(x, size, scale_factor, mode, align_corners, align_mode, data_format)
 
 
-def _unpool_map(count: int, x: Array, indices: Array, kernel_size: Any, stride: Any, padding: Any, data_format: str, output_size: Any) -> Unpool:
+def _unpool_map(
+    count: int,
+    x: Array,
+    indices: Array,
+    kernel_size: Any,
+    stride: Any,
+    padding: Any,
+    data_format: str,
+    output_size: Any,
+) -> Unpool:
     """Raise ValueError or TypeError for a call that is not served."""
-    if not (_is_served(x) and _is_served(indices)) or x.ndim != count + 2 or x.shape != indices.shape:
+    if (
+        not (_is_served(x) and _is_served(indices))
+        or x.ndim != count + 2
+        or x.shape != indices.shape
+    ):
         raise ValueError(count)
     if data_format != ("NCL", "NCHW", "NCDHW")[count - 1]:
         raise ValueError(data_format)
-    kernel, step, pad = (integers("window", v) * (1 if is_list(v) else count) for v in (kernel_size, kernel_size if stride is None else stride, padding))
+    kernel, step, pad = (
+        integers("window", v) * (1 if is_list(v) else count)
+        for v in (kernel_size, kernel_size if stride is None else stride, padding)
+    )
     given = None if output_size is None else integers("output_size", output_size)
     size = unpooled_size(x.shape[2:], kernel, step, pad, given)
     if size is None:
@@ -106,23 +157,57 @@ def _max_unpool(count: int, x: Array, indices: Array, *rest: Any) -> Array:
         raise ValueError(str(error)) from None
 
 
-def max_unpool1d(x: Array, indices: Array, kernel_size: Any, stride: Any = None, padding: Any = 0, data_format: str = "NCL", output_size: Any = None, name: str | None = None) -> Array:
+def max_unpool1d(
+    x: Array,
+    indices: Array,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    data_format: str = "NCL",
+    output_size: Any = None,
+    name: str | None = None,
+) -> Array:
     """As `paddle.nn.functional.max_unpool1d`."""
     return _max_unpool(1, x, indices, kernel_size, stride, padding, data_format, output_size)
 
 
-def max_unpool2d(x: Array, indices: Array, kernel_size: Any, stride: Any = None, padding: Any = 0, data_format: str = "NCHW", output_size: Any = None, name: str | None = None) -> Array:
+def max_unpool2d(
+    x: Array,
+    indices: Array,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    data_format: str = "NCHW",
+    output_size: Any = None,
+    name: str | None = None,
+) -> Array:
     """As `paddle.nn.functional.max_unpool2d`."""
     return _max_unpool(2, x, indices, kernel_size, stride, padding, data_format, output_size)
 
 
-def max_unpool3d(x: Array, indices: Array, kernel_size: Any, stride: Any = None, padding: Any = 0, data_format: str = "NCDHW", output_size: Any = None, name: str | None = None) -> Array:
+def max_unpool3d(
+    x: Array,
+    indices: Array,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    data_format: str = "NCDHW",
+    output_size: Any = None,
+    name: str | None = None,
+) -> Array:
     """As `paddle.nn.functional.max_unpool3d`."""
     return _max_unpool(3, x, indices, kernel_size, stride, padding, data_format, output_size)
 
 
 # Paddle's upsample calls its interpolate.
-_REPLACEMENTS = Replacements({F.interpolate: interpolate, F.max_unpool1d: max_unpool1d, F.max_unpool2d: max_unpool2d, F.max_unpool3d: max_unpool3d})
+_REPLACEMENTS = Replacements(
+    {
+        F.interpolate: interpolate,
+        F.max_unpool1d: max_unpool1d,
+        F.max_unpool2d: max_unpool2d,
+        F.max_unpool3d: max_unpool3d,
+    }
+)
 
 
 def enable() -> AbstractContextManager[None]:

@@ -15,9 +15,11 @@ namespace {
 using namespace detail;  // NOLINT(google-build-using-namespace)
 
 /// The taps are those of a resize to float32, whatever the output's type.
-ResizeTask float32_task(const Layout& input, Layout output, const ResizeOptions& options, const Window* window = nullptr) {
+ResizeTask float32_task(const Layout& input, Layout output, const ResizeOptions& options,
+                        const Window* window = nullptr) {
   const DType type = std::exchange(output.dtype, DType::kFloat32);
-  ResizeTask task = window != nullptr ? make_window_task(input, output, *window, options) : make_task(input, output, options, Direction::kForward);
+  ResizeTask task = window != nullptr ? make_window_task(input, output, *window, options)
+                                      : make_task(input, output, options, Direction::kForward);
   task.destination.dtype = type;
   return task;
 }
@@ -25,28 +27,33 @@ ResizeTask float32_task(const Layout& input, Layout output, const ResizeOptions&
 void check_holds_classes(DType type, int64_t classes) {
   // The CPU counts classes in float32.
   constexpr int64_t kMostClasses = 1 << 24;
-  if (classes < 1 || classes > kMostClasses) refuse("there are ", classes, " classes; there must be 1 to ", kMostClasses);
+  if (classes < 1 || classes > kMostClasses)
+    refuse("there are ", classes, " classes; there must be 1 to ", kMostClasses);
   if (type == DType::kBool || type >= DType::kFloat16) {
     refuse<TypeError>("dtype is ", name_of(type), "; it must be an integer type");
   }
   const bool is_signed = !name_of(type).starts_with('u');
-  if (static_cast<double>(classes) > std::ldexp(1, 8 * static_cast<int>(size_of(type)) - (is_signed ? 1 : 0))) {
+  if (static_cast<double>(classes) >
+      std::ldexp(1, 8 * static_cast<int>(size_of(type)) - (is_signed ? 1 : 0))) {
     refuse("dtype is ", name_of(type), ", which cannot hold ", classes, " classes");
   }
 }
 
 }  // namespace
 
-void resize_argmax(const ConstView& logits, const View& output, int64_t class_axis, const ResizeOptions& options, const Context& context) {
+void resize_argmax(const ConstView& logits, const View& output, int64_t class_axis,
+                   const ResizeOptions& options, const Context& context) {
   const Layout all = checked_input("input", logits.layout);
   const int64_t axis = checked_axes({class_axis}, all.shape)[0];
-  if (const Dims axes = checked_axes(options.axes, all.shape); std::count(axes.begin(), axes.end(), axis) > 0) {
+  if (const Dims axes = checked_axes(options.axes, all.shape);
+      std::count(axes.begin(), axes.end(), axis) > 0) {
     refuse("axis is ", class_axis, "; it must not be one of the resized axes ", axes);
   }
   Layout result = checked_output("out", output.layout, all);
   check_holds_classes(result.dtype, all.shape[axis]);
   if (result.shape.size() + 1 != all.shape.size()) {
-    refuse("out has shape ", result.shape, "; it must have the axes of ", all.shape, " but the classes");
+    refuse("out has shape ", result.shape, "; it must have the axes of ", all.shape,
+           " but the classes");
   }
   result.shape.insert(result.shape.begin() + axis, 1);
   result.strides.insert(result.strides.begin() + axis, 0);
@@ -59,7 +66,8 @@ void resize_argmax(const ConstView& logits, const View& output, int64_t class_ax
   make_operation(std::move(task), Direction::kForward)->run(logits.data, output.data, context);
 }
 
-void resize_threshold(const ConstView& input, const View& output, float threshold, const ResizeOptions& options, const Context& context) {
+void resize_threshold(const ConstView& input, const View& output, float threshold,
+                      const ResizeOptions& options, const Context& context) {
   if (checked_input("out", output.layout).dtype != DType::kBool) {
     refuse<TypeError>("out is ", name_of(output.layout.dtype), "; it must be bool");
   }
@@ -68,14 +76,17 @@ void resize_threshold(const ConstView& input, const View& output, float threshol
   make_operation(std::move(task), Direction::kForward)->run(input.data, output.data, context);
 }
 
-void resize_labels(const ConstView& labels, const View& output, const ResizeOptions& options, const Context& context, const Window* window) {
+void resize_labels(const ConstView& labels, const View& output, const ResizeOptions& options,
+                   const Context& context, const Window* window) {
   const DType type = checked_input("labels", labels.layout).dtype;
   if (type >= DType::kFloat16 || checked_input("out", output.layout).dtype != type) {
-    refuse<TypeError>("labels is ", name_of(type), " and out is ", name_of(output.layout.dtype), "; they must have one integer or bool type");
+    refuse<TypeError>("labels is ", name_of(type), " and out is ", name_of(output.layout.dtype),
+                      "; they must have one integer or bool type");
   }
   ResizeTask task = float32_task(labels.layout, output.layout, options, window);
   const auto blends = [](const TaskAxis& axis) { return !axis.map.profile().picks; };
-  if (std::any_of(task.axes.begin(), task.axes.end(), blends)) task.final_step.kind = FinalStep::Kind::kVote;
+  if (std::any_of(task.axes.begin(), task.axes.end(), blends))
+    task.final_step.kind = FinalStep::Kind::kVote;
   make_operation(std::move(task), Direction::kForward)->run(labels.data, output.data, context);
 }
 

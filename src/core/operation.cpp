@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/parallel.h"
 #include "core/fill.h"
 #include "core/layout.h"
 #include "cpu/backend.h"
-#include "cpu/parallel.h"
 #include "cuda/backend.h"
 
 namespace tenscale::detail {
@@ -36,11 +36,11 @@ class WindowedResize final : public Operation {
   void run(const void* source, void* destination, const Context& context) const override {
     destination_.check_apart(destination, source_, source);
     if (whole_.operation) return whole_.run(source, destination, context);
-    cpu::parallel_for(window_count_, task_.source.device == Device::cpu(), context,
-                      [&](int64_t begin, int64_t end) {
-                        for (int64_t index = begin; index < end; ++index)
-                          prepare(index).run(source, destination, context);
-                      });
+    parallel_for(window_count_, task_.source.device == Device::cpu(), context,
+                 [&](int64_t begin, int64_t end) {
+                   for (int64_t index = begin; index < end; ++index)
+                     prepare(index).run(source, destination, context);
+                 });
   }
 
   [[nodiscard]] std::size_t bytes() const override {

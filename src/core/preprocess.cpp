@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/message.h"
+#include "base/parallel.h"
 #include "core/layout.h"
 #include "core/resize_task.h"
 #include "cpu/backend.h"
@@ -20,14 +21,18 @@ constexpr int64_t kByteValues = 256;
 
 void check_sizes(const PreprocessOptions& options, std::size_t images) {
   const auto is_length = [](int64_t length) { return length >= 1 && length <= kMaxLength; };
-  if (options.size.empty() || options.size.size() > 2 || !std::all_of(options.size.begin(), options.size.end(), is_length)) {
-    refuse("size is ", options.size, "; it must be (height, width) or the shorter side, all positive");
+  if (options.size.empty() || options.size.size() > 2 ||
+      !std::all_of(options.size.begin(), options.size.end(), is_length)) {
+    refuse("size is ", options.size,
+           "; it must be (height, width) or the shorter side, all positive");
   }
-  if (!options.crop.empty() && (options.crop.size() != 2 || !is_length(options.crop[0]) || !is_length(options.crop[1]))) {
+  if (!options.crop.empty() &&
+      (options.crop.size() != 2 || !is_length(options.crop[0]) || !is_length(options.crop[1]))) {
     refuse("crop is ", options.crop, "; it must be a positive (height, width)");
   }
   if (!options.boxes.empty() && options.boxes.size() != images) {
-    refuse("boxes has ", options.boxes.size(), " entries; give one for each of the ", images, " images");
+    refuse("boxes has ", options.boxes.size(), " entries; give one for each of the ", images,
+           " images");
   }
   if (images == 0) refuse("images is empty; it must hold at least one");
 }
@@ -40,15 +45,22 @@ struct Steps {
   Rectangle kept;
 };
 
-Steps steps_for(std::span<const ConstView> images, std::size_t number, const PreprocessOptions& options) {
+Steps steps_for(std::span<const ConstView> images, std::size_t number,
+                const PreprocessOptions& options) {
   const Layout& image = images[number].layout;
-  if (image.dtype != DType::kUInt8) refuse<TypeError>("image ", number, " is not uint8, as it must be");
-  if (image.shape.size() != 3 || std::ranges::min(image.shape) < 1 || std::ranges::max(image.shape) > kMaxLength || image.shape[2] != images[0].layout.shape[2]) {
-    refuse("image ", number, " has shape ", image.shape, "; each must be (height, width, channels), with the same channels");
+  if (image.dtype != DType::kUInt8)
+    refuse<TypeError>("image ", number, " is not uint8, as it must be");
+  if (image.shape.size() != 3 || std::ranges::min(image.shape) < 1 ||
+      std::ranges::max(image.shape) > kMaxLength || image.shape[2] != images[0].layout.shape[2]) {
+    refuse("image ", number, " has shape ", image.shape,
+           "; each must be (height, width, channels), with the same channels");
   }
-  const Rectangle box = options.boxes.empty() ? Rectangle{0, 0, image.shape[0], image.shape[1]} : options.boxes[number];
-  if (std::min(box.top, box.left) < 0 || std::min(box.height, box.width) < 1 || box.height > image.shape[0] - box.top || box.width > image.shape[1] - box.left) {
-    refuse("box ", number, " is ", Dims{box.top, box.left, box.height, box.width}, "; its (top, left, height, width) must lie within shape ", image.shape);
+  const Rectangle box = options.boxes.empty() ? Rectangle{0, 0, image.shape[0], image.shape[1]}
+                                              : options.boxes[number];
+  if (std::min(box.top, box.left) < 0 || std::min(box.height, box.width) < 1 ||
+      box.height > image.shape[0] - box.top || box.width > image.shape[1] - box.left) {
+    refuse("box ", number, " is ", Dims{box.top, box.left, box.height, box.width},
+           "; its (top, left, height, width) must lie within shape ", image.shape);
   }
   const int64_t shorter = std::min(box.height, box.width);
   const bool keeps_ratio = options.size.size() == 1;
@@ -56,22 +68,31 @@ Steps steps_for(std::span<const ConstView> images, std::size_t number, const Pre
   const int64_t width = keeps_ratio ? options.size[0] * box.width / shorter : options.size[1];
   if (options.crop.empty()) return {box, height, width, {0, 0, height, width}};
   if (options.crop[0] > height || options.crop[1] > width) {
-    refuse("crop is ", options.crop, "; it must fit image ", number, ", which is resized to ", Dims{height, width});
+    refuse("crop is ", options.crop, "; it must fit image ", number, ", which is resized to ",
+           Dims{height, width});
   }
-  return {box, height, width, {(height - options.crop[0]) / 2, (width - options.crop[1]) / 2, options.crop[0], options.crop[1]}};
+  return {box,
+          height,
+          width,
+          {(height - options.crop[0]) / 2, (width - options.crop[1]) / 2, options.crop[0],
+           options.crop[1]}};
 }
 
-double for_channel(std::string_view name, const std::vector<double>& values, int64_t channel, int64_t channels, double neutral) {
+double for_channel(std::string_view name, const std::vector<double>& values, int64_t channel,
+                   int64_t channels, double neutral) {
   if (values.size() > 1 && std::ssize(values) != channels) {
-    refuse(name, " is ", values, "; it must hold one number, or one for each of the ", channels, " channels");
+    refuse(name, " is ", values, "; it must hold one number, or one for each of the ", channels,
+           " channels");
   }
   return values.empty() ? neutral : values[channel % values.size()];
 }
 
-std::vector<std::byte> lookup_table(const PreprocessOptions& options, DType type, int64_t channels) {
+std::vector<std::byte> lookup_table(const PreprocessOptions& options, DType type,
+                                    int64_t channels) {
   const bool is_plain = type == DType::kUInt8;
   if (!is_plain && (type < DType::kFloat16 || type > DType::kFloat32)) {
-    refuse<TypeError>("dtype is ", name_of(type), "; it must be float32, float16, bfloat16 or uint8");
+    refuse<TypeError>("dtype is ", name_of(type),
+                      "; it must be float32, float16, bfloat16 or uint8");
   }
   if (is_plain && !(options.mean.empty() && options.std.empty())) {
     refuse("mean or std was given for a uint8 batch; ask for a float type");
@@ -82,28 +103,39 @@ std::vector<std::byte> lookup_table(const PreprocessOptions& options, DType type
     const double mean = for_channel("mean", options.mean, channel, channels, 0);
     const double spread = for_channel("std", options.std, channel, channels, 1);
     if (!std::isfinite(rescale + mean + spread) || spread == 0) {
-      refuse("rescale, mean and std are ", std::vector{rescale, mean, spread}, "; they must be finite, and std not zero");
+      refuse("rescale, mean and std are ", std::vector{rescale, mean, spread},
+             "; they must be finite, and std not zero");
     }
     cpu::visit_type(type, [&]<class T>(T /*element*/) {
       T* entries = reinterpret_cast<T*>(table.data()) + channel * kByteValues;
-      for (int byte = 0; byte < kByteValues; ++byte) entries[byte] = cpu::narrow<T>((byte * rescale - mean) / spread);
+      for (int byte = 0; byte < kByteValues; ++byte)
+        entries[byte] = cpu::narrow<T>((byte * rescale - mean) / spread);
     });
   }
   return table;
 }
 
-BatchImage batch_image(const ConstView& image, Layout layout, const Steps& steps, const ResizeOptions& options) {
+BatchImage batch_image(const ConstView& image, Layout layout, const Steps& steps,
+                       const ResizeOptions& options) {
   const int64_t offset = steps.box.top * layout.strides[0] + steps.box.left * layout.strides[1];
   layout.shape[0] = steps.box.height;
   layout.shape[1] = steps.box.width;
   const Dims resized{steps.height, steps.width, layout.shape[2]};
   const bool is_upright = std::abs(layout.strides[0]) >= std::abs(layout.strides[1]);
-  ResizeTask task = make_task(layout, is_upright ? Layout{DType::kUInt8, resized, {}, layout.device} : layout_like(layout, resized), options, Direction::kForward);
-  BatchImage made{static_cast<const std::byte*>(image.data) + offset, arithmetic_of(task), {}, layout.strides[2]};
+  ResizeTask task = make_task(
+      layout,
+      is_upright ? Layout{DType::kUInt8, resized, {}, layout.device} : layout_like(layout, resized),
+      options, Direction::kForward);
+  BatchImage made{static_cast<const std::byte*>(image.data) + offset,
+                  arithmetic_of(task),
+                  {},
+                  layout.strides[2]};
   made.axes.reserve(task.axes.size());
   for (TaskAxis& axis : task.axes) {
-    const Span kept = axis.index == 0 ? Span{steps.kept.top, steps.kept.top + steps.kept.height} : Span{steps.kept.left, steps.kept.left + steps.kept.width};
-    made.axes.push_back({axis.index, std::move(axis.map), kept, layout.strides[axis.index], axis.fixed_point, axis.pass});
+    const Span kept = axis.index == 0 ? Span{steps.kept.top, steps.kept.top + steps.kept.height}
+                                      : Span{steps.kept.left, steps.kept.left + steps.kept.width};
+    made.axes.push_back({axis.index, std::move(axis.map), kept, layout.strides[axis.index],
+                         axis.fixed_point, axis.pass});
   }
   return made;
 }
@@ -116,26 +148,39 @@ Dims preprocessed_shape(std::span<const ConstView> images, const PreprocessOptio
   for (std::size_t number = 1; number < images.size(); ++number) {
     const Rectangle kept = steps_for(images, number, options).kept;
     if (kept.height == first.height && kept.width == first.width) continue;
-    refuse("images 0 and ", number, " become ", Dims{first.height, first.width}, " and ", Dims{kept.height, kept.width}, "; give a crop, or size as (height, width)");
+    refuse("images 0 and ", number, " become ", Dims{first.height, first.width}, " and ",
+           Dims{kept.height, kept.width}, "; give a crop, or size as (height, width)");
   }
   return {std::ssize(images), first.height, first.width, images[0].layout.shape[2]};
 }
 
-void preprocess(std::span<const ConstView> images, const View& batch, const PreprocessOptions& options, const Context& context) {
+void preprocess(std::span<const ConstView> images, const View& batch,
+                const PreprocessOptions& options, const Context& context) {
   if (const Dims shape = preprocessed_shape(images, options); batch.layout.shape != shape) {
-    refuse("out has (images, height, width, channels) ", batch.layout.shape, "; it must have ", shape);
+    refuse("out has (images, height, width, channels) ", batch.layout.shape, "; it must have ",
+           shape);
   }
-  BatchProblem problem{std::vector<BatchImage>(images.size()), options.method.text(), {batch.data, checked_output("out", batch.layout, images[0].layout)}, {}};
+  BatchProblem problem{std::vector<BatchImage>(images.size()),
+                       options.method.text(),
+                       {batch.data, checked_output("out", batch.layout, images[0].layout)},
+                       {}};
   problem.lookup = lookup_table(options, batch.layout.dtype, problem.channels());
   const Footprint written("out", problem.batch.layout);
   const ResizeOptions resize{.axes = {0, 1}, .methods = {options.method}};
-  for (std::size_t number = 0; number < images.size(); ++number) {
-    Layout layout = checked_input("an image", images[number].layout);
-    check_same_device("an image", layout, batch.layout);
-    written.check_apart(batch.data, Footprint("an image", layout), images[number].data);
-    problem.images[number] = batch_image(images[number], std::move(layout), steps_for(images, number, options), resize);
-  }
-  batch.layout.device.kind == Device::Kind::kCpu ? cpu::run_batch(problem, context) : cuda::run_batch(problem, context);
+  constexpr std::size_t kImagesWorthThreads = 32;
+  parallel_for(std::ssize(images), images.size() >= kImagesWorthThreads, context,
+               [&](int64_t begin, int64_t end) {
+                 for (int64_t number = begin; number < end; ++number) {
+                   Layout layout = checked_input("an image", images[number].layout);
+                   check_same_device("an image", layout, batch.layout);
+                   written.check_apart(batch.data, Footprint("an image", layout),
+                                       images[number].data);
+                   problem.images[number] = batch_image(images[number], std::move(layout),
+                                                        steps_for(images, number, options), resize);
+                 }
+               });
+  batch.layout.device.kind == Device::Kind::kCpu ? cpu::run_batch(problem, context)
+                                                 : cuda::run_batch(problem, context);
 }
 
 }  // namespace tenscale

@@ -1,8 +1,8 @@
 #include "tenscale/runtime.h"
 
 #include "base/message.h"
+#include "base/parallel.h"
 #include "cpu/kernels.h"
-#include "cpu/parallel.h"
 #include "cuda/backend.h"
 
 namespace tenscale {
@@ -12,10 +12,10 @@ void set_num_threads(int count) {
   if (count < 1 || count > kMostThreads) {
     detail::refuse("the number of threads is ", count, "; it must lie in [1, ", kMostThreads, "]");
   }
-  detail::cpu::set_pool_size(count);
+  detail::set_pool_size(count);
 }
 
-int get_num_threads() { return detail::cpu::pool_size(); }
+int get_num_threads() { return detail::pool_size(); }
 
 Info info() {
   return {.version = TENSCALE_VERSION,

@@ -68,7 +68,8 @@ std::vector<Range> source_window(const Window& window, const ResizeOptions& opti
   return inputs;
 }
 
-ResizeTask detail::make_window_task(const Layout& block, const Layout& output, const Window& window, const ResizeOptions& options) {
+ResizeTask detail::make_window_task(const Layout& block, const Layout& output, const Window& window,
+                                    const ResizeOptions& options) {
   const std::vector<Range> inputs = source_window(window, options);
   const Dims axes = checked_axes(options.axes, block.shape);
   const auto check = [&](std::string_view name, const Dims& shape,
@@ -94,7 +95,9 @@ ResizeTask detail::make_window_task(const Layout& block, const Layout& output, c
 
 void resize_window(const ConstView& block, const View& output, const Window& window,
                    const ResizeOptions& options, const Context& context) {
-  make_operation(make_window_task(block.layout, output.layout, window, options), Direction::kForward)->run(block.data, output.data, context);
+  make_operation(make_window_task(block.layout, output.layout, window, options),
+                 Direction::kForward)
+      ->run(block.data, output.data, context);
 }
 
 }  // namespace tenscale

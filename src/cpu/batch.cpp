@@ -1,6 +1,6 @@
 // Preprocessing. Each image's bytes are looked up while they are still in the cache.
+#include "base/parallel.h"
 #include "cpu/backend.h"
-#include "cpu/parallel.h"
 
 namespace tenscale::detail::cpu {
 namespace {
@@ -15,7 +15,8 @@ void look_up(const BatchProblem& problem, const std::uint8_t* bytes, int64_t ima
   for (int64_t y = 0; y < shape[1]; ++y, bytes += width * channels) {
     for (int64_t channel = 0; channel < channels; ++channel) {
       const T* table = reinterpret_cast<const T*>(problem.lookup.data()) + channel * 256;
-      T* to = static_cast<T*>(problem.batch.data) + image * strides[0] + y * strides[1] + channel * strides[3];
+      T* to = static_cast<T*>(problem.batch.data) + image * strides[0] + y * strides[1] +
+              channel * strides[3];
       for (int64_t x = 0; x < width; ++x) to[x * stride] = table[bytes[x * channels + channel]];
     }
   }
@@ -31,7 +32,8 @@ void run_batch(const BatchProblem& problem, const Context& context) {
     for (int64_t number = begin; number < end; ++number) {
       const BatchImage& image = problem.images[number];
       prepare_resize(image.problem(shape[3], strides))->run(image.data, bytes.data(), context);
-      visit_size(size_of(problem.batch.layout.dtype), [&]<class T>(T /*element*/) { look_up<T>(problem, bytes.data(), number); });
+      visit_size(size_of(problem.batch.layout.dtype),
+                 [&]<class T>(T /*element*/) { look_up<T>(problem, bytes.data(), number); });
     }
   });
 }

@@ -29,6 +29,7 @@ struct Block {
   Extents size{};
   /// In bytes.
   Extents stride{};
+  bool is_scratch = false;
 
   static Block dense(Buffer& buffer, DType type, const Extents& size);
 

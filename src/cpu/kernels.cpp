@@ -44,7 +44,9 @@ const KernelSet* kernel_set() {
                                   .convert = convert,
                                   .copy = copy,
                                   .shuffle = shuffle,
-                                  .keep_larger = keep_larger, .mark_above = mark_above, .fence = [] { hwy::FlushStream(); }};
+                                  .keep_larger = keep_larger,
+                                  .mark_above = mark_above,
+                                  .fence = [] { hwy::FlushStream(); }};
   return &kKernels;
 }
 

@@ -28,6 +28,8 @@ struct Lines {
   int64_t length = 0;
   /// Write past the cache. The thread must call `fence` before others read the result.
   bool stream = false;
+  /// The input is probably not in the cache.
+  bool prefetch = false;
 };
 
 template <class Sum>
@@ -99,7 +101,8 @@ struct KernelSet {
   void (*shuffle)(const Lines& lines, const ShuffleWindow* windows, int windows_each);
   /// These two take dense scratch memory, and round `count` up to whole vectors.
   /// Where a value `beats` the best so far, it becomes the best and `number` the winner.
-  void (*keep_larger)(const float* values, float number, float* best, float* winners, int64_t count);
+  void (*keep_larger)(const float* values, float number, float* best, float* winners,
+                      int64_t count);
   /// Replaces each value by 1 if it exceeds `threshold`, and else by 0.
   void (*mark_above)(float* values, float threshold, int64_t count);
   void (*fence)();

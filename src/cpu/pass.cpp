@@ -4,7 +4,6 @@
 
 namespace tenscale::detail::cpu {
 
-int XG, XB;
 Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_type,
            const Tuning& tuning)
     : dim_(dim),
@@ -13,7 +12,7 @@ Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_typ
       tuning_(tuning),
       profile_(axis.whole),
       reach_(axis.taps),
-      taps_(axis, arithmetic) {XG=getenv("XG")?atoi(getenv("XG")):4;XB=getenv("XB")?atoi(getenv("XB")):20;}
+      taps_(axis, arithmetic) {}
 
 /// `across` needs lines that fill vectors. Shorter ones are lengthened by laying many side by side.
 bool Pass::is_transposed(const Block& to) const {
@@ -43,6 +42,9 @@ void Pass::run(const Block& from, const Block& to, Span outputs, bool stream,
   const int contiguous = std::max({from.contiguous_from(), to.contiguous_from(), dim_ + 1});
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
   lines.stream = stream;
+  // It gains a fifth on shrinking rows that are read from memory (segformer_logits backward).
+  lines.prefetch =
+      !from.is_scratch && profile_.growth() < 1 && profile_.width * profile_.growth() >= 1;
   tuning_.kernels->across(
       lines, taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]));
 }
@@ -67,8 +69,8 @@ void Pass::run_imported(const Block& from, const Block& to, Span outputs, bool s
 /// Takes a group of lines at a time, and of those a stretch that stays in the first-level cache.
 void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
                           Scratch& scratch) const {
-  const int64_t kGroupVectors = XG;
-  const double kStretchBytes = XB << 10;
+  constexpr int64_t kGroupVectors = 8;
+  constexpr double kStretchBytes = 28 << 10;
   const KernelSet& kernels = *tuning_.kernels;
   const int64_t inner = volume(to.size, dim_ + 1);
   const int64_t in_pixel = inner * size_of(in_type_);

@@ -1,8 +1,8 @@
 // A resize in which every output is a copy of one input.
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "cpu/backend.h"
-#include "cpu/parallel.h"
 #include "cpu/row_picker.h"
 #include "cpu/scratch.h"
 

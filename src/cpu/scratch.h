@@ -17,7 +17,8 @@ class Buffer {
   /// Earlier contents may be lost. The memory extends to a whole number of vectors.
   std::byte* get(int64_t bytes) {
     if (bytes > capacity_) {
-      data_.reset(static_cast<std::byte*>(operator new(round_up(bytes + bytes / 2, 64), kAlignment)));
+      data_.reset(
+          static_cast<std::byte*>(operator new(round_up(bytes + bytes / 2, 64), kAlignment)));
       capacity_ = bytes + bytes / 2;
     }
     return data_.get();

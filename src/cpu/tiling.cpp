@@ -14,7 +14,6 @@ double pass_cost(const ResizeProblem& problem, int axis) {
   return profile.growth() * (1 + profile.width / 2) + (may_transpose ? 1 + profile.growth() : 0);
 }
 
-int X(const char* n, int d) { const char* v = getenv(n); return v ? atoi(v) : d; }
 struct Estimate {
   double bytes = 0;
   /// For each element of the result.
@@ -61,19 +60,22 @@ class TileModel {
     const int dim = block_dim(problem_, axis);
     const int64_t inner = volume(size, dim + 1);
     if (inner * sum_bytes_ >= tuning_.shortest_line_bytes) return 1;
-    const int64_t lanes = tuning_.kernels->vector_bytes / (problem_.arithmetic == Arithmetic::kFixedPoint ? 1 : sum_bytes_);
+    const int64_t lanes = tuning_.kernels->vector_bytes /
+                          (problem_.arithmetic == Arithmetic::kFixedPoint ? 1 : sum_bytes_);
     const int64_t lines = volume(size) / volume(size, dim);
+    constexpr double kCostOfOutput = 3;
     const int64_t vectors = ceil_div(lines, lanes);
-    return static_cast<double>(vectors * lanes) / static_cast<double>(lines) * (1 + X("XV", 3) / static_cast<double>(vectors * inner));
+    return static_cast<double>(vectors * lanes) / static_cast<double>(lines) *
+           (1 + kCostOfOutput / static_cast<double>(vectors * inner));
   }
 
   /// Each contiguous run in a tensor starts with cache misses, and ends in a partial vector.
   [[nodiscard]] double run_cost(const Extents& tile, const Extents& size) const {
-    const double kCostOfRun = X("XR", 2400) * 4.0 / sum_bytes_;
+    constexpr double kBytesWorthARun = 9600;
     int cut = kInnerDim;
     while (cut > 0 && tile[cut] == whole_[cut]) --cut;
     const int64_t runs = volume(size) / volume(size, cut);
-    return kCostOfRun * static_cast<double>(runs);
+    return kBytesWorthARun * static_cast<double>(runs) / static_cast<double>(sum_bytes_);
   }
 
   const ResizeProblem& problem_;
@@ -115,7 +117,8 @@ Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, c
       if (after.bytes >= estimate.bytes) continue;
       const double price = (after.cost - estimate.cost) / (estimate.bytes - after.bytes);
       if (price < lowest) std::tie(best, lowest) = std::pair(halved, price);
-      if (dim == 0) break;  // Slabs share nothing, so parting them is free.
+      // Slabs share nothing, so they are parted first unless a transposed pass needs their lines.
+      if (dim == 0 && after.cost < 1.02 * estimate.cost) break;
     }
     if (best == tile) break;
     tile = best;
@@ -126,9 +129,11 @@ Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, c
     Extents tried = tile;
     const int64_t last = std::min(2 * tile[dim], whole[dim]);
     const int64_t step = ceil_div(tile[dim], 32);
-    for (tried[dim] = tile[dim] / 2 + 1; tile[dim] < whole[dim] && tried[dim] <= last; tried[dim] += step) {
+    for (tried[dim] = tile[dim] / 2 + 1; tile[dim] < whole[dim] && tried[dim] <= last;
+         tried[dim] += step) {
       const Estimate other = model.of(tried);
-      if (other.bytes > static_cast<double>(tuning.tile_bytes) || other.cost >= estimate.cost) continue;
+      if (other.bytes > static_cast<double>(tuning.tile_bytes) || other.cost >= estimate.cost)
+        continue;
       tile = tried;
       estimate = other;
     }

@@ -12,7 +12,7 @@ struct Tuning {
   /// Shorter lines are transposed.
   int64_t shortest_line_bytes = 64;
   /// A result this large would not stay in the cache anyway, and is written past it.
-  int64_t streamed_bytes = 12 << 20;
+  int64_t streamed_bytes = 20 << 20;
   /// Less work than this is not worth waking another thread for.
   int64_t threaded_bytes = 256 << 10;
 };

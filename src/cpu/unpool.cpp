@@ -3,8 +3,8 @@
 #include <cstring>
 #include <mutex>
 
+#include "base/parallel.h"
 #include "cpu/backend.h"
-#include "cpu/parallel.h"
 
 namespace tenscale::detail::cpu {
 namespace {

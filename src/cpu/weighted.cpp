@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/parallel.h"
 #include "cpu/backend.h"
-#include "cpu/parallel.h"
 #include "cpu/pass.h"
 #include "cpu/tiling.h"
 
@@ -34,8 +34,7 @@ class WeightedResize final : public Operation {
           passes_.empty() ? working_type(problem.arithmetic) : passes_.back().out_type();
       passes_.emplace_back(axis, dim, problem.arithmetic, type, tuning);
     }
-    tile_ = tile_size(problem, order, destination_.size, size_of(passes_[0].out_type()),
-                      tuning);
+    tile_ = tile_size(problem, order, destination_.size, size_of(passes_[0].out_type()), tuning);
     for (int dim = 0; dim < kBlockRank; ++dim) {
       tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
     }
@@ -89,12 +88,15 @@ class WeightedResize final : public Operation {
       from = from.slice(dim, inputs[dim]);
       result = result.slice(dim, outputs[dim]);
     }
-    final_step_.compares() ? compare(from, result, outputs, scratch) : run_passes(from, result, outputs, stream_, scratch);
+    final_step_.compares() ? compare(from, result, outputs, scratch)
+                           : run_passes(from, result, outputs, stream_, scratch);
   }
 
   /// Resizes the tile class by class, and keeps only the leaders.
   void compare(Block from, const Block& result, const Ranges& outputs, Scratch& scratch) const {
-    const auto dense = [&](int i) { return Block::dense(scratch.compared.at(i), DType::kFloat32, result.size); };
+    const auto dense = [&](int i) {
+      return Block::dense(scratch.compared.at(i), DType::kFloat32, result.size);
+    };
     const auto floats = [](const Block& block) { return reinterpret_cast<float*>(block.data); };
     const int64_t count = volume(result.size);
     const Block best = dense(0);
@@ -109,12 +111,14 @@ class WeightedResize final : public Operation {
     for (int64_t id = 1; id < final_step_.classes; ++id) {
       from.data += final_step_.class_stride * size_of(from.type);
       run_passes(from, values, outputs, false, scratch);
-      kernels_.keep_larger(floats(values), static_cast<float>(id), floats(best), floats(winners), count);
+      kernels_.keep_larger(floats(values), static_cast<float>(id), floats(best), floats(winners),
+                           count);
     }
     transfer(winners, result, DType::kFloat32, stream_, kernels_, scratch);
   }
 
-  void run_passes(Block from, const Block& result, const Ranges& outputs, bool stream, Scratch& scratch) const {
+  void run_passes(Block from, const Block& result, const Ranges& outputs, bool stream,
+                  Scratch& scratch) const {
     for (std::size_t i = 0; i + 1 < passes_.size(); ++i) {
       const int dim = passes_[i].dim();
       Extents size = from.size;

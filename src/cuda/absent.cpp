@@ -26,7 +26,9 @@ std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> /*ope
   refuse_device(device);
 }
 
-void run_batch(const BatchProblem& problem, const Context& /*context*/) { refuse_device(problem.batch.layout.device.index); }
+void run_batch(const BatchProblem& problem, const Context& /*context*/) {
+  refuse_device(problem.batch.layout.device.index);
+}
 
 BadIndex unpool(const UnpoolProblem& /*problem*/, const UnpoolData& /*data*/,
                 bool /*check_indices*/, int device, const Context& /*context*/) {

@@ -2,27 +2,39 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
+
 namespace tenscale::detail::cuda {
 
-AxisCache::Found AxisCache::find(const std::vector<const ImageAxis*>& axes, const std::string& method, int device) {
+AxisCache::Found AxisCache::find(const std::vector<const ImageAxis*>& axes,
+                                 const std::string& method, int device) {
   constexpr int64_t kUsualCapacity = 64 << 20;
   constexpr int64_t kAlignment = 64;
-  std::map<Key, ByteTables>& known = entries_[method];
+  const std::map<Key, ByteTables>& known = entries_[method];
+  const auto key_of = [](const ImageAxis* axis) {
+    return Key{axis->map.profile().in_size, axis->map.profile().out_size, axis->outputs.begin,
+               axis->outputs.end};
+  };
   std::map<Key, ByteTables> added;
-  Tables missing(Arithmetic::kFixedPoint);
-  Found found;
-  found.tables.reserve(axes.size());
+  std::vector<const ImageAxis*> unknown;
   for (const ImageAxis* axis : axes) {
-    const AxisProfile& profile = axis->map.profile();
-    const Key key{profile.in_size, profile.out_size, axis->outputs.begin, axis->outputs.end};
-    auto entry = known.find(key);
-    if (entry == known.end() && (entry = added.find(key)) == added.end()) {
-      ByteTables made = ByteTables::add(axis->map.taps(axis->outputs), profile.in_size, missing);
-      made.axis.words += used_;
-      made.axis.weights += used_;
-      entry = added.emplace(key, made).first;
+    if (!known.contains(key_of(axis)) && added.try_emplace(key_of(axis)).second)
+      unknown.push_back(axis);
+  }
+  std::vector<Tables> made(unknown.size(), Tables(Arithmetic::kFixedPoint));
+  parallel_for(std::ssize(unknown), unknown.size() > 4, {}, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const ImageAxis* axis = unknown[i];
+      added.at(key_of(axis)) =
+          ByteTables::add(axis->map.taps(axis->outputs), axis->map.profile().in_size, made[i]);
     }
-    found.tables.push_back(entry->second);
+  });
+  Tables missing(Arithmetic::kFixedPoint);
+  for (std::size_t i = 0; i < unknown.size(); ++i) {
+    const TableOffset offset = used_ + missing.add(std::move(made[i]).take());
+    ByteAxis& tables = added.at(key_of(unknown[i])).axis;
+    tables.words += offset;
+    tables.weights += offset;
   }
 
   const std::vector<std::byte> bytes = std::move(missing).take();
@@ -36,8 +48,11 @@ AxisCache::Found AxisCache::find(const std::vector<const ImageAxis*>& axes, cons
   }
   if (!bytes.empty()) memory_->upload(used_, bytes);
   used_ = round_up(used_ + std::ssize(bytes), kAlignment);
-  entries_[method].merge(added);
-  found.memory = memory_;
+  std::map<Key, ByteTables>& all = entries_[method];
+  all.merge(added);
+  Found found{memory_, {}};
+  found.tables.reserve(axes.size());
+  for (const ImageAxis* axis : axes) found.tables.push_back(all.at(key_of(axis)));
   return found;
 }
 

@@ -5,15 +5,19 @@
 
 namespace tenscale::detail::cuda {
 
-DeviceTables::DeviceTables(std::size_t bytes, int device) : device_(device), resources_(DeviceResources::of(device)) {
+DeviceTables::DeviceTables(std::size_t bytes, int device)
+    : device_(device), resources_(DeviceResources::of(device)) {
   const RelaxedCapture relaxed;
-  check(cudaMallocFromPoolAsync(&data_, bytes, resources_.pool, resources_.upload_stream), "allocating taps");
+  check(cudaMallocFromPoolAsync(&data_, bytes, resources_.pool, resources_.upload_stream),
+        "allocating taps");
 }
 
 void DeviceTables::upload(std::size_t offset, std::span<const std::byte> bytes) {
   const RelaxedCapture relaxed;
   cudaStream_t stream = resources_.upload_stream;
-  check(cudaMemcpyAsync(static_cast<std::byte*>(data_) + offset, bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream), "uploading taps");
+  check(cudaMemcpyAsync(static_cast<std::byte*>(data_) + offset, bytes.data(), bytes.size(),
+                        cudaMemcpyHostToDevice, stream),
+        "uploading taps");
   check(cudaStreamSynchronize(stream), "uploading taps");
 }
 

@@ -15,7 +15,9 @@ class DeviceTables {
  public:
   /// The device must be current, here and in `upload`.
   DeviceTables(std::size_t bytes, int device);
-  DeviceTables(std::span<const std::byte> bytes, int device) : DeviceTables(bytes.size(), device) { upload(0, bytes); }
+  DeviceTables(std::span<const std::byte> bytes, int device) : DeviceTables(bytes.size(), device) {
+    upload(0, bytes);
+  }
   DeviceTables(const DeviceTables&) = delete;
   DeviceTables& operator=(const DeviceTables&) = delete;
   ~DeviceTables();

@@ -40,7 +40,8 @@ class Resize final : public Operation {
 
  private:
   void queue(const Launch& launch, cudaStream_t stream) const {
-    if (plan_.final_step.kind != FinalStep::Kind::kStore) return launch_final_step(plan_, launch, stream);
+    if (plan_.final_step.kind != FinalStep::Kind::kStore)
+      return launch_final_step(plan_, launch, stream);
     switch (plan_.kernel) {
       case Kernel::kPick:
         return launch_pick(launch, stream);

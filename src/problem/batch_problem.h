@@ -29,9 +29,14 @@ struct BatchImage {
 
   /// The resize to bytes, whose result has `strides` for its height, width and channels.
   [[nodiscard]] ResizeProblem problem(int64_t channels, const Dims& strides) const {
-    ResizeProblem made{.in_type = DType::kUInt8, .out_type = DType::kUInt8, .arithmetic = arithmetic, .inner = {channels, channel_stride, strides[2]}};
+    ResizeProblem made{.in_type = DType::kUInt8,
+                       .out_type = DType::kUInt8,
+                       .arithmetic = arithmetic,
+                       .inner = {channels, channel_stride, strides[2]}};
     for (const ImageAxis& axis : axes) {
-      made.axes.push_back({axis.map.profile(), axis.map.taps(axis.outputs), axis.map.profile().in_size, axis.in_stride, strides[axis.index], axis.fixed_point, axis.pass});
+      made.axes.push_back({axis.map.profile(), axis.map.taps(axis.outputs),
+                           axis.map.profile().in_size, axis.in_stride, strides[axis.index],
+                           axis.fixed_point, axis.pass});
     }
     return made;
   }

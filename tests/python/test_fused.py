@@ -2,13 +2,20 @@
 
 import numpy as np
 import pytest
+import tenscale as ts
 import torch
 from numpy.testing import assert_array_equal
 from sweeps import cases
 
-import tenscale as ts
-
-METHODS = ["linear", "cubic", "lanczos", "area", "nearest", "torch.bilinear,align_corners", "pillow.bilinear"]
+METHODS = [
+    "linear",
+    "cubic",
+    "lanczos",
+    "area",
+    "nearest",
+    "torch.bilinear,align_corners",
+    "pillow.bilinear",
+]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -44,14 +51,20 @@ def test_argmax_types_and_axes(device):
 
 def one_hot_winner(labels, size, method):
     values = np.unique(labels)
-    scores = ts.resize(np.equal.outer(values, labels).astype(float), size, method, axes=range(1, 1 + len(size)))
+    scores = ts.resize(
+        np.equal.outer(values, labels).astype(float), size, method, axes=range(1, 1 + len(size))
+    )
     return values[(scores >= scores.max(0) - 1e-10).argmax(0)]
 
 
 @pytest.mark.parametrize("method", METHODS[:5])
 @pytest.mark.parametrize("count", [1, 2, 3])
 def test_labels_equal_one_hot_resizing(on, method, count):
-    palettes = [np.array([False, True]), np.int8([-100, 0, 7, 90]), np.array([-(2**62), 2**53, 2**53 + 1])]
+    palettes = [
+        np.array([False, True]),
+        np.int8([-100, 0, 7, 90]),
+        np.array([-(2**62), 2**53, 2**53 + 1]),
+    ]
     for case in cases(count, 30, scales=False):
         labels = case.rng.choice(palettes[case.rng.integers(3)], case.input)
         expected = one_hot_winner(labels, case.size, method)

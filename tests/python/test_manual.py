@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from PIL import Image
 from skimage import data
-
 from tenscale._cli.main import main
 
 ROOT = Path(__file__).parents[2]
@@ -32,7 +31,9 @@ def test_commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(data.chelsea()[:90, :120]).save("photo.jpg")
     np.save("volume.npy", np.ones((9, 20, 20), np.float32))
-    commands = [line for page in PAGES for text in samples(page, "console") for line in text.splitlines()]
+    commands = [
+        line for page in PAGES for text in samples(page, "console") for line in text.splitlines()
+    ]
     assert len(commands) >= 6
     for command in commands:
         assert main(shlex.split(command)[2:]) == 0, command

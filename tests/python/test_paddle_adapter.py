@@ -4,9 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-
 import tenscale as ts
+from numpy.testing import assert_allclose
 
 paddle = pytest.importorskip("paddle")
 tp = pytest.importorskip("tenscale.paddle")
@@ -28,16 +27,42 @@ def assert_same(ours, theirs, x):
     assert counter.runs == before + 2
 
 
-@pytest.mark.parametrize(("mode", "count"), [("nearest", 2), ("nearest", 3), ("linear", 1), ("bilinear", 2), ("bicubic", 2), ("trilinear", 3)])
+@pytest.mark.parametrize(
+    ("mode", "count"),
+    [
+        ("nearest", 2),
+        ("nearest", 3),
+        ("linear", 1),
+        ("bilinear", 2),
+        ("bicubic", 2),
+        ("trilinear", 3),
+    ],
+)
 def test_interpolate_forward_and_backward(rng, mode, count):
     size = [9, 4, 11][:count]
-    targets = [{"size": size}, {"size": paddle.to_tensor(size)}, {"size": [paddle.to_tensor([n]) for n in size]}, {"scale_factor": 1.7}, {"scale_factor": [2, 0.6, 1.3][:count]}, {"scale_factor": paddle.to_tensor([1.5] * count)}]
-    options = [{}, {"align_mode": 1}, {"align_corners": mode != "nearest"}, {"antialias": mode in ("bilinear", "bicubic")}]
+    targets = [
+        {"size": size},
+        {"size": paddle.to_tensor(size)},
+        {"size": [paddle.to_tensor([n]) for n in size]},
+        {"scale_factor": 1.7},
+        {"scale_factor": [2, 0.6, 1.3][:count]},
+        {"scale_factor": paddle.to_tensor([1.5] * count)},
+    ]
+    options = [
+        {},
+        {"align_mode": 1},
+        {"align_corners": mode != "nearest"},
+        {"antialias": mode in ("bilinear", "bicubic")},
+    ]
     formats = [None, f"N{'DHW'[-count:]}C"]
     for target, option, data_format in itertools.product(targets, options, formats):
         how = {"mode": mode, "data_format": data_format, **target, **option}
         x = rng.random((2, *rng.integers(4, 8, count + 1)), np.float32)
-        assert_same(lambda x, how=how: tp.interpolate(x, **how), lambda x, how=how: F.interpolate(x, **how), x)
+        assert_same(
+            lambda x, how=how: tp.interpolate(x, **how),
+            lambda x, how=how: F.interpolate(x, **how),
+            x,
+        )
 
 
 @pytest.mark.parametrize(
@@ -63,7 +88,19 @@ def test_unpooling(rng, count):
         ours(x, indices + 1000, 2)
 
 
-@pytest.mark.parametrize("arguments", [{}, {"size": [4]}, {"size": [0, 4]}, {"scale_factor": -1}, {"size": [4, 4], "align_corners": True}, {"size": [4, 4], "mode": "linear"}, {"size": [4, 4], "data_format": "HWNC"}], ids=str)
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {},
+        {"size": [4]},
+        {"size": [0, 4]},
+        {"scale_factor": -1},
+        {"size": [4, 4], "align_corners": True},
+        {"size": [4, 4], "mode": "linear"},
+        {"size": [4, 4], "data_format": "HWNC"},
+    ],
+    ids=str,
+)
 def test_errors_are_paddles(arguments):
     x = paddle.ones([1, 1, 4, 4])
     with pytest.raises(Exception) as theirs:
@@ -76,10 +113,15 @@ class Model(paddle.nn.Layer):
     def __init__(self):
         super().__init__()
         self.convolution = paddle.nn.Conv2D(3, 4, 3, padding=1)
-        self.up, self.unpool = paddle.nn.Upsample(scale_factor=2, mode="bicubic"), paddle.nn.MaxUnPool2D(2)
+        self.up, self.unpool = (
+            paddle.nn.Upsample(scale_factor=2, mode="bicubic"),
+            paddle.nn.MaxUnPool2D(2),
+        )
 
     def forward(self, x):
-        return F.upsample(self.up(self.unpool(*F.max_pool2d(self.convolution(x), 2, return_mask=True))), [9, 9])
+        return F.upsample(
+            self.up(self.unpool(*F.max_pool2d(self.convolution(x), 2, return_mask=True))), [9, 9]
+        )
 
 
 def test_a_model_is_unchanged_and_a_static_graph_goes_to_paddle(rng):
@@ -89,7 +131,7 @@ def test_a_model_is_unchanged_and_a_static_graph_goes_to_paddle(rng):
     with tp.enable():
         got = with_gradient(model, x)
         assert counter.runs == before + 6
-        static = paddle.jit.to_static(Model.forward, full_graph=True)(model, paddle.to_tensor(x))
+        static = paddle.jit.to_static(lambda x: model(x), full_graph=True)(paddle.to_tensor(x))
     with_gradient(model, x)
     assert counter.runs == before + 6
     for a, b in zip((*got, static.numpy()), (*expected, expected[0]), strict=True):

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
+import tenscale as ts
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from skimage import data
-
-import tenscale as ts
 
 PHOTOS = [data.astronaut(), data.chelsea(), data.coffee()[:, 100:333], data.rocket()[:224, :301]]
 
@@ -14,28 +13,60 @@ PHOTOS = [data.astronaut(), data.chelsea(), data.coffee()[:, 100:333], data.rock
 def test_it_equals_the_image_processors_of_transformers(device, name):
     transformers = pytest.importorskip("transformers")
     processor = getattr(transformers, f"{name}ImageProcessorPil")()
-    images = [Image.fromarray(photo) for photo in PHOTOS] + [Image.fromarray(data.camera()).convert("RGB")]
-    how = {"size": 224, "crop": (224, 224)} if name == "CLIP" else {"size": (224, 224), "method": "pillow.bilinear"}
-    got = ts.preprocess(images, mean=processor.image_mean, std=processor.image_std, device=device, **how)
+    images = [Image.fromarray(photo) for photo in PHOTOS] + [
+        Image.fromarray(data.camera()).convert("RGB")
+    ]
+    how = (
+        {"size": 224, "crop": (224, 224)}
+        if name == "CLIP"
+        else {"size": (224, 224), "method": "pillow.bilinear"}
+    )
+    got = ts.preprocess(
+        images, mean=processor.image_mean, std=processor.image_std, device=device, **how
+    )
     assert isinstance(got, np.ndarray if device == "cpu" else torch.Tensor)
     expected = processor(images, return_tensors="np").pixel_values
     assert_allclose(torch.as_tensor(got).cpu(), expected, rtol=0, atol=1e-6)
 
 
-@pytest.mark.parametrize("method", ["pillow.lanczos", "pillow.nearest", "torch.bilinear,antialias", "opencv.linear", "opencv.area", "cubic"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        "pillow.lanczos",
+        "pillow.nearest",
+        "torch.bilinear,antialias",
+        "opencv.linear",
+        "opencv.area",
+        "cubic",
+    ],
+)
 @pytest.mark.parametrize("channels", [1, 3])
 def test_the_bytes_are_the_methods(on, rng, method, channels):
     for _ in range(3):
-        images = [rng.integers(0, 256, (*rng.integers(60, 400, 2), channels), np.uint8) for _ in range(9)]
+        images = [
+            rng.integers(0, 256, (*rng.integers(60, 400, 2), channels), np.uint8) for _ in range(9)
+        ]
         images[0] = np.asfortranarray(images[0])
-        boxes = [(3, 5, *rng.integers(1, np.subtract(image.shape[:2], 5)).tolist()) for image in images]
+        boxes = [
+            (3, 5, *rng.integers(1, np.subtract(image.shape[:2], 5)).tolist()) for image in images
+        ]
         boxes[1:3] = (0, 0, 40, 40), (1, 1, 40, 55)
-        got = ts.preprocess([*map(on.put, images)], 40, method, crop=(31, 40), boxes=boxes, dtype="uint8", layout="NHWC")
+        got = ts.preprocess(
+            [*map(on.put, images)],
+            40,
+            method,
+            crop=(31, 40),
+            boxes=boxes,
+            dtype="uint8",
+            layout="NHWC",
+        )
         for result, image, (top, left, *sides) in zip(got, images, boxes, strict=True):
             height, width = (int(40 * side / min(sides)) for side in sides)
             part = image[top : top + sides[0], left : left + sides[1]]
             resized = on(ts.resize, part, (height, width), method, axes=(0, 1))
-            assert_array_equal(result.tolist(), resized[(height - 31) // 2 :, (width - 40) // 2 :][:31, :40])
+            assert_array_equal(
+                result.tolist(), resized[(height - 31) // 2 :, (width - 40) // 2 :][:31, :40]
+            )
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
@@ -53,7 +84,9 @@ def test_types_layouts_and_out(device, dtype):
 @pytest.mark.gpu
 def test_launches_do_not_grow_with_the_images():
     def launches(count):
-        images = [torch.zeros(100 + i, 90, 3, dtype=torch.uint8, device="cuda") for i in range(count)]
+        images = [
+            torch.zeros(100 + i, 90, 3, dtype=torch.uint8, device="cuda") for i in range(count)
+        ]
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
             ts.preprocess(images, (32, 32))
             torch.cuda.synchronize()

@@ -5,18 +5,29 @@ import io
 import itertools
 
 import pytest
+import tenscale as ts
+import tenscale.torch as tt
 import torch
 import torch.nn.functional as F
+from tenscale.torch import _kernels
 from torch import nn
 from torch.nn.functional import interpolate as imported_earlier
 from torch.testing import assert_close
 
-import tenscale as ts
-import tenscale.torch as tt
 from benchmarks.models import MODELS
-from tenscale.torch import _kernels
 
-MODES = [("nearest", 1), ("nearest", 2), ("nearest-exact", 3), ("area", 1), ("area", 2), ("area", 3), ("linear", 1), ("bilinear", 2), ("bicubic", 2), ("trilinear", 3)]
+MODES = [
+    ("nearest", 1),
+    ("nearest", 2),
+    ("nearest-exact", 3),
+    ("area", 1),
+    ("area", 2),
+    ("area", 3),
+    ("linear", 1),
+    ("bilinear", 2),
+    ("bicubic", 2),
+    ("trilinear", 3),
+]
 
 
 def runs_of(call):
@@ -32,7 +43,13 @@ def pooled(x, count=2, **window):
 @pytest.mark.parametrize(("mode", "count"), MODES)
 def test_values_gradients_and_memory_formats(device, mode, count):
     torch.manual_seed(0)
-    targets = [{"size": 9}, {"size": [4, 11, 6][:count]}, {"scale_factor": 1.7}, {"scale_factor": (0.6, 3, 1.5)[:count], "recompute_scale_factor": True}, {"size": [torch.tensor(3)] * count}]
+    targets = [
+        {"size": 9},
+        {"size": [4, 11, 6][:count]},
+        {"scale_factor": 1.7},
+        {"scale_factor": (0.6, 3, 1.5)[:count], "recompute_scale_factor": True},
+        {"size": [torch.tensor(3)] * count},
+    ]
     for target, channels, layout in itertools.product(targets, (1, 4), ("first", "last", "sliced")):
         x = torch.rand(2, *[7, 5, 8][:count], channels, device=device).movedim(-1, 1)
         x = {"first": x.contiguous(), "last": x, "sliced": x[..., 1:]}[layout].requires_grad_()
@@ -101,12 +118,20 @@ def test_it_takes_what_pytorch_refuses(device):
     for mask in (x > 0.5, (x * 2**60).long()):
         assert torch.equal(tt.interpolate(mask, scale_factor=2)[..., ::2, ::2, 1::2], mask)
     image = (x[0] * 255).byte()
-    assert torch.equal(tt.interpolate(image, 5, mode="bicubic").cpu(), F.interpolate(image.cpu(), 5, mode="bicubic"))
+    assert torch.equal(
+        tt.interpolate(image, 5, mode="bicubic").cpu(),
+        F.interpolate(image.cpu(), 5, mode="bicubic"),
+    )
 
 
 def test_enable_reaches_every_spelling_and_disable_restores_everything():
     x, indices = pooled(torch.rand(1, 2, 8, 8))
-    calls = [lambda: F.interpolate(x, 9), lambda: imported_earlier(x, 9, mode="area"), lambda: nn.UpsamplingBilinear2d(9)(x), lambda: nn.MaxUnpool2d(2)(x, indices)]
+    calls = [
+        lambda: F.interpolate(x, 9),
+        lambda: imported_earlier(x, 9, mode="area"),
+        lambda: nn.UpsamplingBilinear2d(9)(x),
+        lambda: nn.MaxUnpool2d(2)(x, indices),
+    ]
     before = (F.interpolate.__code__, dict(vars(F.interpolate)), set(vars(F)))
     signature = inspect.signature(F.interpolate)
     with tt.enable():
@@ -152,7 +177,9 @@ def test_onnx_export_sees_pytorchs_operator():
     onnx = pytest.importorskip("onnx")
     file = io.BytesIO()
     with tt.enable():
-        torch.onnx.export(nn.Upsample(9, mode="bilinear"), torch.rand(1, 2, 8, 8), file, dynamo=False)
+        torch.onnx.export(
+            nn.Upsample(9, mode="bilinear"), torch.rand(1, 2, 8, 8), file, dynamo=False
+        )
     assert "Resize" in [node.op_type for node in onnx.load_from_string(file.getvalue()).graph.node]
 
 
@@ -194,11 +221,15 @@ def test_torch_func(device):
     x, batch = x.detach(), torch.rand(3, *x.shape, dtype=x.dtype, device=device)
     for function in functions:
         assert_close(torch.func.jvp(function, (x,), (batch[0],))[1], function(batch[0]))
-        assert_close(torch.vmap(function, 2)(batch.movedim(0, 2)), torch.stack([*map(function, batch)]))
+        assert_close(
+            torch.vmap(function, 2)(batch.movedim(0, 2)), torch.stack([*map(function, batch)])
+        )
         assert_close(torch.func.jacrev(function)(x), torch.func.jacfwd(function)(x))
         loss = lambda x: function(x).square().sum()  # noqa: B023, E731
         leaf = batch[1].clone().requires_grad_()
-        assert_close(torch.vmap(torch.func.grad(loss))(batch)[1], torch.autograd.grad(loss(leaf), leaf)[0])
+        assert_close(
+            torch.vmap(torch.func.grad(loss))(batch)[1], torch.autograd.grad(loss(leaf), leaf)[0]
+        )
 
 
 def test_opcheck(device):
@@ -206,7 +237,9 @@ def test_opcheck(device):
     x.requires_grad_()
     resize = ([5, 9], [-2, -1], "torch.bicubic", "float32", None, None, False, 1)
     torch.library.opcheck(torch.ops.tenscale.resize.default, (x, *resize))
-    torch.library.opcheck(torch.ops.tenscale.unpool.default, (x, indices, [8, 8], [-2, -1], 2, False, 1))
+    torch.library.opcheck(
+        torch.ops.tenscale.unpool.default, (x, indices, [8, 8], [-2, -1], 2, False, 1)
+    )
 
 
 @pytest.mark.parametrize(("mode", "count"), MODES)
@@ -215,7 +248,10 @@ def test_autocast_gives_pytorchs_type(device, mode, count):
     with torch.autocast(device, torch.bfloat16):
         got, expected = (f(x, 6, mode=mode) for f in (tt.interpolate, F.interpolate))
         pair = pooled(x, count)
-        assert getattr(tt, f"max_unpool{count}d")(*pair, 2).dtype == getattr(F, f"max_unpool{count}d")(*pair, 2).dtype
+        assert (
+            getattr(tt, f"max_unpool{count}d")(*pair, 2).dtype
+            == getattr(F, f"max_unpool{count}d")(*pair, 2).dtype
+        )
     assert_close(got, expected, atol=0.02, rtol=0)
     assert torch.autograd.grad(got.sum(), x)[0].dtype == x.dtype
 
@@ -240,7 +276,14 @@ def test_compiling_once_for_all_shapes(device, by_name):
 def test_data_loader_workers_after_the_parent_has_used_threads():
     images = torch.rand(4, 1, 3, 300, 300)
     expected = [tt.interpolate(image, 500, mode="bicubic") for image in images]
-    loader = torch.utils.data.DataLoader(images, None, num_workers=2, timeout=60, multiprocessing_context="fork", collate_fn=lambda image: tt.interpolate(image, 500, mode="bicubic"))
+    loader = torch.utils.data.DataLoader(
+        images,
+        None,
+        num_workers=2,
+        timeout=60,
+        multiprocessing_context="fork",
+        collate_fn=lambda image: tt.interpolate(image, 500, mode="bicubic"),
+    )
     assert all(map(torch.equal, loader, expected))
 
 
@@ -252,7 +295,9 @@ def test_real_models_are_unchanged(device, name):
 
     def step():
         y = model(x)
-        return y, torch.autograd.grad(y.square().mean(), list(model.parameters()), materialize_grads=True)
+        return y, torch.autograd.grad(
+            y.square().mean(), list(model.parameters()), materialize_grads=True
+        )
 
     with tt.enable():
         runs, got = runs_of(step)
@@ -263,7 +308,12 @@ def test_real_models_are_unchanged(device, name):
 def test_two_training_runs_end_with_the_same_weights(device):
     def train():
         torch.manual_seed(0)
-        model = nn.Sequential(nn.Conv2d(3, 8, 3), nn.Upsample(scale_factor=3.3, mode="bilinear"), nn.Conv2d(8, 8, 3), nn.Upsample(scale_factor=2, mode="bicubic")).to(device)
+        model = nn.Sequential(
+            nn.Conv2d(3, 8, 3),
+            nn.Upsample(scale_factor=3.3, mode="bilinear"),
+            nn.Conv2d(8, 8, 3),
+            nn.Upsample(scale_factor=2, mode="bicubic"),
+        ).to(device)
         optimizer = torch.optim.Adam(model.parameters())
         for _ in range(8):
             optimizer.zero_grad()

@@ -15,7 +15,14 @@ from .._maps import ASSERT, ROW_MAJOR, SUGGESTED, Resize, Unpool, unpooled_size
 
 _DTYPES = {
     getattr(torch, name): name
-    for name in ("float64", "float32", "float16", "bfloat16", "bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)))
+    for name in (
+        "float64",
+        "float32",
+        "float16",
+        "bfloat16",
+        "bool",
+        *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    )
 }
 #: The numbers of axes that each mode takes, and PyTorch's operator for it.
 _MODES = {
@@ -37,14 +44,20 @@ _AUTOCAST = {
     for count in counts
     for device in ("cpu", "cuda")
     if hasattr(torch.ops.aten, operator.format(count))
-    and torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{operator.format(count)}", f"Autocast{device.upper()}")
+    and torch._C._dispatch_has_kernel_for_dispatch_key(
+        f"aten::{operator.format(count)}", f"Autocast{device.upper()}"
+    )
 }
 
 
 def is_widened(x: Tensor, mode: str, count: int) -> bool:
     """Tell whether autocast makes this call's result float32."""
     device = x.device.type
-    return x.dtype in (torch.float16, torch.bfloat16) and (mode, count, device) in _AUTOCAST and torch.is_autocast_enabled(device)
+    return (
+        x.dtype in (torch.float16, torch.bfloat16)
+        and (mode, count, device) in _AUTOCAST
+        and torch.is_autocast_enabled(device)
+    )
 
 
 def _per_axis(value: Any, count: int, kinds: Any) -> tuple[Any, ...] | None:
@@ -63,7 +76,9 @@ def _method(mode: str, count: int, align_corners: Any, antialias: Any) -> str | 
     if "nearest" in mode or "area" in mode:
         name = "opencv.area" if mode == "inter-area" else f"torch.{mode}"
         return name if align_corners is None and not antialias else None
-    if align_corners not in (None, False, True) or (mode == "lanczos" and (align_corners or not antialias)):
+    if align_corners not in (None, False, True) or (
+        mode == "lanczos" and (align_corners or not antialias)
+    ):
         return None
     return f"torch.{mode}{',align_corners' if align_corners else ''}{',antialias' if antialias else ''}"
 
@@ -73,7 +88,16 @@ def _scaled(length: Any, scale: float) -> Any:
     return length * int(scale) if scale == int(scale) else torch.sym_int(length * scale)
 
 
-def resize_map(shape: Sequence[Any], dtype: torch.dtype, size: Any, scale_factor: Any, mode: str, align_corners: Any, recompute_scale_factor: Any, antialias: Any) -> Resize | None:
+def resize_map(
+    shape: Sequence[Any],
+    dtype: torch.dtype,
+    size: Any,
+    scale_factor: Any,
+    mode: str,
+    align_corners: Any,
+    recompute_scale_factor: Any,
+    antialias: Any,
+) -> Resize | None:
     count = len(shape) - 2
     method = _method(mode, count, align_corners, antialias)
     if method is None or dtype not in _DTYPES or (dtype == torch.bool and "nearest" not in mode):
@@ -91,14 +115,32 @@ def resize_map(shape: Sequence[Any], dtype: torch.dtype, size: Any, scale_factor
         return None
     order = ROW_MAJOR if count == (3 if mode == "area" else 1) else SUGGESTED
     axes = tuple(range(-count, 0))
-    return Resize(size, axes, (method,), _DTYPES[dtype], () if recompute_scale_factor else scale or (), order=order)
+    return Resize(
+        size,
+        axes,
+        (method,),
+        _DTYPES[dtype],
+        () if recompute_scale_factor else scale or (),
+        order=order,
+    )
 
 
-def unpool_map(count: int, x: Tensor, indices: Any, kernel_size: Any, stride: Any, padding: Any, output_size: Any) -> Unpool | None:
+def unpool_map(
+    count: int,
+    x: Tensor,
+    indices: Any,
+    kernel_size: Any,
+    stride: Any,
+    padding: Any,
+    output_size: Any,
+) -> Unpool | None:
     fits = isinstance(indices, Tensor) and indices.shape == x.shape and indices.device == x.device
     if not fits or indices.dtype not in (torch.int32, torch.int64) or x.dtype not in _DTYPES:
         return None
-    window = [_integers(v, count) for v in (kernel_size, kernel_size if stride is None else stride, padding)]
+    window = [
+        _integers(v, count)
+        for v in (kernel_size, kernel_size if stride is None else stride, padding)
+    ]
     if None in window or x.ndim - count not in (1, 2) or not all(n > 0 for n in x.shape[1:]):
         return None
     given = None if output_size is None else _integers(list(output_size), len(output_size)) or ()

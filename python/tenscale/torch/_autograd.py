@@ -27,7 +27,11 @@ def _apply_transposed(ctx: Any, grad: Tensor) -> tuple[None, Tensor, None]:
     if not isinstance(ctx.linear, Unpool):
         return None, apply(ctx.transposed, grad), None
     (indices,) = ctx.saved_tensors
-    return None, (scatter_add if ctx.linear.backward else apply)(ctx.transposed, grad, indices), None
+    return (
+        None,
+        (scatter_add if ctx.linear.backward else apply)(ctx.transposed, grad, indices),
+        None,
+    )
 
 
 def _apply_to_tangent(ctx: Any, _: None, tangent: Tensor, __: object) -> Tensor:

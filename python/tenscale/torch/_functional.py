@@ -28,14 +28,25 @@ _is_autocasting = torch._C._is_any_autocast_enabled
 
 def _is_ordinary(x: Any) -> bool:
     """Recognise the common case quickly."""
-    return type(x) is Tensor and not _is_dynamo_tracing() and (x.is_cuda or x.is_cpu) and not (_is_tracing() or has_torch_function_unary(x) or x.is_nested) and x.layout is torch.strided
+    return (
+        type(x) is Tensor
+        and not _is_dynamo_tracing()
+        and (x.is_cuda or x.is_cpu)
+        and not (_is_tracing() or has_torch_function_unary(x) or x.is_nested)
+        and x.layout is torch.strided
+    )
 
 
 def _can_be_cached(size: Any, scale_factor: Any) -> bool:
     """Tensors hash by identity, and 4.0 equals 4 although it is no size."""
     if size is None:
-        return type(scale_factor) in _NUMBERS or (type(scale_factor) is tuple and _NUMBERS.issuperset(map(type, scale_factor)))
-    return scale_factor is None and (type(size) in (int, torch.Size) or (type(size) in (tuple, list) and set(map(type, size)) == {int}))
+        return type(scale_factor) in _NUMBERS or (
+            type(scale_factor) is tuple and _NUMBERS.issuperset(map(type, scale_factor))
+        )
+    return scale_factor is None and (
+        type(size) in (int, torch.Size)
+        or (type(size) in (tuple, list) and set(map(type, size)) == {int})
+    )
 
 
 def _is_exporting() -> bool:
@@ -58,7 +69,9 @@ def _is_served(x: Any) -> bool:
 
 def _is_known(x: Tensor) -> bool:
     """A subclass that dispatches operators itself would not know tenscale's."""
-    return type(x).__torch_dispatch__ is Tensor.__torch_dispatch__ or isinstance(x, FakeTensor | FunctionalTensor)
+    return type(x).__torch_dispatch__ is Tensor.__torch_dispatch__ or isinstance(
+        x, FakeTensor | FunctionalTensor
+    )
 
 
 def _is_overridden(x: Any) -> bool:
@@ -81,13 +94,26 @@ def interpolate(
     how = (mode, align_corners, recompute_scale_factor, antialias)
     resize = None
     if _is_ordinary(input) and _can_be_cached(size, scale_factor):
-        resize = _cached_resize_map(input.shape, input.dtype, tuple(size) if type(size) is list else size, scale_factor, *how)
+        resize = _cached_resize_map(
+            input.shape,
+            input.dtype,
+            tuple(size) if type(size) is list else size,
+            scale_factor,
+            *how,
+        )
         if resize is not None and not _is_autocasting():
             return apply(resize, input)
     if _is_overridden(input):
         public = F.interpolate if _REPLACEMENTS.are_on else interpolate
         names = ("mode", "align_corners", "recompute_scale_factor", "antialias")
-        return handle_torch_function(public, (input,), input, size=size, scale_factor=scale_factor, **dict(zip(names, how, strict=True)))  # type: ignore[no-any-return]
+        return handle_torch_function(
+            public,
+            (input,),
+            input,
+            size=size,
+            scale_factor=scale_factor,
+            **dict(zip(names, how, strict=True)),
+        )  # type: ignore[no-any-return]
     if resize is None and _is_served(input):
         resize = resize_map(input.shape, input.dtype, size, scale_factor, *how)
     if resize is None:
@@ -100,7 +126,9 @@ def interpolate(
 def _max_unpool(count: int, x: Tensor, indices: Tensor, *window: Any) -> Tensor:
     if _is_overridden(x):
         own, ours = list(_UNPOOLS.items())[count - 1]
-        return handle_torch_function(own if _REPLACEMENTS.are_on else ours, (x,), x, indices, *window)  # type: ignore[no-any-return]
+        return handle_torch_function(
+            own if _REPLACEMENTS.are_on else ours, (x,), x, indices, *window
+        )  # type: ignore[no-any-return]
     unpool = unpool_map(count, x, indices, *window) if _is_served(x) else None
     if unpool is None:
         return _OWN_UNPOOL[count](x, indices, *window)  # type: ignore[no-any-return]
@@ -108,22 +136,47 @@ def _max_unpool(count: int, x: Tensor, indices: Tensor, *window: Any) -> Tensor:
     return (call_operator if _is_compiling() else apply)(unpool, x, indices)
 
 
-def max_unpool1d(input: Tensor, indices: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, output_size: Any = None) -> Tensor:
+def max_unpool1d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    output_size: Any = None,
+) -> Tensor:
     """As `torch.nn.functional.max_unpool1d`. It also takes int32 indices."""
     return _max_unpool(1, input, indices, kernel_size, stride, padding, output_size)
 
 
-def max_unpool2d(input: Tensor, indices: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, output_size: Any = None) -> Tensor:
+def max_unpool2d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    output_size: Any = None,
+) -> Tensor:
     """As `torch.nn.functional.max_unpool2d`. It also takes int32 indices."""
     return _max_unpool(2, input, indices, kernel_size, stride, padding, output_size)
 
 
-def max_unpool3d(input: Tensor, indices: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, output_size: Any = None) -> Tensor:
+def max_unpool3d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    output_size: Any = None,
+) -> Tensor:
     """As `torch.nn.functional.max_unpool3d`. It also takes int32 indices."""
     return _max_unpool(3, input, indices, kernel_size, stride, padding, output_size)
 
 
-_UNPOOLS = {F.max_unpool1d: max_unpool1d, F.max_unpool2d: max_unpool2d, F.max_unpool3d: max_unpool3d}
+_UNPOOLS = {
+    F.max_unpool1d: max_unpool1d,
+    F.max_unpool2d: max_unpool2d,
+    F.max_unpool3d: max_unpool3d,
+}
 _REPLACEMENTS = Replacements({F.interpolate: interpolate, **_UNPOOLS})
 
 

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from .. import _core
 from .._libraries import dtype_name
-from .._threads import torch_context
 from .._maps import ASSERT, LIKE_INPUT, ROW_MAJOR, LinearMap, Resize, Unpool
+from .._threads import torch_context
 
 #: How many times tenscale's kernels have run. Tests read it.
 runs = 0
@@ -32,7 +32,9 @@ def _is_channels_last(shape: Sequence[Any], strides: Sequence[Any]) -> bool:
     return True
 
 
-def result_layout(linear: LinearMap, shape: Sequence[Any], strides: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+def result_layout(
+    linear: LinearMap, shape: Sequence[Any], strides: Sequence[Any]
+) -> tuple[list[Any], list[Any]]:
     """Return the result's shape and strides. Lengths may be symbolic."""
     result = list(shape)
     for axis, length in zip(linear.axes, linear.size, strict=True):
@@ -47,12 +49,18 @@ def result_layout(linear: LinearMap, shape: Sequence[Any], strides: Sequence[Any
     stride = 1
     for axis in inner_first:
         result_strides[axis] = stride
-        stride = stride * torch.sym_max(result[axis], 1) if isinstance(result[axis], torch.SymInt) else stride * max(result[axis], 1)
+        stride = (
+            stride * torch.sym_max(result[axis], 1)
+            if isinstance(result[axis], torch.SymInt)
+            else stride * max(result[axis], 1)
+        )
     return result, result_strides
 
 
 @lru_cache(maxsize=1024)
-def _prepared(resize: Resize, shape: torch.Size, strides: tuple[int, ...], dtype: torch.dtype, gpu: int) -> tuple[_core.ResizeCall, tuple[int, ...], tuple[int, ...], torch.dtype, torch.device]:
+def _prepared(
+    resize: Resize, shape: torch.Size, strides: tuple[int, ...], dtype: torch.dtype, gpu: int
+) -> tuple[_core.ResizeCall, tuple[int, ...], tuple[int, ...], torch.dtype, torch.device]:
     new_shape, new_strides = result_layout(resize, shape, strides)
     source = _core.Layout(dtype_name(dtype), shape, strides, gpu)
     destination = _core.Layout(resize.dtype, new_shape, new_strides, gpu)
@@ -87,5 +95,9 @@ def run(linear: LinearMap, x: Tensor, indices: Tensor | None) -> Tensor:
     gpu = x.get_device()
     call, shape, strides, dtype, device = _prepared(linear, x.shape, x.stride(), x.dtype, gpu)
     y = _empty(shape, strides, dtype=dtype, device=device)
-    call.run(x.data_ptr(), y.data_ptr(), torch_context() if gpu < 0 else _stream_context(_current_stream(gpu)))
+    call.run(
+        x.data_ptr(),
+        y.data_ptr(),
+        torch_context() if gpu < 0 else _stream_context(_current_stream(gpu)),
+    )
     return y

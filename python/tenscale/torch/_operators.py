@@ -11,9 +11,27 @@ from .._maps import LinearMap, Resize, Unpool
 from ._kernels import result_layout, run
 
 
-def _resize_map(size: Sequence[int], axes: Sequence[int], methods: str, dtype: str, scale: Sequence[float] | None, box: Sequence[float] | None, backward: bool, order: int) -> Resize:
+def _resize_map(
+    size: Sequence[int],
+    axes: Sequence[int],
+    methods: str,
+    dtype: str,
+    scale: Sequence[float] | None,
+    box: Sequence[float] | None,
+    backward: bool,
+    order: int,
+) -> Resize:
     pairs = tuple(zip(box[::2], box[1::2], strict=True)) if box else ()
-    return Resize(tuple(size), tuple(axes), tuple(methods.split(";")), dtype, tuple(scale or ()), pairs, backward, order)
+    return Resize(
+        tuple(size),
+        tuple(axes),
+        tuple(methods.split(";")),
+        dtype,
+        tuple(scale or ()),
+        pairs,
+        backward,
+        order,
+    )
 
 
 def _unpool_map(size: Sequence[int], axes: Sequence[int], *rest: Any) -> Unpool:
@@ -48,7 +66,17 @@ def call_operator(linear: LinearMap, x: Tensor, indices: Tensor | None) -> Tenso
         y = torch.ops.tenscale.unpool(x, indices, *linear)
     else:
         box = [end for pair in linear.box for end in pair]
-        y = torch.ops.tenscale.resize(x, linear.size, linear.axes, ";".join(linear.methods), linear.dtype, linear.scale or None, box or None, linear.backward, linear.order)
+        y = torch.ops.tenscale.resize(
+            x,
+            linear.size,
+            linear.axes,
+            ";".join(linear.methods),
+            linear.dtype,
+            linear.scale or None,
+            box or None,
+            linear.backward,
+            linear.order,
+        )
     return y
 
 
@@ -69,7 +97,9 @@ def _register(operator: Any, tensor_count: int, make_map: Any) -> None:
         return x.new_empty_strided(*result_layout(linear, x.shape, x.stride()), dtype=dtype)
 
     def setup(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        ctx.transposed = make_map(*inputs[tensor_count:]).transposed(inputs[0].shape, dtype_name(inputs[0].dtype))
+        ctx.transposed = make_map(*inputs[tensor_count:]).transposed(
+            inputs[0].shape, dtype_name(inputs[0].dtype)
+        )
         ctx.save_for_backward(*inputs[1:tensor_count])
         ctx.other_inputs = len(inputs) - 1
 

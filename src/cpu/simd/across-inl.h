@@ -41,7 +41,17 @@ HWY_NOINLINE void across_in_pieces(D d, const Lines& lines, const AcrossTaps tab
       const std::span row(taps + table.bounds[i], taps + table.bounds[i + 1]);
       const std::byte* from = from_line;
       auto* to = reinterpret_cast<To*>(to_line);
+      // While an input tensor is read, the rows that the next output adds are asked for.
+      const bool looks_ahead = lines.prefetch && !row.empty() && i + 2 < table.bounds.size();
+      const Span ahead = looks_ahead
+                             ? Span{row.back().input + 1, taps[table.bounds[i + 2] - 1].input + 1}
+                             : Span{};
       for (int64_t n = full_pieces; n > 0; --n, from += kFull * sizeof(From), to += kFull) {
+        for (int64_t input = ahead.begin; input < ahead.end; ++input) {
+#pragma GCC unroll 8
+          for (std::size_t byte = 0; byte < kFull * sizeof(From); byte += 64)
+            hwy::Prefetch(from + input * pitch + byte);
+        }
         sum_piece<kFullVectors, From>(d, from, pitch, row, kFull, writer.piece(to, kFull));
       }
       sum_piece<kLastVectors, From>(d, from, pitch, row, last_count, writer.piece(to, last_count));

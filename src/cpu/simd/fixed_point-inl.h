@@ -22,33 +22,36 @@ using Bytes = hn::ScalableTag<uint8_t>;
 using Shorts = hn::ScalableTag<int16_t>;
 using Ints = hn::ScalableTag<int32_t>;
 
-/// One byte vector's worth of elements as int16. Bytes widen block by block, the lower half of each
-/// into the first vector, and `pack_blocks` undoes just that.
-using Widened = std::array<hn::Vec<Shorts>, 2>;
+/// One byte vector's worth of elements, as int16.
+struct Widened {
+  hn::Vec<Shorts> first;
+  hn::Vec<Shorts> second;
+};
 
-HWY_INLINE Widened widened(hn::Vec<Bytes> bytes) {
-  return {BitCast(Shorts(), InterleaveLower(Bytes(), bytes, Zero(Bytes()))),
-          BitCast(Shorts(), InterleaveUpper(Bytes(), bytes, Zero(Bytes())))};
-}
-
-HWY_INLINE Widened load_shorts(const int16_t* from) {
-  return {LoadU(Shorts(), from), LoadU(Shorts(), from + kLanes<int16_t>)};
-}
-
-/// Four vectors in which the elements of two lines alternate, ready for a pairwise multiply-add.
-HWY_INLINE std::array<hn::Vec<Shorts>, 4> paired(const uint8_t* first, const uint8_t* second) {
+/// Calls `use(i, vector)` four times. In each vector the elements of two lines alternate, ready for
+/// a pairwise multiply-add.
+template <class Use>
+HWY_INLINE void for_each_paired(const uint8_t* first, const uint8_t* second, Use use) {
   const auto a = LoadU(Bytes(), first);
   const auto b = LoadU(Bytes(), second);
-  const Widened low = widened(InterleaveLower(Bytes(), a, b));
-  const Widened high = widened(InterleaveUpper(Bytes(), a, b));
-  return {low[0], low[1], high[0], high[1]};
+  const auto lower = InterleaveLower(Bytes(), a, b);
+  const auto upper = InterleaveUpper(Bytes(), a, b);
+  const auto zero = Zero(Bytes());
+  use(0, BitCast(Shorts(), InterleaveLower(Bytes(), lower, zero)));
+  use(1, BitCast(Shorts(), InterleaveUpper(Bytes(), lower, zero)));
+  use(2, BitCast(Shorts(), InterleaveLower(Bytes(), upper, zero)));
+  use(3, BitCast(Shorts(), InterleaveUpper(Bytes(), upper, zero)));
 }
 
-HWY_INLINE std::array<hn::Vec<Shorts>, 4> paired(const int16_t* first, const int16_t* second) {
-  const Widened a = load_shorts(first);
-  const Widened b = load_shorts(second);
-  return {InterleaveLower(Shorts(), a[0], b[0]), InterleaveUpper(Shorts(), a[0], b[0]),
-          InterleaveLower(Shorts(), a[1], b[1]), InterleaveUpper(Shorts(), a[1], b[1])};
+template <class Use>
+HWY_INLINE void for_each_paired(const int16_t* first, const int16_t* second, Use use) {
+#pragma GCC unroll 2
+  for (int i = 0; i < 2; ++i) {
+    const auto a = LoadU(Shorts(), first + i * kLanes<int16_t>);
+    const auto b = LoadU(Shorts(), second + i * kLanes<int16_t>);
+    use(2 * i, InterleaveLower(Shorts(), a, b));
+    use(2 * i + 1, InterleaveUpper(Shorts(), a, b));
+  }
 }
 
 HWY_INLINE hn::Vec<Shorts> repeated(const std::array<int16_t, 2>& weights) {
@@ -59,17 +62,15 @@ template <Products kProducts, class From>
 HWY_INLINE Widened fixed_sums(const From* from, int64_t pitch, std::span<const TapPair> taps,
                               const FixedPoint& fixed) {
   const auto bias = Set(Ints(), fixed.bias);
-  std::array low{bias, bias, bias, bias};
-  std::array high{Zero(Ints()), Zero(Ints()), Zero(Ints()), Zero(Ints())};
+  hn::Vec<Ints> low[] = {bias, bias, bias, bias};
+  hn::Vec<Ints> high[] = {Zero(Ints()), Zero(Ints()), Zero(Ints()), Zero(Ints())};
   for (const TapPair& pair : taps) {
-    const auto values = paired(from + pair.inputs[0] * pitch, from + pair.inputs[1] * pitch);
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) {
-      low[i] = Add(low[i], multiply_pairs(values[i], repeated(pair.low)));
-      if (kProducts == Products::kWide) {
-        high[i] = Add(high[i], multiply_pairs(values[i], repeated(pair.high)));
-      }
-    }
+    for_each_paired(from + pair.inputs[0] * pitch, from + pair.inputs[1] * pitch,
+                    [&](int i, hn::Vec<Shorts> values) HWY_ATTR {
+                      low[i] = Add(low[i], multiply_pairs(values, repeated(pair.low)));
+                      if (kProducts == Products::kWide)
+                        high[i] = Add(high[i], multiply_pairs(values, repeated(pair.high)));
+                    });
   }
   const auto result = [&](int i) HWY_ATTR {
     return ShiftRightSame(Add(low[i], hn::ShiftLeft<16>(high[i])), fixed.shift);
@@ -84,39 +85,44 @@ HWY_INLINE Widened truncated_sums(const int16_t* from, int64_t pitch, std::span<
   for (const TapPair& pair : taps) {
 #pragma GCC unroll 2
     for (int i = 0; i < 2; ++i) {
-      const Widened values = load_shorts(from + pair.inputs[i] * pitch);
+      const int16_t* line = from + pair.inputs[i] * pitch;
       const auto weight = Set(Shorts(), pair.low[i]);
-      sums = {Add(sums[0], MulHigh(values[0], weight)), Add(sums[1], MulHigh(values[1], weight))};
+      sums.first = Add(sums.first, MulHigh(LoadU(Shorts(), line), weight));
+      sums.second = Add(sums.second, MulHigh(LoadU(Shorts(), line + kLanes<int16_t>), weight));
     }
   }
-  return {ShiftRightSame(sums[0], fixed.shift), ShiftRightSame(sums[1], fixed.shift)};
+  return {ShiftRightSame(sums.first, fixed.shift), ShiftRightSame(sums.second, fixed.shift)};
 }
 
-/// A sum from bytes is in the order of `widened`, and one from int16 in the order of memory.
+/// A sum from bytes is in the order that `pack_blocks` undoes, and one from int16 in the order of
+/// memory.
 template <class From, class To>
 HWY_INLINE void store_fixed(const Widened& sums, To* to) {
   if constexpr (std::is_same_v<From, To>) {
-    StoreU(pack_blocks(sums[0], sums[1]), Bytes(), to);
+    StoreU(pack_blocks(sums.first, sums.second), Bytes(), to);
   } else if constexpr (std::is_same_v<To, uint8_t>) {
     const hn::Half<Bytes> half;
-    StoreU(DemoteTo(half, sums[0]), half, to);
-    StoreU(DemoteTo(half, sums[1]), half, to + kLanes<int16_t>);
+    StoreU(DemoteTo(half, sums.first), half, to);
+    StoreU(DemoteTo(half, sums.second), half, to + kLanes<int16_t>);
   } else {
-    store_blocks_in_turn(Shorts(), sums[0], sums[1], to);
+    store_blocks_in_turn(Shorts(), sums.first, sums.second, to);
   }
 }
 #endif
 
 template <Products kProducts, class From, class To>
-HWY_NOINLINE void across_fixed_as(const Lines& lines, const AcrossTaps table) {
+HWY_NOINLINE HWY_FLATTEN void across_fixed_as(const Lines& lines, const AcrossTaps table) {
   const auto* taps = static_cast<const TapPair*>(table.taps);
   const int64_t pitch = table.from_pitch / int64_t{sizeof(From)};
   const int64_t length = lines.length;
+  // Bytes may alias anything, so what the loop needs is copied first.
+  const FixedPoint fixed = table.fixed_point;
+  const auto bounds = table.bounds;
   for (const Line& line : lines.lines) {
     const auto* from =
         reinterpret_cast<const From*>(lines.from + line.from) - table.first_input * pitch;
-    for (std::size_t i = 0; i + 1 < table.bounds.size(); ++i) {
-      const std::span row(taps + table.bounds[i], taps + table.bounds[i + 1]);
+    for (std::size_t i = 0; i + 1 < bounds.size(); ++i) {
+      const std::span row(taps + bounds[i], taps + bounds[i + 1]);
       auto* to =
           reinterpret_cast<To*>(lines.to + line.to + static_cast<int64_t>(i) * table.to_pitch);
 #if HWY_TARGET != HWY_SCALAR
@@ -124,16 +130,15 @@ HWY_NOINLINE void across_fixed_as(const Lines& lines, const AcrossTaps table) {
         for (int64_t next = 0; next < length; next += kStep) {
           const int64_t x = std::min(next, length - kStep);
           if constexpr (kProducts == Products::kTruncated) {
-            store_fixed<From>(truncated_sums(from + x, pitch, row, table.fixed_point), to + x);
+            store_fixed<From>(truncated_sums(from + x, pitch, row, fixed), to + x);
           } else {
-            store_fixed<From>(fixed_sums<kProducts>(from + x, pitch, row, table.fixed_point),
-                              to + x);
+            store_fixed<From>(fixed_sums<kProducts>(from + x, pitch, row, fixed), to + x);
           }
         }
         continue;
       }
 #endif
-      across_fixed_by_lane(from, pitch, row, table.fixed_point, length, to);
+      across_fixed_by_lane(from, pitch, row, fixed, length, to);
     }
   }
 }

@@ -27,17 +27,18 @@ template <class D, class Rows, class Columns>
 HWY_INLINE void transpose_tile(D d, Rows row, Columns column) {
   constexpr int kCount = kBlockLanes<hn::TFromD<D>>;
   // Without the braces GCC calls a constructor of std::array, into which NEON code cannot inline.
-  std::array<hn::Vec<D>, kCount> vectors{};
+  hn::Vec<D> vectors[kCount];
 #pragma GCC unroll 16
   for (int i = 0; i < kCount; ++i) vectors[i] = load_blocks(d, row, i);
-    // Each perfect shuffle moves one bit of the row number into the column number.
+    // Each round moves one bit of the row number into the column number.
 #pragma GCC unroll 4
-  for (int round = 1; round < kCount; round *= 2) {
-    const auto before = vectors;
-#pragma GCC unroll 8
-    for (int i = 0; i < kCount / 2; ++i) {
-      vectors[2 * i] = InterleaveLower(d, before[i], before[i + kCount / 2]);
-      vectors[2 * i + 1] = InterleaveUpper(d, before[i], before[i + kCount / 2]);
+  for (int bit = kCount / 2; bit > 0; bit /= 2) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kCount; ++i) {
+      if ((i & bit) != 0) continue;
+      const auto lower = InterleaveLower(d, vectors[i], vectors[i | bit]);
+      vectors[i | bit] = InterleaveUpper(d, vectors[i], vectors[i | bit]);
+      vectors[i] = lower;
     }
   }
 #pragma GCC unroll 16

@@ -7,7 +7,9 @@ namespace tenscale::detail::cuda {
 
 /// One element's sum over just its non-zero taps, read from the table.
 template <class Elements>
-__device__ __forceinline__ typename Elements::Sum careful_sum(const Call& call, const std::byte* row, uint32_t element) {
+__device__ __forceinline__ typename Elements::Sum careful_sum(const Call& call,
+                                                              const std::byte* row,
+                                                              uint32_t element) {
   using Sum = typename Elements::Sum;
   const Axis& columns = call.geometry.columns;
   const Elements elements(call.tensors);
@@ -29,9 +31,10 @@ class ColumnFilter {
  public:
   using Sum = typename Elements::Sum;
   static constexpr bool kIsWide = kAccess == Access::kWide;
-  static constexpr int kCount = elements_per_thread(Elements::kFormat, kTaps, !kIsWide);
+  static constexpr int kCount = expand_elements(Elements::kFormat, kTaps, kAccess);
 
-  __device__ ColumnFilter(const Call& call, uint32_t lane) : call_(call), elements_(call.tensors), lane_(lane) {
+  __device__ ColumnFilter(const Call& call, uint32_t lane)
+      : call_(call), elements_(call.tensors), lane_(lane) {
     const Axis& columns = call.geometry.columns;
 #pragma unroll
     for (int p = 0; p < kPixels; ++p) {
@@ -50,11 +53,13 @@ class ColumnFilter {
 
   __device__ __forceinline__ void filter(const std::byte* row, Sum (&sums)[kCount]) const {
     const Axis& columns = call_.geometry.columns;
-    bool is_doubtful = columns.max_count > kTaps || (columns.in_size < kTaps && columns.in_size > 1);
+    bool is_doubtful =
+        columns.max_count > kTaps || (columns.in_size < kTaps && columns.in_size > 1);
     if (!is_doubtful) {
       // Planar rows get their taps' offsets compiled in.
       constexpr int kDense = sizeof(typename Elements::Stored);
-      !kIsWide && columns.in_stride == kDense ? padded_sums(row, kDense, sums) : padded_sums(row, columns.in_stride, sums);
+      !kIsWide&& columns.in_stride == kDense ? padded_sums(row, kDense, sums)
+                                             : padded_sums(row, columns.in_stride, sums);
       if constexpr (std::is_floating_point_v<Sum>) {
         // A zero weight on an Inf or a NaN shows as a NaN.
         Sum total = sums[0];
@@ -93,7 +98,8 @@ class ColumnFilter {
 
   __device__ uint32_t owned(int j) const { return owned_element<kAccess, kCount>(call_, lane_, j); }
 
-  __device__ __forceinline__ void padded_sums(const std::byte* row, int64_t stride, Sum (&sums)[kCount]) const {
+  __device__ __forceinline__ void padded_sums(const std::byte* row, int64_t stride,
+                                              Sum (&sums)[kCount]) const {
 #pragma unroll
     for (int p = 0; p < kPixels; ++p) {
       // Hiding the offset stops the compiler from keeping every tap's 64-bit address in registers.
@@ -105,7 +111,8 @@ class ColumnFilter {
         const Loaded<Elements, kPerPixel, kIsWide> loaded(elements_, from);
 #pragma unroll
         for (int j = 0; j < kPerPixel; ++j) {
-          sums[p + j] = multiply_add(weights_[p][k], loaded.value(elements_, j), k == 0 ? 0 : sums[p + j]);
+          sums[p + j] =
+              multiply_add(weights_[p][k], loaded.value(elements_, j), k == 0 ? 0 : sums[p + j]);
         }
       }
     }

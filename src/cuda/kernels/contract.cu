@@ -96,7 +96,8 @@ class RowSums {
   template <class Use>
   __device__ __forceinline__ void read_rows(const std::byte* row, int64_t stride, int count,
                                             Use use) const {
-    const int64_t ahead = next_ + 2 * kPrefetched <= last_ ? kPrefetched * call_.geometry.rows.in_stride : 0;
+    const int64_t ahead =
+        next_ + 2 * kPrefetched <= last_ ? kPrefetched * call_.geometry.rows.in_stride : 0;
     Row loaded[kInFlight];
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
@@ -107,7 +108,7 @@ class RowSums {
         for (int j = 0; j < kCount; ++j) loaded[i].registers.at[j] = elements_.load(row + from_[j]);
       } else {
         loaded[i] = Row(elements_, row + from_[0]);
-        if (call_.strips.prefetch) prefetch(row + from_[0] + ahead);
+        prefetch(row + from_[0] + ahead);
       }
     }
 #pragma unroll
@@ -140,7 +141,8 @@ class RowSums {
 
   __device__ __forceinline__ void add_row(const Sum (&row)[kCount], Bounds batch) {
     const Geometry& g = call_.geometry;
-    const auto weights = table_at<Vector<Sum, kBand>>(call_, g.band.weights, g.rows.is_identity ? next_ & (kBand - 1) : next_);
+    const auto weights = table_at<Vector<Sum, kBand>>(
+        call_, g.band.weights, g.rows.is_identity ? next_ & (kBand - 1) : next_);
     close_until(first_open(next_++), batch);
 #pragma unroll
     for (int k = 0; k < kBand; ++k) add_weighted(g.rows, sums_[k], weights.at[k], row);
@@ -166,7 +168,9 @@ class RowSums {
       typename Shared::Unit unit{};
 #pragma unroll
       for (int u = 0; u < Shared::kUnit; ++u) unit.at[u] = sums[j + u];
-      const uint32_t place = kAccess == Access::kInterleaved ? Shared::place((threadIdx.x - lane_) * kCount + owned(j)) : Shared::place(threadIdx.x * kCount) + j;
+      const uint32_t place = kAccess == Access::kInterleaved
+                                 ? Shared::place((threadIdx.x - lane_) * kCount + owned(j))
+                                 : Shared::place(threadIdx.x * kCount) + j;
       write(row + place, unit);
     }
   }
@@ -233,7 +237,9 @@ __device__ __forceinline__ void filter_columns(const Call& call, const Strip& st
 /// A block takes one tile of a few strips, with `lanes` threads for each strip. They alternate
 /// between finishing a batch of rows and filtering its columns.
 template <class Elements, int kBand, Access kAccess>
-__global__ void __launch_bounds__(kBlockThreads, resident_blocks(kBand)) contract(const __grid_constant__ Call call) {
+__global__ void __launch_bounds__(
+    kBlockThreads, resident_blocks(kBand, elements_per_thread(Elements::kFormat, kBand, false),
+                                   kAccess)) contract(const __grid_constant__ Call call) {
   using Shared = Batch<Elements, kBand, kAccess>;
   __shared__ Shared shared;
   const auto [strip_group, tile_number] = call.tiles.per_row.divide(blockIdx.x);

@@ -65,7 +65,8 @@ __device__ inline Output find_output_at(const Call& call, int64_t index, int par
   Output output{call.tensors.from + channel * g.channel_in_stride + g.slab_in.offset(index),
                 to + g.slab_out.offset(index),
                 channel,
-                {columns_first ? columns : depth, columns_first ? depth : rows, columns_first ? rows : columns}};
+                {columns_first ? columns : depth, columns_first ? depth : rows,
+                 columns_first ? rows : columns}};
 #pragma unroll
   for (int i = 0; i < kMaxAxes; ++i) {
     output.axes[i].step = 1 << call.sums.shifts[i];
@@ -90,11 +91,14 @@ __device__ __forceinline__ void for_each_output(const Call& call, Use use) {
 
 /// Neighbouring threads share an output if its sums are long, and add their parts in a fixed tree.
 template <class Sum>
-__device__ __forceinline__ Sum direct_sum(const Call& call, const Output& output, const std::byte* from) {
+__device__ __forceinline__ Sum direct_sum(const Call& call, const Output& output,
+                                          const std::byte* from) {
   __shared__ Sum parts[kBlockThreads];
   Sum total = output.axes[2].sum<Sum>(call, from, [&](const std::byte* plane) {
     return output.axes[1].sum<Sum>(call, plane, [&](const std::byte* line) {
-      return output.axes[0].sum<Sum>(call, line, [&](const std::byte* element) { return read_any<Sum>(element, call.tensors.from_type); });
+      return output.axes[0].sum<Sum>(call, line, [&](const std::byte* element) {
+        return read_any<Sum>(element, call.tensors.from_type);
+      });
     });
   });
   for (int half = (1 << call.sums.total_shift()) / 2; half > 0; half /= 2) {
@@ -113,7 +117,8 @@ __device__ inline const std::byte* picked_input(const Output& output) {
 }
 
 inline unsigned direct_blocks(const Call& call) {
-  return std::min(ceil_div(call.geometry.outputs(), kBlockThreads >> call.sums.total_shift()), kMaxLength);
+  return std::min(ceil_div(call.geometry.outputs(), kBlockThreads >> call.sums.total_shift()),
+                  kMaxLength);
 }
 
 }  // namespace tenscale::detail::cuda

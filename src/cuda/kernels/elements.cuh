@@ -100,8 +100,10 @@ struct Typed {
   __device__ explicit Typed(const Tensors& /*tensors*/) {}
 
   __device__ Raw load(const std::byte* address) const {
-    if constexpr (sizeof(T) == 2) return __ldg(reinterpret_cast<const uint16_t*>(address));
-    else return __ldg(reinterpret_cast<const T*>(address));
+    if constexpr (sizeof(T) == 2)
+      return __ldg(reinterpret_cast<const uint16_t*>(address));
+    else
+      return __ldg(reinterpret_cast<const T*>(address));
   }
 
   /// Element `place` of those in the register.
@@ -161,7 +163,8 @@ struct Mixed {
 template <class Elements, int kCount, bool kIsVector>
 struct Loaded {
   using Raw = typename Elements::Raw;
-  static constexpr int kPerRegister = kIsVector ? sizeof(Raw) / sizeof(typename Elements::Stored) : 1;
+  static constexpr int kPerRegister =
+      kIsVector ? sizeof(Raw) / sizeof(typename Elements::Stored) : 1;
 
   Vector<Raw, kCount / kPerRegister> registers;
 

@@ -19,7 +19,9 @@ __device__ __forceinline__ void shift_up(Sum (&rows)[kRows][kCount]) {
 /// `plane`. It holds the last `kBand` input rows, already filtered along columns and depth, and so
 /// filters each only once. `emit(sums)` takes the output rows in turn.
 template <class Elements, int kBand, Access kAccess, class Emit>
-__device__ __forceinline__ void march(const Call& call, const Strip& strip, const std::byte* plane, const ColumnFilter<Elements, kBand, kAccess>& columns, Emit emit) {
+__device__ __forceinline__ void march(const Call& call, const Strip& strip, const std::byte* plane,
+                                      const ColumnFilter<Elements, kBand, kAccess>& columns,
+                                      Emit emit) {
   using Sum = typename Elements::Sum;
   constexpr int kCount = ColumnFilter<Elements, kBand, kAccess>::kCount;
   const Geometry& g = call.geometry;
@@ -29,7 +31,8 @@ __device__ __forceinline__ void march(const Call& call, const Strip& strip, cons
 #pragma unroll 1
   for (int y = strip.rows.begin; y < strip.rows.end; ++y) {
     const Bounds reach = row_reach(call, y);
-    const auto weights = table_at<Vector<Sum, kBand>>(call, g.band.weights, g.rows.is_identity ? 0 : y);
+    const auto weights =
+        table_at<Vector<Sum, kBand>>(call, g.band.weights, g.rows.is_identity ? 0 : y);
 #pragma unroll 1
     for (next = max(next, reach.begin); next < reach.end; ++next) {
       shift_up(held);
@@ -43,7 +46,8 @@ __device__ __forceinline__ void march(const Call& call, const Strip& strip, cons
       for (int d = 0; d < strip.depth.count; ++d, from += g.depth.in_stride) {
         Sum filtered[kCount];
         columns.filter(from, filtered);
-        add_weighted(g.depth, held[kBand - 1], tap_weight<Sum>(call, g.depth, strip.depth, d), filtered);
+        add_weighted(g.depth, held[kBand - 1], tap_weight<Sum>(call, g.depth, strip.depth, d),
+                     filtered);
       }
       finish_pass(g.depth, held[kBand - 1]);
     }

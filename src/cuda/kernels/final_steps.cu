@@ -8,15 +8,18 @@ namespace tenscale::detail::cuda {
 namespace {
 
 /// A threshold has one class, whose value is therefore the best.
-__device__ __forceinline__ void store_comparison(const Call& call, std::byte* to, float best, int winner) {
+__device__ __forceinline__ void store_comparison(const Call& call, std::byte* to, float best,
+                                                 int winner) {
   const FinalStep& step = call.final_step;
   const int result = step.kind == FinalStep::Kind::kThreshold ? best > step.threshold : winner;
-  call.tensors.to_type == DType::kInt64 ? write<int64_t>(to, result) : write_any(to, call.tensors.to_type, result);
+  call.tensors.to_type == DType::kInt64 ? write<int64_t>(to, result)
+                                        : write_any(to, call.tensors.to_type, result);
 }
 
 /// A thread marches down its strip once for each class, and keeps the leaders in shared memory.
 template <class Elements, int kBand>
-__global__ void __launch_bounds__(kCompareThreads) expand_and_compare(const __grid_constant__ Call call) {
+__global__ void __launch_bounds__(kCompareThreads, kBand == 2 ? 6 : 4)
+    expand_and_compare(const __grid_constant__ Call call) {
   using Columns = ColumnFilter<Elements, kBand, Access::kInterleaved>;
   constexpr int kCount = Columns::kCount;
   __shared__ Vector<float, kCount> best[kCompareRows][kCompareThreads];
@@ -36,10 +39,13 @@ __global__ void __launch_bounds__(kCompareThreads) expand_and_compare(const __gr
   const std::byte* plane = strip.from;
   for (int id = 0; id < call.final_step.classes; ++id, plane += call.final_step.class_stride) {
     int row = 0;
-    march(call, strip, plane, columns, [&](const float (&sums)[kCount]) {
+    march(call, strip, plane, columns, [&](const float(&sums)[kCount]) {
       const Vector<float, kCount> held = best[row][threadIdx.x];
+      bool may_win = false;
 #pragma unroll
-      for (int j = 0; j < kCount; ++j) {
+      for (int j = 0; j < kCount; ++j) may_win |= !(sums[j] <= held.at[j]);
+#pragma unroll
+      for (int j = 0; j < kCount && may_win; ++j) {
         if (!beats(sums[j], held.at[j])) continue;
         best[row][threadIdx.x].at[j] = sums[j];
         winners[row][j][threadIdx.x] = id;
@@ -51,18 +57,21 @@ __global__ void __launch_bounds__(kCompareThreads) expand_and_compare(const __gr
   for (int y = strip.rows.begin, row = 0; y < strip.rows.end; ++y, ++row) {
 #pragma unroll
     for (int j = 0; j < kCount; ++j) {
-      store_comparison(call, columns.address(strip.to + y * call.geometry.rows.out_stride, j), best[row][threadIdx.x].at[j], winners[row][j][threadIdx.x]);
+      store_comparison(call, columns.address(strip.to + y * call.geometry.rows.out_stride, j),
+                       best[row][threadIdx.x].at[j], winners[row][j][threadIdx.x]);
     }
   }
 }
 
 template <class Sum>
-__global__ void __launch_bounds__(kBlockThreads) direct_and_compare(const __grid_constant__ Call call) {
+__global__ void __launch_bounds__(kBlockThreads)
+    direct_and_compare(const __grid_constant__ Call call) {
   for_each_output(call, [&](const Output& output, bool is_writer) {
     float best = -INFINITY;
     int winner = 0;
     for (int id = 0; id < call.final_step.classes; ++id) {
-      const float value = direct_sum<Sum>(call, output, output.from + id * call.final_step.class_stride);
+      const float value =
+          direct_sum<Sum>(call, output, output.from + id * call.final_step.class_stride);
       if (!beats(value, best)) continue;
       best = value;
       winner = id;
@@ -78,14 +87,20 @@ __global__ void __launch_bounds__(kBlockThreads) direct_vote(const __grid_consta
   for_each_output(call, [&](const Output& output, bool is_writer) {
     if (!is_writer) return;
     const Share* axes = output.axes;
-    const int64_t slots = slots_for(1.0 * axes[0].taps.count * axes[1].taps.count * axes[2].taps.count, kMostSlots);
+    const int64_t slots =
+        slots_for(1.0 * axes[0].taps.count * axes[1].taps.count * axes[2].taps.count, kMostSlots);
     write(output.to, vote(tallies, slots, [&](auto cast) {
-      axes[2].for_each_tap<double>(call, output.from, [&](const std::byte* plane, double outer) {
-        axes[1].for_each_tap<double>(call, plane, [&](const std::byte* line, double middle) {
-          axes[0].for_each_tap<double>(call, line, [&](const std::byte* label, double inner) { cast(read<Label>(label), outer * middle * inner); });
-        });
-      });
-    }));
+            axes[2].for_each_tap<double>(
+                call, output.from, [&](const std::byte* plane, double outer) {
+                  axes[1].for_each_tap<double>(
+                      call, plane, [&](const std::byte* line, double middle) {
+                        axes[0].for_each_tap<double>(
+                            call, line, [&](const std::byte* label, double inner) {
+                              cast(read<Label>(label), outer * middle * inner);
+                            });
+                      });
+                });
+          }));
   });
 }
 
@@ -94,7 +109,8 @@ __global__ void __launch_bounds__(kBlockThreads) direct_vote(const __grid_consta
 void launch_final_step(const KernelPlan& plan, const Launch& launch, cudaStream_t stream) {
   const Call& call = launch.call;
   if (plan.kernel == Kernel::kExpand) {
-    const unsigned blocks = ceil_div(int64_t{call.strips.count} * call.strips.lanes.value(), kCompareThreads);
+    const unsigned blocks =
+        ceil_div(int64_t{call.strips.count} * call.strips.lanes.value(), kCompareThreads);
     return visit_instance(plan.format, plan.band, [&](auto elements, auto band) {
       using Elements = typename decltype(elements)::type;
       if constexpr (Elements::kFormat == Format::kFloat32 || Elements::kFormat == Format::kMixed) {
@@ -102,10 +118,13 @@ void launch_final_step(const KernelPlan& plan, const Launch& launch, cudaStream_
       }
     });
   }
-  auto kernel = plan.arithmetic == Arithmetic::kDouble ? direct_and_compare<double> : direct_and_compare<float>;
+  auto kernel = plan.arithmetic == Arithmetic::kDouble ? direct_and_compare<double>
+                                                       : direct_and_compare<float>;
   if (call.final_step.kind == FinalStep::Kind::kVote) {
     // The core admits only integers.
-    kernel = visit_dtype<float, float>(plan.in_type, []<class T>(T) { return direct_vote<std::conditional_t<std::is_integral_v<T>, T, int64_t>>; });
+    kernel = visit_dtype<float, float>(plan.in_type, []<class T>(T) {
+      return direct_vote<std::conditional_t<std::is_integral_v<T>, T, int64_t>>;
+    });
   }
   kernel<<<direct_blocks(call), kBlockThreads, 0, stream>>>(call);
 }

@@ -29,7 +29,8 @@ struct Lookup {
 };
 
 /// `images` is on the device, and `kernel` is bytes or direct.
-void launch_batch(Kernel kernel, const ImageCall* images, int64_t count, int64_t blocks_each, const Lookup& lookup, cudaStream_t stream);
+void launch_batch(Kernel kernel, const ImageCall* images, int64_t count, int64_t blocks_each,
+                  const Lookup& lookup, cudaStream_t stream);
 
 /// Starts as zero.
 struct IndexReport {

@@ -27,7 +27,10 @@ __device__ __forceinline__ Bounds row_reach(const Call& call, int output) {
 }
 
 /// Limits the registers, which the compiler would else spend on addresses at the cost of threads.
-TENSCALE_HOST_DEVICE constexpr int resident_blocks(int band) { return band == 2 ? 4 : band == 4 ? 3 : 2; }
+TENSCALE_HOST_DEVICE constexpr int resident_blocks(int band, int count, Access access) {
+  if (count > 4 && access == Access::kInterleaved) return 2;
+  return band == 8 ? 2 : band * count <= 8 ? 4 : 3;
+}
 
 template <class Sum>
 __device__ __forceinline__ Sum multiply_add(Sum weight, Sum value, Sum sum) {

@@ -55,7 +55,8 @@ Geometry geometry_of(const ResizeProblem& problem, const Roles& roles) {
   const auto in_bytes = [&](int64_t stride) { return stride * size_of(problem.in_type); };
   const auto out_bytes = [&](int64_t stride) { return stride * size_of(problem.out_type); };
   const auto axis_of = [&](const ResizedAxis* axis) {
-    return Axis{.in_size = static_cast<int32_t>(axis->in_size), .out_size = static_cast<int32_t>(axis->out_size()),
+    return Axis{.in_size = static_cast<int32_t>(axis->in_size),
+                .out_size = static_cast<int32_t>(axis->out_size()),
                 .in_stride = axis->in_size > 1 ? in_bytes(axis->in_stride) : 0,
                 .out_stride = axis->out_size() > 1 ? out_bytes(axis->out_stride) : 0,
                 .is_identity = axis == &absent_axis(),
@@ -98,7 +99,8 @@ bool takes_columns_first(const AxisProfile& rows, const AxisProfile& columns) {
 
 Format format_of(const ResizeProblem& problem) {
   if (problem.arithmetic == Arithmetic::kFixedPoint) return Format::kFixedPoint;
-  if (problem.final_step.compares()) return problem.in_type == DType::kFloat32 ? Format::kFloat32 : Format::kMixed;
+  if (problem.final_step.compares())
+    return problem.in_type == DType::kFloat32 ? Format::kFloat32 : Format::kMixed;
   if (problem.in_type != problem.out_type) return Format::kMixed;
   switch (problem.in_type) {
     case DType::kFloat32:
@@ -175,7 +177,8 @@ bool plan_contract(KernelPlan& plan, const Roles& roles, const Tuning& tuning, T
   Taps turn;
   for (int row = 0; row < plan.band; ++row) turn.append(row, std::array{1.0});
   const bool is_identity = plan.geometry.rows.is_identity;
-  plan.geometry.band = tables.add_contract_band(is_identity ? turn : rows, is_identity ? Reach(turn) : reach, plan.band);
+  plan.geometry.band = tables.add_contract_band(is_identity ? turn : rows,
+                                                is_identity ? Reach(turn) : reach, plan.band);
   return true;
 }
 
@@ -223,7 +226,9 @@ Kernel choose_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning,
   if (plan.sums.columns_first) {
     return plan_expand(plan, roles, tables) ? Kernel::kExpand : Kernel::kDirect;
   }
-  return !plan.final_step.compares() && plan_contract(plan, roles, tuning, tables) ? Kernel::kContract : Kernel::kDirect;
+  return !plan.final_step.compares() && plan_contract(plan, roles, tuning, tables)
+             ? Kernel::kContract
+             : Kernel::kDirect;
 }
 
 }  // namespace

@@ -7,10 +7,6 @@ namespace tenscale::detail::cuda {
 namespace {
 
 constexpr int64_t kVectorBytes = 16;
-int X(const char* n, int d) {
-  const char* v = getenv(n);
-  return v ? atoi(v) : d;
-}
 
 /// How one tensor's rows lie in memory.
 class RowLayout {
@@ -67,7 +63,8 @@ void plan_expand(Launch& launch, const KernelPlan& plan, const RowLayout& in,
   const int wide = elements_per_thread(plan.format, plan.band, false);
   const int narrow = elements_per_thread(plan.format, plan.band, true);
   const bool has_vectors = plan.format != Format::kMixed && !plan.final_step.compares();
-  // The loads of packed narrow elements lie far apart if the columns shrink (fpn_top_down backward).
+  // The loads of packed narrow elements lie far apart if the columns shrink (fpn_top_down
+  // backward).
   const bool loads_scatter = narrow > 4 && plan.column_profile.growth() < 0.6;
   if (has_vectors && out.has_vector_rows(narrow) && !loads_scatter) launch.access = Access::kPacked;
   if (has_vectors && in.has_vector_pixels(wide) && out.has_vector_pixels(wide)) {
@@ -76,7 +73,7 @@ void plan_expand(Launch& launch, const KernelPlan& plan, const RowLayout& in,
   const Geometry& g = plan.geometry;
   launch.call.strips.channels = g.channels;
   launch.call.strips.lanes = ceil_div(int64_t{g.columns.out_size} * g.channels,
-                                      launch.access == Access::kWide ? wide : narrow);
+                                      expand_elements(plan.format, plan.band, launch.access));
 }
 
 void plan_contract(Launch& launch, const KernelPlan& plan, const RowLayout& in,
@@ -95,17 +92,26 @@ void plan_contract(Launch& launch, const KernelPlan& plan, const RowLayout& in,
 
 /// Long strips spread a thread's set-up, and the input rows that neighbouring strips both read,
 /// over more rows. Short ones give the GPU enough threads.
-int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_row, int multiprocessors) {
+int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_row,
+                   int multiprocessors) {
   const Geometry& g = plan.geometry;
   if (plan.final_step.compares()) return kCompareRows;
   if (plan.forced_strip_rows > 0) return std::min(plan.forced_strip_rows, g.rows.out_size);
-  constexpr double kThreadsWanted = 2048;
+  constexpr double kThreadsWanted = 1024;
   const double filling = static_cast<double>(g.slabs * g.depth.out_size * g.rows.out_size) *
                          static_cast<double>(threads_per_row) / (kThreadsWanted * multiprocessors);
-  double most = plan.kernel == Kernel::kPick ? 16 : 32;
-  if (plan.kernel == Kernel::kExpand && access == Access::kPacked && plan.row_profile.growth() >= 2) most = 64;
-  // Warps that drift apart write the two parts of an unaligned sector at different times, which is slow (deeplab_logits).
-  if (plan.kernel == Kernel::kExpand && access == Access::kInterleaved && size_of(plan.out_type) >= 4) most = 4 * plan.band;
+  double most = 16;
+  if (plan.kernel == Kernel::kExpand) {
+    // Narrow elements need more rows to pay for their set-up.
+    const double inputs = (size_of(plan.out_type) < 4 ? 8 : 4) * plan.band;
+    most = std::clamp(inputs * plan.row_profile.growth(), 16.0,
+                      size_of(plan.out_type) < 4 ? 64.0 : 8.0 * plan.band);
+  }
+  // Warps that drift apart write the two parts of an unaligned sector at different times, which is
+  // slow (deeplab_logits).
+  if (plan.kernel == Kernel::kExpand && access == Access::kInterleaved &&
+      size_of(plan.out_type) >= 4)
+    most = 4 * plan.band;
   if (plan.kernel == Kernel::kPick && threads_per_row * 16 > 4096 && g.channels > 1) most = 4;
   const int64_t rows =
       even_piece(g.rows.out_size, static_cast<int64_t>(std::clamp(filling, 1.0, most)));
@@ -118,7 +124,8 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
 
 Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiprocessors) {
   const Geometry& g = plan.geometry;
-  Launch launch{.call = {tensors, g, {}, plan.tiles, plan.bytes, plan.sums, plan.final_step}, .most_slabs = g.slabs};
+  Launch launch{.call = {tensors, g, {}, plan.tiles, plan.bytes, plan.sums, plan.final_step},
+                .most_slabs = g.slabs};
   if (plan.kernel == Kernel::kDirect) return launch;
   if (plan.kernel == Kernel::kBytes) {
     launch.strips_per_slab = plan.bytes.per_slab();
@@ -134,8 +141,8 @@ Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiproc
 
   Strips& strips = launch.call.strips;
   const int64_t threads_per_row = int64_t{strips.lanes.value()} * plan.tiles.per_row.value();
-  strips.rows = static_cast<int32_t>(strip_rows(plan, launch.access, threads_per_row, multiprocessors));
-  strips.prefetch = X("XP", 1);
+  strips.rows =
+      static_cast<int32_t>(strip_rows(plan, launch.access, threads_per_row, multiprocessors));
   strips.per_plane = ceil_div(g.rows.out_size, strips.rows);
   strips.planes_per_slab = g.depth.out_size;
   launch.strips_per_slab = int64_t{strips.per_plane.value()} * g.depth.out_size;

@@ -101,7 +101,9 @@ struct Geometry {
   int64_t channel_in_stride = 0;
   int64_t channel_out_stride = 0;
 
-  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t outputs() const { return slabs * depth.out_size * rows.out_size * columns.out_size * channels; }
+  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t outputs() const {
+    return slabs * depth.out_size * rows.out_size * columns.out_size * channels;
+  }
 };
 
 struct Tensors {
@@ -143,13 +145,19 @@ TENSCALE_HOST_DEVICE constexpr int elements_per_thread(Format format, int band, 
   return in_vector < in_registers ? in_vector : in_registers;
 }
 
+/// Expand's threads hold weights for each element unless they are wide, and also addresses if they
+/// are interleaved.
+TENSCALE_HOST_DEVICE constexpr int expand_elements(Format format, int band, Access access) {
+  const int count = elements_per_thread(format, band, access != Access::kWide);
+  return access == Access::kInterleaved && count > 4 ? 4 : count;
+}
+
 /// A strip is some consecutive output rows at one depth of one slab. A group of `lanes` threads
 /// marches down it.
 struct Strips {
   int64_t first_slab = 0;
   uint32_t count = 0;
   int32_t rows = 1;
-  int32_t prefetch = 0;
   Divisor per_plane;
   Divisor planes_per_slab;
   Divisor lanes;

@@ -5,7 +5,7 @@
 
 #include "tenscale/runtime.h"
 
-namespace tenscale::detail::cpu {
+namespace tenscale::detail {
 
 /// Runs `task` over [0, count) on the context's executor or on the pool, or only on this thread if
 /// `threaded` is false or it is itself running a task. An exception from any range is thrown here,
@@ -16,4 +16,4 @@ void parallel_for(std::int64_t count, bool threaded, const Context& context,
 void set_pool_size(int count);
 int pool_size();
 
-}  // namespace tenscale::detail::cpu
+}  // namespace tenscale::detail

@@ -1,4 +1,4 @@
-#include "cpu/parallel.h"
+#include "base/parallel.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -13,7 +13,7 @@
 
 #include "base/integers.h"
 
-namespace tenscale::detail::cpu {
+namespace tenscale::detail {
 namespace {
 
 /// Zero until it is first set or asked for.
@@ -133,4 +133,4 @@ int pool_size() {
   return chosen_size;
 }
 
-}  // namespace tenscale::detail::cpu
+}  // namespace tenscale::detail
