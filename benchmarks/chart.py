@@ -1,4 +1,4 @@
-"""Draw the results that `benchmarks.table --save` wrote, one panel for each device and direction."""
+"""Draw the results that `benchmarks.table --save` wrote."""
 
 import argparse
 import json

@@ -102,7 +102,8 @@ def compare_preprocessing(device: str) -> None:
         )
         theirs, ours = map(statistics.median, zip(*times, strict=True))
         print(
-            f"preprocess, {job}: {ours:.2f} ms (second batch {times[1][1]:.2f}); {peer.__name__} {theirs:.2f} ms; {theirs / ours:.1f} times as fast"
+            f"preprocess, {job}: {ours:.2f} ms (second batch {times[1][1]:.2f}); "
+            f"{peer.__name__} {theirs:.2f} ms; {theirs / ours:.1f} times as fast"
         )
 
 
@@ -134,13 +135,16 @@ def compare_argmax(device: str) -> None:
     assert (ours() != theirs()).float().mean() < 1e-4
     times = [min(wall_milliseconds(call, device) for _ in range(2)) for call in (ours, theirs)]
     print(
-        f"argmax of {tuple(logits.shape)}: {times[0]:.1f} ms and {memory[0]:.0f} MB more; PyTorch {times[1]:.1f} ms and {memory[1]:.0f} MB; {times[1] / times[0]:.1f} times as fast"
+        f"argmax of {tuple(logits.shape)}: {times[0]:.1f} ms and {memory[0]:.0f} MB more; "
+        f"PyTorch {times[1]:.1f} ms and {memory[1]:.0f} MB; "
+        f"{times[1] / times[0]:.1f} times as fast"
     )
 
     logits = torch.randn(1, 100, 96, 128, 128, device=device)
     scan = partial(ts.resize_argmax, logits, (400, 512, 512))
     print(
-        f"argmax of a 400x512x512 scan: {peak_megabytes(scan, device):.0f} MB more, {wall_milliseconds(scan, device):.0f} ms"
+        f"argmax of a 400x512x512 scan: {peak_megabytes(scan, device):.0f} MB more, "
+        f"{wall_milliseconds(scan, device):.0f} ms"
     )
 
 
@@ -148,8 +152,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     device = parser.parse_args().device
-    torch.set_num_threads(1)
-    ts.set_num_threads(1)
+    if device == "cpu":
+        torch.set_num_threads(1)
+        ts.set_num_threads(1)
     compare_argmax(device)
     timing.keep_freed_memory_mapped()
     compare_preprocessing(device)

@@ -94,12 +94,9 @@ def pillow(work: Workload, x: Tensor) -> Call | None:
 def fast_image_resize(work: Workload, x: Tensor) -> Call | None:
     import cykooz_resizer as fir
 
-    if work.dtype != torch.uint8 or work.channels != 3:
+    if work.dtype != torch.uint8 or not work.antialias:
         return None
-    kind = fir.FilterType.catmull_rom if work.mode == "bicubic" else fir.FilterType.bilinear
-    options = fir.ResizeOptions(
-        (fir.ResizeAlg.convolution if work.antialias else fir.ResizeAlg.interpolation)(kind)
-    )
+    options = fir.ResizeOptions(fir.ResizeAlg.convolution(fir.FilterType.catmull_rom))
     images = [
         fir.ImageData(*work.input[::-1], fir.PixelType.U8x3, image.tobytes())
         for image in _images(work, x)

@@ -84,7 +84,8 @@ def main() -> None:
     for way in ("forward", "backward"):
         floors = [result[0] for result in results if result[1] == way]
         print(
-            f"{way}: median {statistics.median(floors):.2f} floors, 95th percentile {np.percentile(floors, 95):.2f}"
+            f"{way}: median {statistics.median(floors):.2f} floors, "
+            f"95th percentile {np.percentile(floors, 95):.2f}"
         )
     for floors, way, case in sorted(results, reverse=True)[: given.worst]:
         print(f"{floors:6.1f} {way} {case}")

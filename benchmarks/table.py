@@ -108,7 +108,8 @@ def main() -> None:
     ts.set_num_threads(1)
 
     print(
-        "| Workload | Floor, us | Forward | Best peer | Backward | Best peer |\n|---|--:|--:|--:|--:|--:|"
+        "| Workload | Floor, us | Forward | Best peer | Backward | Best peer |\n"
+        "|---|--:|--:|--:|--:|--:|"
     )
     rows = []
     for work in workloads.load(given.device):

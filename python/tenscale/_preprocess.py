@@ -40,7 +40,8 @@ def _describe(number: int, image: Array, gpu: int) -> Image:
         raise TypeError(f"image {number} is {dtype}; it must be uint8")
     if len(shape) not in (2, 3) or place != gpu:
         raise ValueError(
-            f"image {number} has shape {tuple(shape)}; each must be (height, width, channels), all on one device"
+            f"image {number} has shape {tuple(shape)}; "
+            "each must be (height, width, channels), all on one device"
         )
     return (address, *shape, *strides) if len(shape) == 3 else (address, *shape, 1, *strides, 1)
 

@@ -22,10 +22,11 @@ class WindowedResize final : public Operation {
     window_count_ = 1;
     for (const TaskAxis& axis : task_.axes) {
       const double width = axis.map.profile().width;
-      const double per_part =
-          task_.source.device == Device::cpu() ? limits.per_cpu_part : limits.per_gpu_part;
+      const bool on_cpu = task_.source.device == Device::cpu();
+      const double per_part = on_cpu ? limits.per_cpu_part : limits.per_gpu_part;
       const int64_t length = axis.outputs.size();
-      const bool is_kept = static_cast<double>(length) * width <= limits.kept;
+      const bool is_kept =
+          static_cast<double>(length) * width <= (on_cpu ? limits.kept_on_cpu : limits.kept_on_gpu);
       window_size_.push_back(is_kept ? length
                                      : even_piece(length, std::max<int64_t>(per_part / width, 1)));
       window_count_ *= ceil_div(length, window_size_.back());

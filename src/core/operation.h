@@ -12,7 +12,8 @@ std::unique_ptr<Operation> prepare_on(Device device, const ResizeProblem& proble
 
 struct TapLimits {
   /// The most taps of one axis that an operation keeps.
-  double kept = 1 << 21;
+  double kept_on_cpu = 1 << 21;
+  double kept_on_gpu = 1 << 23;
   /// A longer axis is run in parts of this many, and its taps are made anew on every run. On the
   /// CPU each thread holds one part.
   double per_cpu_part = 1 << 14;

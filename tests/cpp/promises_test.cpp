@@ -65,7 +65,7 @@ TEST_P(Promises, AnAxisRunWindowByWindowKeepsItsBits) {
     resize.source.with_view(GetParam(), [&](const View& from) {
       result.with_view(GetParam(), [&](const View& to) {
         make_operation(make_task(from.layout, to.layout, resize.options, resize.direction),
-                       resize.direction, {40, 40, 40})
+                       resize.direction, {40, 40, 40, 40})
             ->run(from.data, to.data, {});
       });
     });

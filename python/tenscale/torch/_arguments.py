@@ -80,7 +80,7 @@ def _method(mode: str, count: int, align_corners: Any, antialias: Any) -> str | 
         mode == "lanczos" and (align_corners or not antialias)
     ):
         return None
-    return f"torch.{mode}{',align_corners' if align_corners else ''}{',antialias' if antialias else ''}"
+    return f"torch.{mode},align_corners={bool(align_corners)},antialias={bool(antialias)}"
 
 
 def _scaled(length: Any, scale: float) -> Any:

@@ -13,7 +13,8 @@ from torch.overrides import handle_torch_function, has_torch_function_unary
 
 from .._replacement import Replacements, copy_of
 from ._arguments import is_widened, resize_map, unpool_map
-from ._autograd import apply, is_transformed
+from ._autograd import _dispatch_modes, _has_storage, apply, is_transformed
+from ._kernels import run
 from ._operators import call_operator
 
 _OWN_INTERPOLATE = copy_of(F.interpolate)
@@ -32,8 +33,8 @@ def _is_ordinary(x: Any) -> bool:
         type(x) is Tensor
         and not _is_dynamo_tracing()
         and (x.is_cuda or x.is_cpu)
+        and _has_storage(x)
         and not (_is_tracing() or has_torch_function_unary(x) or x.is_nested)
-        and x.layout is torch.strided
     )
 
 
@@ -102,7 +103,8 @@ def interpolate(
             *how,
         )
         if resize is not None and not _is_autocasting():
-            return apply(resize, input)
+            is_followed = input.requires_grad or _dispatch_modes() or is_transformed()
+            return apply(resize, input) if is_followed else run(resize, input, None)
     if _is_overridden(input):
         public = F.interpolate if _REPLACEMENTS.are_on else interpolate
         names = ("mode", "align_corners", "recompute_scale_factor", "antialias")

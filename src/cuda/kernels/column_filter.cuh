@@ -78,7 +78,9 @@ class ColumnFilter {
   }
 
   __device__ __forceinline__ void prefetch_from(const std::byte* row) const {
-    if (kAccess != Access::kInterleaved) prefetch(row + from_[0]);
+#pragma unroll
+    for (int p = 0; p < (kAccess == Access::kInterleaved ? kPixels : 1); ++p)
+      prefetch(row + from_[p]);
   }
 
   __device__ std::byte* address(std::byte* row, int pixel) const { return row + to_[pixel]; }

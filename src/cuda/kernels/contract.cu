@@ -239,7 +239,8 @@ __device__ __forceinline__ void filter_columns(const Call& call, const Strip& st
 template <class Elements, int kBand, Access kAccess>
 __global__ void __launch_bounds__(
     kBlockThreads, resident_blocks(kBand, elements_per_thread(Elements::kFormat, kBand, false),
-                                   kAccess)) contract(const __grid_constant__ Call call) {
+                                   kAccess == Access::kInterleaved))
+    contract(const __grid_constant__ Call call) {
   using Shared = Batch<Elements, kBand, kAccess>;
   __shared__ Shared shared;
   const auto [strip_group, tile_number] = call.tiles.per_row.divide(blockIdx.x);

@@ -8,7 +8,8 @@ namespace {
 template <class Elements, int kBand, Access kAccess>
 __global__ void __launch_bounds__(
     kBlockThreads, resident_blocks(kBand, expand_elements(Elements::kFormat, kBand, kAccess),
-                                   kAccess)) expand(const __grid_constant__ Call call) {
+                                   kAccess != Access::kWide))
+    expand(const __grid_constant__ Call call) {
   const auto [number, lane] = call.strips.lanes.divide(blockIdx.x * kBlockThreads + threadIdx.x);
   if (number >= call.strips.count) return;
   const Strip strip = find_strip(call, number);

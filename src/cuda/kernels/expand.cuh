@@ -37,7 +37,8 @@ __device__ __forceinline__ void march(const Call& call, const Strip& strip, cons
     for (next = max(next, reach.begin); next < reach.end; ++next) {
       shift_up(held);
       const std::byte* from = plane + next * g.rows.in_stride;
-      if (next < last_input) columns.prefetch_from(from + g.rows.in_stride);
+      if (kAccess != Access::kInterleaved && next < last_input)
+        columns.prefetch_from(from + g.rows.in_stride);
       if (g.depth.is_identity) {
         columns.filter(from, held[kBand - 1]);
         continue;

@@ -36,20 +36,25 @@ __global__ void __launch_bounds__(kCompareThreads, kBand == 2 ? 6 : 4)
     }
   }
 
+  const Bounds inputs{row_reach(call, strip.rows.begin).begin,
+                      row_reach(call, strip.rows.end - 1).end};
   const std::byte* plane = strip.from;
   for (int id = 0; id < call.final_step.classes; ++id, plane += call.final_step.class_stride) {
+    for (int input = inputs.begin; input < inputs.end && id + 1 < call.final_step.classes;
+         ++input) {
+      columns.prefetch_from(plane + call.final_step.class_stride +
+                            input * call.geometry.rows.in_stride);
+    }
     int row = 0;
     march(call, strip, plane, columns, [&](const float(&sums)[kCount]) {
-      const Vector<float, kCount> held = best[row][threadIdx.x];
-      bool may_win = false;
+      Vector<float, kCount> held = best[row][threadIdx.x];
 #pragma unroll
-      for (int j = 0; j < kCount; ++j) may_win |= !(sums[j] <= held.at[j]);
-#pragma unroll
-      for (int j = 0; j < kCount && may_win; ++j) {
-        if (!beats(sums[j], held.at[j])) continue;
-        best[row][threadIdx.x].at[j] = sums[j];
-        winners[row][j][threadIdx.x] = id;
+      for (int j = 0; j < kCount; ++j) {
+        const bool wins = beats(sums[j], held.at[j]);
+        held.at[j] = wins ? sums[j] : held.at[j];
+        if (wins) winners[row][j][threadIdx.x] = id;
       }
+      best[row][threadIdx.x] = held;
       ++row;
     });
   }

@@ -27,8 +27,8 @@ __device__ __forceinline__ Bounds row_reach(const Call& call, int output) {
 }
 
 /// Limits the registers, which the compiler would else spend on addresses at the cost of threads.
-TENSCALE_HOST_DEVICE constexpr int resident_blocks(int band, int count, Access access) {
-  if (count > 4 && access == Access::kInterleaved) return 2;
+TENSCALE_HOST_DEVICE constexpr int resident_blocks(int band, int count, bool has_address_each) {
+  if (count > 4 && has_address_each) return 2;
   return band == 8 ? 2 : band * count <= 8 ? 4 : 3;
 }
 

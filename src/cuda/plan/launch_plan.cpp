@@ -102,10 +102,12 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
                          static_cast<double>(threads_per_row) / (kThreadsWanted * multiprocessors);
   double most = 16;
   if (plan.kernel == Kernel::kExpand) {
-    // Narrow elements need more rows to pay for their set-up.
-    const double inputs = (size_of(plan.out_type) < 4 ? 8 : 4) * plan.band;
-    most = std::clamp(inputs * plan.row_profile.growth(), 16.0,
-                      size_of(plan.out_type) < 4 ? 64.0 : 8.0 * plan.band);
+    // Narrow elements with their own weights, and planes, need more rows to pay for their set-up.
+    const bool sets_up_long =
+        (size_of(plan.out_type) < 4 && access != Access::kWide) || !g.depth.is_identity;
+    const double rows = 4 * plan.band * plan.row_profile.growth() * (sets_up_long ? 4 : 1);
+    most = std::clamp(rows, 8.0, sets_up_long ? 64.0 : 8.0 * plan.band);
+    if (plan.row_profile.growth() < 1) most = 4 * plan.band;
   }
   // Warps that drift apart write the two parts of an unaligned sector at different times, which is
   // slow (deeplab_logits).
