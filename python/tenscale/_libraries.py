@@ -27,7 +27,7 @@ def dtype_name(dtype: object) -> str:
     if type(dtype).__module__.startswith(("torch", "paddle")):
         return str(dtype).rpartition(".")[2].lower()
     try:
-        return np.dtype(dtype).name  # type: ignore[call-overload, no-any-return]
+        return np.dtype(dtype).name  # type: ignore[call-overload]
     except TypeError:
         raise TypeError(f"dtype is {dtype!r}; it must be a type such as 'float32'") from None
 

@@ -11,7 +11,7 @@ from ._maps import LinearMap
 runs = 0
 
 
-class TenscaleLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
+class TenscaleLayer(paddle.autograd.PyLayer):
     @staticmethod
     def forward(ctx: Any, x: Array, linear: LinearMap, indices: dict[str, Array]) -> Array:
         """`indices` is wrapped so that Paddle does not ask for its gradient."""

@@ -70,7 +70,7 @@ def resize_with_alpha(pixels: NDArray[np.uint8], **arguments: Any) -> NDArray[np
     weighted[..., :-1] *= weighted[..., -1:]
     result = resize(weighted, **arguments)
     result[..., :-1] /= np.maximum(result[..., -1:], trace)
-    return np.rint(result.clip(0, 255)).astype(np.uint8)  # type: ignore[no-any-return]
+    return np.rint(result.clip(0, 255)).astype(np.uint8)
 
 
 def resize_file(source: Path, destination: Path, given: argparse.Namespace) -> None:

@@ -137,14 +137,20 @@ def unpool_map(
     fits = isinstance(indices, Tensor) and indices.shape == x.shape and indices.device == x.device
     if not fits or indices.dtype not in (torch.int32, torch.int64) or x.dtype not in _DTYPES:
         return None
-    window = [
+    kernel, step, pad = [
         _integers(v, count)
         for v in (kernel_size, kernel_size if stride is None else stride, padding)
     ]
-    if None in window or x.ndim - count not in (1, 2) or not all(n > 0 for n in x.shape[1:]):
+    if (
+        kernel is None
+        or step is None
+        or pad is None
+        or x.ndim - count not in (1, 2)
+        or not all(n > 0 for n in x.shape[1:])
+    ):
         return None
     given = None if output_size is None else _integers(list(output_size), len(output_size)) or ()
-    size = unpooled_size(x.shape[-count:], *window, given)  # type: ignore[arg-type]
+    size = unpooled_size(x.shape[-count:], kernel, step, pad, given)
     if size is None:
         return None
     order = SUGGESTED if count == 2 and x.device.type != "cuda" else ROW_MAJOR

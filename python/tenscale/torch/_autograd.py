@@ -51,8 +51,8 @@ class TenscaleFunction(torch.autograd.Function):
         _remember(ctx, linear, _transposed(linear, x.shape, x.dtype), indices)
         return run(linear, x, indices) if _has_memory(x) else call_operator(linear, x, indices)
 
-    backward = staticmethod(_apply_transposed)  # type: ignore[assignment]
-    jvp = staticmethod(_apply_to_tangent)  # type: ignore[assignment]
+    backward = staticmethod(_apply_transposed)
+    jvp = staticmethod(_apply_to_tangent)
 
 
 class TenscaleTransformable(torch.autograd.Function):
@@ -67,8 +67,8 @@ class TenscaleTransformable(torch.autograd.Function):
         held, x, indices = inputs
         _remember(ctx, held.linear, held.linear.transposed(x.shape, dtype_name(x.dtype)), indices)
 
-    backward = staticmethod(_apply_transposed)  # type: ignore[assignment]
-    jvp = staticmethod(_apply_to_tangent)  # type: ignore[assignment]
+    backward = staticmethod(_apply_transposed)
+    jvp = staticmethod(_apply_to_tangent)
 
     @staticmethod
     def vmap(info: Any, in_dims: tuple[Any, ...], held: Any, *tensors: Any) -> tuple[Tensor, int]:
@@ -97,15 +97,15 @@ def is_transformed() -> bool:
 
 
 # The base class's own `apply` spends microseconds on checks that `apply` below has made.
-_record = super(torch.autograd.Function, TenscaleFunction).apply  # type: ignore[misc]
+_record = super(torch.autograd.Function, TenscaleFunction).apply
 
 
 def apply(linear: LinearMap, x: Tensor, indices: Tensor | None = None) -> Tensor:
     if _in_torch_func():
-        return TenscaleTransformable.apply(_Opaque(linear), x, indices)  # type: ignore[no-any-return, no-untyped-call]
+        return TenscaleTransformable.apply(_Opaque(linear), x, indices)
     if forward_ad._current_level < 0:
         if not _has_memory(x):
             return call_operator(linear, x, indices)
         if not (x.requires_grad and torch.is_grad_enabled()):
             return run(linear, x, indices)
-    return _record(linear, x, indices)  # type: ignore[no-any-return]
+    return _record(linear, x, indices)

@@ -60,7 +60,11 @@ def _is_served(x: Any) -> bool:
         return False
     if x.layout != torch.strided or x.is_nested or (x.is_cuda and torch.version.hip):
         return False
-    if torch.jit.is_tracing() or _is_exporting() or torch.onnx.is_in_onnx_export():
+    if (
+        (not _is_dynamo_tracing() and _is_tracing())
+        or _is_exporting()
+        or torch.onnx.is_in_onnx_export()
+    ):
         return False
     if _is_compiling():
         # A registered operator has no forward-mode derivative.
@@ -106,7 +110,7 @@ def interpolate(
             is_followed = input.requires_grad or _dispatch_modes() or is_transformed()
             return apply(resize, input) if is_followed else run(resize, input, None)
     if _is_overridden(input):
-        public = F.interpolate if _REPLACEMENTS.are_on else interpolate
+        public: Any = F.interpolate if _REPLACEMENTS.are_on else interpolate
         names = ("mode", "align_corners", "recompute_scale_factor", "antialias")
         return handle_torch_function(
             public,
@@ -115,11 +119,11 @@ def interpolate(
             size=size,
             scale_factor=scale_factor,
             **dict(zip(names, how, strict=True)),
-        )  # type: ignore[no-any-return]
+        )
     if resize is None and _is_served(input):
         resize = resize_map(input.shape, input.dtype, size, scale_factor, *how)
     if resize is None:
-        return _OWN_INTERPOLATE(input, size, scale_factor, *how)  # type: ignore[no-any-return]
+        return _OWN_INTERPOLATE(input, size, scale_factor, *how)
     if is_widened(input, mode, input.ndim - 2):
         resize = resize._replace(dtype="float32")
     return (call_operator if _is_compiling() else apply)(resize, input, None)
@@ -130,10 +134,10 @@ def _max_unpool(count: int, x: Tensor, indices: Tensor, *window: Any) -> Tensor:
         own, ours = list(_UNPOOLS.items())[count - 1]
         return handle_torch_function(
             own if _REPLACEMENTS.are_on else ours, (x,), x, indices, *window
-        )  # type: ignore[no-any-return]
+        )
     unpool = unpool_map(count, x, indices, *window) if _is_served(x) else None
     if unpool is None:
-        return _OWN_UNPOOL[count](x, indices, *window)  # type: ignore[no-any-return]
+        return _OWN_UNPOOL[count](x, indices, *window)
     x = x.float() if is_widened(x, "unpool", max(count, 2)) else x
     return (call_operator if _is_compiling() else apply)(unpool, x, indices)
 

@@ -104,7 +104,7 @@ def _register(operator: Any, tensor_count: int, make_map: Any) -> None:
         ctx.other_inputs = len(inputs) - 1
 
     def backward(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
-        (indices,) = ctx.saved_tensors or (None,)
+        indices: Any = ctx.saved_tensors[0] if tensor_count > 1 else None
         is_gather = indices is not None and not ctx.transposed.backward
         result = (scatter_add if is_gather else call_operator)(ctx.transposed, grad, indices)
         return result, *[None] * ctx.other_inputs
