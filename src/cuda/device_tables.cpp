@@ -25,18 +25,30 @@ DeviceTables::~DeviceTables() {
   try {
     const CurrentDevice current(device_);
     const RelaxedCapture relaxed;
+    // While a blocking stream is captured this is refused harmlessly, and the memory is kept.
+    if (is_used_on_default_stream_) record_use(cudaStreamLegacy);
     for (const Use& use : uses_) {
       check(cudaStreamWaitEvent(resources_.free_stream, use.last), "freeing taps");
       cudaEventDestroy(use.last);
     }
     if (!is_captured_) check(cudaFreeAsync(data_, resources_.free_stream), "freeing taps");
   } catch (const std::exception&) {
-    // The driver has shut down, or this is a forked child. Either way the memory is gone.
+    // Otherwise the driver has shut down or this is a forked child, and the memory is gone.
     return;
   }
 }
 
 void DeviceTables::note_use(cudaStream_t stream) const {
+  // The default stream is never captured or destroyed, so its event can wait until the tables are
+  // freed, which saves a small call a tenth of its time.
+  if (stream == nullptr) {
+    is_used_on_default_stream_ = true;
+    return;
+  }
+  record_use(stream);
+}
+
+void DeviceTables::record_use(cudaStream_t stream) const {
   constexpr std::string_view kDoing = "recording the use of taps";
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   check(cudaStreamIsCapturing(stream, &capture), kDoing);

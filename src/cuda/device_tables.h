@@ -1,6 +1,7 @@
 // Read-only memory on a device that outlives every kernel that uses it.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <mutex>
 #include <span>
@@ -37,9 +38,12 @@ class DeviceTables {
     cudaEvent_t last;
   };
 
+  void record_use(cudaStream_t stream) const;
+
   int device_;
   DeviceResources resources_;
   void* data_ = nullptr;
+  mutable std::atomic<bool> is_used_on_default_stream_ = false;
   mutable std::mutex mutex_;
   mutable std::vector<Use> uses_;
   /// A graph may be replayed at any time, so tables that one has captured are never freed.

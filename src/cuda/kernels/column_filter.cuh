@@ -78,11 +78,10 @@ class ColumnFilter {
   }
 
   __device__ __forceinline__ void prefetch_from(const std::byte* row) const {
-#pragma unroll
-    for (int p = 0; p < (kAccess == Access::kInterleaved ? kPixels : 1); ++p)
-      prefetch(row + from_[p]);
+    if (kAccess != Access::kInterleaved) prefetch(row + from_[0]);
   }
 
+  __device__ const std::byte* first_input(const std::byte* row) const { return row + from_[0]; }
   __device__ std::byte* address(std::byte* row, int pixel) const { return row + to_[pixel]; }
 
   __device__ __forceinline__ void store(std::byte* row, const Sum (&sums)[kCount]) const {

@@ -15,7 +15,7 @@ __global__ void __launch_bounds__(
   const Strip strip = find_strip(call, number);
   const ColumnFilter<Elements, kBand, kAccess> columns(call, lane);
   std::byte* to = strip.to + strip.rows.begin * call.geometry.rows.out_stride;
-  march(call, strip, strip.from, columns, [&](const auto& sums) {
+  march<kBand>(call, strip, strip.from, columns, [&](const auto& sums) {
     columns.store(to, sums);
     to += call.geometry.rows.out_stride;
   });

@@ -18,12 +18,11 @@ __device__ __forceinline__ void shift_up(Sum (&rows)[kRows][kCount]) {
 /// A thread owns a few elements of an output row and marches down its strip, whose inputs start at
 /// `plane`. It holds the last `kBand` input rows, already filtered along columns and depth, and so
 /// filters each only once. `emit(sums)` takes the output rows in turn.
-template <class Elements, int kBand, Access kAccess, class Emit>
+template <int kBand, class Filter, class Emit>
 __device__ __forceinline__ void march(const Call& call, const Strip& strip, const std::byte* plane,
-                                      const ColumnFilter<Elements, kBand, kAccess>& columns,
-                                      Emit emit) {
-  using Sum = typename Elements::Sum;
-  constexpr int kCount = ColumnFilter<Elements, kBand, kAccess>::kCount;
+                                      const Filter& columns, Emit emit) {
+  using Sum = typename Filter::Sum;
+  constexpr int kCount = Filter::kCount;
   const Geometry& g = call.geometry;
   const int last_input = row_reach(call, strip.rows.end - 1).end - 1;
   Sum held[kBand][kCount] = {};
@@ -37,8 +36,7 @@ __device__ __forceinline__ void march(const Call& call, const Strip& strip, cons
     for (next = max(next, reach.begin); next < reach.end; ++next) {
       shift_up(held);
       const std::byte* from = plane + next * g.rows.in_stride;
-      if (kAccess != Access::kInterleaved && next < last_input)
-        columns.prefetch_from(from + g.rows.in_stride);
+      if (next < last_input) columns.prefetch_from(from + g.rows.in_stride);
       if (g.depth.is_identity) {
         columns.filter(from, held[kBand - 1]);
         continue;

@@ -16,9 +16,38 @@ __device__ __forceinline__ void store_comparison(const Call& call, std::byte* to
                                         : write_any(to, call.tensors.to_type, result);
 }
 
-/// A thread marches down its strip once for each class, and keeps the leaders in shared memory.
+/// Filters a few classes at once, so that they share each row's taps. Past the last class it
+/// repeats that one, which cannot beat itself.
+template <class Columns, int kClasses>
+struct ClassFilter {
+  using Sum = float;
+  static constexpr int kCount = kClasses * Columns::kCount;
+
+  const Columns& columns;
+  int64_t class_stride;
+  int classes_left;
+
+  __device__ __forceinline__ void filter(const std::byte* row, float (&sums)[kCount]) const {
+#pragma unroll
+    for (int i = 0; i < kClasses; ++i) {
+      float of_class[Columns::kCount];
+      columns.filter(row + min(i, classes_left - 1) * class_stride, of_class);
+#pragma unroll
+      for (int j = 0; j < Columns::kCount; ++j) sums[i * Columns::kCount + j] = of_class[j];
+    }
+  }
+
+  __device__ __forceinline__ void prefetch_from(const std::byte* row) const {
+#pragma unroll
+    for (int i = 0; i < kClasses; ++i)
+      prefetch(columns.first_input(row + min(i, classes_left - 1) * class_stride));
+  }
+};
+
+/// A thread marches down its strip once for every few classes, and keeps the leaders in shared
+/// memory.
 template <class Elements, int kBand>
-__global__ void __launch_bounds__(kCompareThreads, kBand == 2 ? 6 : 4)
+__global__ void __launch_bounds__(kCompareThreads, 4)
     expand_and_compare(const __grid_constant__ Call call) {
   using Columns = ColumnFilter<Elements, kBand, Access::kInterleaved>;
   constexpr int kCount = Columns::kCount;
@@ -36,27 +65,28 @@ __global__ void __launch_bounds__(kCompareThreads, kBand == 2 ? 6 : 4)
     }
   }
 
-  const Bounds inputs{row_reach(call, strip.rows.begin).begin,
-                      row_reach(call, strip.rows.end - 1).end};
-  const std::byte* plane = strip.from;
-  for (int id = 0; id < call.final_step.classes; ++id, plane += call.final_step.class_stride) {
-    for (int input = inputs.begin; input < inputs.end && id + 1 < call.final_step.classes;
-         ++input) {
-      columns.prefetch_from(plane + call.final_step.class_stride +
-                            input * call.geometry.rows.in_stride);
-    }
+  constexpr int kClasses = kBand == 2 ? 4 : 2;
+  const FinalStep& step = call.final_step;
+  for (int first = 0; first < step.classes; first += kClasses) {
+    const ClassFilter<Columns, kClasses> filter{columns, step.class_stride,
+                                                int(step.classes - first)};
     int row = 0;
-    march(call, strip, plane, columns, [&](const float(&sums)[kCount]) {
-      Vector<float, kCount> held = best[row][threadIdx.x];
+    march<kBand>(call, strip, strip.from + first * step.class_stride, filter,
+                 [&](const auto& sums) {
+                   Vector<float, kCount> held = best[row][threadIdx.x];
 #pragma unroll
-      for (int j = 0; j < kCount; ++j) {
-        const bool wins = beats(sums[j], held.at[j]);
-        held.at[j] = wins ? sums[j] : held.at[j];
-        if (wins) winners[row][j][threadIdx.x] = id;
-      }
-      best[row][threadIdx.x] = held;
-      ++row;
-    });
+                   for (int j = 0; j < kCount; ++j) {
+                     int winner = -1;
+#pragma unroll
+                     for (int i = 0; i < kClasses; ++i) {
+                       const bool wins = beats(sums[i * kCount + j], held.at[j]);
+                       held.at[j] = wins ? sums[i * kCount + j] : held.at[j];
+                       winner = wins ? i : winner;
+                     }
+                     if (winner >= 0) winners[row][j][threadIdx.x] = first + winner;
+                   }
+                   best[row++][threadIdx.x] = held;
+                 });
   }
 
   for (int y = strip.rows.begin, row = 0; y < strip.rows.end; ++y, ++row) {

@@ -55,12 +55,17 @@ std::optional<ByteTiles> plan_byte_tiles(const Geometry& geometry, const ByteTab
       even_piece(geometry.channels, std::max<int64_t>(kLinesWanted / rows.axis.in_size, 32));
   std::optional<ByteTiles> best;
   double lowest = 0;
-  for (int across = 0; across < std::ssize(columns.tile_words); ++across) {
-    for (int down = 0; down < std::ssize(rows.tile_words); ++down) {
+  bool has_large = false;
+  // Tiles of fewer than 16 outputs a side are tried only while no larger one is the best.
+  constexpr int kSmallShift = 4;
+  const int largest = static_cast<int>(columns.tile_words.size()) - 1;
+  for (int across = largest; across >= (has_large ? kSmallShift : 0); --across) {
+    for (int down = largest; down >= (has_large ? kSmallShift : 0); --down) {
       // Odd pitches put the same word of neighbouring lines in different banks.
       const int64_t in_pitch = columns.tile_words[across] | 1;
       const int64_t between_pitch = rows.tile_words[down] | 1;
       const int64_t between = (between_pitch * channels) << across;
+      if (between >= kSharedWords) continue;
       const int64_t in_rows = std::min(4 * rows.tile_words[down], rows.axis.in_size);
       const int64_t room = std::min((kSharedWords - between) / (in_pitch * channels), in_rows);
       if (room < 1) continue;
@@ -71,8 +76,9 @@ std::optional<ByteTiles> plan_byte_tiles(const Geometry& geometry, const ByteTab
       const double cost = static_cast<double>(column_tiles * row_tiles) *
                           (staged + kCostOfBlock * static_cast<double>(ceil_div(in_rows, batch))) *
                           (batch * channels < kLinesWanted / 2 ? 1.2 : 1);
-      if (best && cost >= lowest) continue;
+      if (best && cost > lowest) continue;
       lowest = cost;
+      has_large = std::min(across, down) >= kSmallShift;
       best = ByteTiles{.columns = columns.axis,
                        .rows = rows.axis,
                        .tile_columns = 1 << across,

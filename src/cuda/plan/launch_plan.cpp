@@ -108,6 +108,7 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
     const double rows = 4 * plan.band * plan.row_profile.growth() * (sets_up_long ? 4 : 1);
     most = std::clamp(rows, 8.0, sets_up_long ? 64.0 : 8.0 * plan.band);
     if (plan.row_profile.growth() < 1) most = 4 * plan.band;
+    if (g.rows.is_identity || plan.format == Format::kFixedPoint) most = std::max(most, 16.0);
   }
   // Warps that drift apart write the two parts of an unaligned sector at different times, which is
   // slow (deeplab_logits).
