@@ -4,7 +4,6 @@ from typing import TypedDict
 
 from . import _core
 from ._arguments import integer
-from ._threads import one_thread as one_thread
 
 
 class Info(TypedDict):

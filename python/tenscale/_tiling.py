@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._runtime import one_thread
+from ._threads import one_thread
 from ._window import resize_window, source_window
 
 

@@ -19,9 +19,9 @@ constexpr int64_t kMaxElements = int64_t{1} << 59;
 Dims dense_strides(const Dims& shape, const Dims& order) {
   Dims strides(shape.size());
   int64_t stride = 1;
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    strides[*axis] = stride;
-    stride *= std::max<int64_t>(shape[*axis], 1);
+  for (int64_t place = std::ssize(order) - 1; place >= 0; --place) {
+    strides[order[place]] = stride;
+    stride *= std::max<int64_t>(shape[order[place]], 1);
   }
   return strides;
 }

@@ -59,6 +59,7 @@ def test_a_graph_captures_a_first_call_and_outlives_the_plan_cache():
             torch._assert_async(((y - 1).abs() < 1e-6).all())
     graph.replay()
     assert all(map(torch.equal, captured, expected))
+    # The tables of these shapes take over 500 MB. This assumes that nothing else uses the GPU.
     assert free_before - torch.cuda.mem_get_info()[0] < 400 << 20
 
 

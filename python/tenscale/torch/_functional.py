@@ -19,7 +19,7 @@ from ._operators import call_operator
 
 _OWN_INTERPOLATE = copy_of(F.interpolate)
 _OWN_UNPOOL = {count: copy_of(getattr(F, f"max_unpool{count}d")) for count in (1, 2, 3)}
-_cached_resize_map = lru_cache(maxsize=1024, typed=True)(resize_map)
+_cached_resize_map = lru_cache(maxsize=1024)(resize_map)
 _NUMBERS = frozenset((int, float))
 _is_compiling = torch.compiler.is_compiling
 _is_dynamo_tracing = torch.compiler.is_dynamo_compiling

@@ -15,7 +15,8 @@ from .._threads import torch_context
 #: How many times tenscale's kernels have run. Tests read it.
 runs = 0
 
-_empty = torch.empty_strided
+_empty_on_current_gpu: Any = torch._C._dynamo.guards._empty_strided_cuda
+_current_gpu: Any = getattr(torch._C, "_cuda_getDevice", None)
 _current_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)
 _stream_context = lru_cache(maxsize=64)(_core.Context)
 
@@ -94,7 +95,11 @@ def run(linear: LinearMap, x: Tensor, indices: Tensor | None) -> Tensor:
         x = x.resolve_neg()
     gpu = x.get_device()
     call, shape, strides, dtype, device = _prepared(linear, x.shape, x.stride(), x.dtype, gpu)
-    y = _empty(shape, strides, dtype=dtype, device=device)
+    # The allocator of compiled code is a microsecond faster, but knows only the current GPU.
+    if gpu >= 0 and gpu == _current_gpu():
+        y = _empty_on_current_gpu(shape, strides, dtype)
+    else:
+        y = torch.empty_strided(shape, strides, dtype=dtype, device=device)
     call.run(
         x.data_ptr(),
         y.data_ptr(),
