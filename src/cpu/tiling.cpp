@@ -50,7 +50,7 @@ class TileModel {
  private:
   [[nodiscard]] int64_t inputs_for(const Extents& tile, int axis) const {
     const ResizedAxis& resized = problem_.axes[axis];
-    const double steps = static_cast<double>(tile[block_dim(problem_, axis)] - 1);
+    const auto steps = static_cast<double>(tile[block_dim(problem_, axis)] - 1);
     const double reach = std::ceil(steps / resized.whole.growth() + resized.whole.width);
     return std::min(resized.in_size, static_cast<int64_t>(reach));
   }
