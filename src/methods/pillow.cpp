@@ -33,8 +33,9 @@ Rule window_rule(Filter filter, double start, double step) {
   const double radius = filter.radius * stretch;
   auto fill = [=, inverse = 1 / stretch](int64_t output, Row& row) {
     const double centre = start + (static_cast<double>(output) + 0.5) * step;
-    const auto begin = std::clamp<int64_t>(centre - radius + 0.5, 0, row.in_size() - 1);
-    const auto end = std::clamp<int64_t>(centre + radius + 0.5, begin + 1, row.in_size());
+    const auto begin = std::clamp<int64_t>(std::trunc(centre - radius + 0.5), 0, row.in_size() - 1);
+    const auto end =
+        std::clamp<int64_t>(std::trunc(centre + radius + 0.5), begin + 1, row.in_size());
     const double rounding_error = 0x1p-50 * (centre + radius) * inverse;
     for (int64_t j = begin; j < end; ++j) {
       row.add(j,

@@ -78,7 +78,7 @@ TEST(GpuPlan, OrdinaryResizesNeverTakeTheDirectKernel) {
   Random random(2);
   for (int i = 0; i < 2000; ++i) {
     const auto length = [&] { return random.between(40, 640); };
-    const int64_t channels = random.among<int64_t>({1, 3, 21, 256, 1000});
+    const auto channels = random.among<int64_t>({1, 3, 21, 256, 1000});
     const Dims from{length(), length(), channels};
     const Dims to{length(), length(), channels};
     const auto* method = random.among<const char*>({"linear", "cubic", "area", "torch.bicubic"});
