@@ -120,6 +120,15 @@ def test_a_box_is_a_region_and_has_a_gradient(on, rng):
     ("arguments", "message"),
     [
         ({}, "exactly one of scales and sizes"),
+        (
+            {
+                "sizes": [3],
+                "axes": [2],
+                "roi": [0, 1e30],
+                "coordinate_transformation_mode": "tf_crop_and_resize",
+            },
+            "box is",
+        ),
         ({"scales": [2, 2]}, "scales has 2 entries"),
         ({"scales": [2, 2, 2, 2]}, "1 to 3 axes"),
         ({"sizes": [3, 3], "axes": [2, -2]}, "twice"),

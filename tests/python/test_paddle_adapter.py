@@ -110,9 +110,9 @@ def test_errors_are_paddles(arguments):
 
 
 class Model(paddle.nn.Layer):
-    def __init__(self):
+    def __init__(self, convolution=None):
         super().__init__()
-        self.convolution = paddle.nn.Conv2D(3, 4, 3, padding=1)
+        self.convolution = convolution or paddle.nn.Conv2D(3, 4, 3, padding=1)
         self.up, self.unpool = (
             paddle.nn.Upsample(scale_factor=2, mode="bicubic"),
             paddle.nn.MaxUnPool2D(2),
@@ -131,7 +131,9 @@ def test_a_model_is_unchanged_and_a_static_graph_goes_to_paddle(rng):
     with tp.enable():
         got = with_gradient(model, x)
         assert counter.runs == before + 6
-        static = paddle.jit.to_static(lambda x: model(x), full_graph=True)(paddle.to_tensor(x))
+        static = paddle.jit.to_static(Model(model.convolution), full_graph=True)(
+            paddle.to_tensor(x)
+        )
     with_gradient(model, x)
     assert counter.runs == before + 6
     for a, b in zip((*got, static.numpy()), (*expected, expected[0]), strict=True):

@@ -80,18 +80,44 @@ void plan_contract(Launch& launch, const KernelPlan& plan, const RowLayout& in,
                    const RowLayout& out) {
   const int count = elements_per_thread(plan.format, plan.band, false);
   const bool has_vector_pixels = plan.tile_channels % count == 0 && in.has_vector_pixels(count);
-  if (plan.format != Format::kMixed) {
-    if (plan.tile_channels == plan.geometry.channels && in.has_vector_rows(count))
-      launch.access = Access::kPacked;
-    if (has_vector_pixels)
-      launch.access = out.has_vector_pixels(count) ? Access::kWide : Access::kPacked;
+  const bool has_vector_rows =
+      plan.tile_channels == plan.geometry.channels && in.has_vector_rows(count);
+  if (plan.format != Format::kMixed && (has_vector_pixels || has_vector_rows)) {
+    launch.access =
+        has_vector_pixels && out.has_vector_pixels(count) ? Access::kWide : Access::kPacked;
   }
   launch.call.strips.channels = plan.tile_channels;
   launch.call.strips.lanes = plan.tile_lanes;
 }
 
 /// Long strips spread a thread's set-up, and the input rows that neighbouring strips both read,
-/// over more rows. Short ones give the GPU enough threads.
+/// over more rows. The lengths are those that timed best on an H100, over benchmarks/workloads.csv.
+double longest_expand_strip(const KernelPlan& plan, Access access) {
+  const bool is_narrow = size_of(plan.out_type) < 4;
+  const double growth = plan.row_profile.growth();
+  const double short_strip = 4 * plan.band;
+  // Warps that drift apart write the two parts of an unaligned sector at different times, which is
+  // slow (deeplab_logits).
+  if (access == Access::kInterleaved && !is_narrow) return short_strip;
+  const bool reads_much = plan.geometry.rows.is_identity || plan.format == Format::kFixedPoint;
+  const double least = reads_much ? 16 : 8;
+  if (growth < 1) return std::max(short_strip, least);
+  // Narrow elements with weights of their own, and planes, take long to set up (segformer_head).
+  if ((is_narrow && access != Access::kWide) || !plan.geometry.depth.is_identity) {
+    return std::min(4 * short_strip * growth, 64.0);
+  }
+  return std::clamp(short_strip * growth, least, 2 * short_strip);
+}
+
+double longest_strip(const KernelPlan& plan, Access access, int64_t threads_per_row) {
+  if (plan.kernel == Kernel::kExpand) return longest_expand_strip(plan, access);
+  // Long rows of whole pixels have almost no set-up (vae_decode_cl).
+  const bool copies_long_rows =
+      plan.kernel == Kernel::kPick && threads_per_row > kBlockThreads && plan.geometry.channels > 1;
+  return copies_long_rows ? 4 : 16;
+}
+
+/// Shortens the strips if the GPU would else have too few threads.
 int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_row,
                    int multiprocessors) {
   const Geometry& g = plan.geometry;
@@ -100,22 +126,7 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
   constexpr double kThreadsWanted = 1024;
   const double filling = static_cast<double>(g.slabs * g.depth.out_size * g.rows.out_size) *
                          static_cast<double>(threads_per_row) / (kThreadsWanted * multiprocessors);
-  double most = 16;
-  if (plan.kernel == Kernel::kExpand) {
-    // Narrow elements with their own weights, and planes, need more rows to pay for their set-up.
-    const bool sets_up_long =
-        (size_of(plan.out_type) < 4 && access != Access::kWide) || !g.depth.is_identity;
-    const double rows = 4 * plan.band * plan.row_profile.growth() * (sets_up_long ? 4 : 1);
-    most = std::clamp(rows, 8.0, sets_up_long ? 64.0 : 8.0 * plan.band);
-    if (plan.row_profile.growth() < 1) most = 4 * plan.band;
-    if (g.rows.is_identity || plan.format == Format::kFixedPoint) most = std::max(most, 16.0);
-  }
-  // Warps that drift apart write the two parts of an unaligned sector at different times, which is
-  // slow (deeplab_logits).
-  if (plan.kernel == Kernel::kExpand && access == Access::kInterleaved &&
-      size_of(plan.out_type) >= 4)
-    most = 4 * plan.band;
-  if (plan.kernel == Kernel::kPick && threads_per_row * 16 > 4096 && g.channels > 1) most = 4;
+  const double most = longest_strip(plan, access, threads_per_row);
   const int64_t rows =
       even_piece(g.rows.out_size, static_cast<int64_t>(std::clamp(filling, 1.0, most)));
   return plan.kernel == Kernel::kContract && rows > 4
