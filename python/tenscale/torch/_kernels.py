@@ -15,7 +15,7 @@ from .._threads import torch_context
 #: How many times tenscale's kernels have run. Tests read it.
 runs = 0
 
-_empty_on_current_gpu: Any = torch._C._dynamo.guards._empty_strided_cuda
+_empty_on_current_gpu: Any = torch._C._dynamo.guards._empty_strided_cuda  # type: ignore[attr-defined]
 _current_gpu: Any = getattr(torch._C, "_cuda_getDevice", None)
 _current_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)
 _stream_context = lru_cache(maxsize=64)(_core.Context)
