@@ -160,13 +160,16 @@ def test_what_is_not_served_goes_to_pytorch():
     x = torch.rand(1, 2, 8, 8)
     expected = Both()(x)
     converters = [lambda model: torch.export.export(model, (x,)).module()]
-    if hasattr(torch.jit, "script"):
-        converters += [torch.jit.script, lambda model: torch.jit.trace(model, x)]
+    if hasattr(torch.jit, "trace"):
+        converters.append(lambda model: torch.jit.trace(model, x))
     with tt.enable():
         for convert in converters:
             runs, got = runs_of(lambda converted=convert(Both()): converted(x))  # noqa: B008
             assert runs == 0
             assert_close(got, expected)
+        # PyTorch cannot script its own unpooling module.
+        scripted = torch.jit._script.script(Both().up)
+        assert runs_of(lambda: scripted(x).shape) == (0, (1, 2, 12, 12))
         quantized = torch.quantize_per_tensor(x, 0.1, 0, torch.quint8)
         assert F.interpolate(quantized, 4).is_quantized
         assert "interpolate" in torch.fx.symbolic_trace(nn.Upsample(4)).code
