@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fork_safe.h"
+#include "core/layout.h"
 #include "core/operation.h"
 #include "core/plan_cache.h"
 #include "core/resize_task.h"
@@ -62,6 +63,7 @@ std::vector<double> weights(std::int64_t in_size, std::int64_t out_size,
   one_axis.axes = {0};
   const detail::ResizeTask task = detail::make_task(
       {DType::kFloat64, {in_size}}, {DType::kFloat64, {out_size}}, one_axis, Direction::kForward);
+  detail::check_shape("the matrix", {out_size, in_size});
   std::vector<double> matrix(out_size * in_size);
   const detail::Taps taps = task.axes[0].map.taps({0, out_size});
   for (std::int64_t row = 0; row < out_size; ++row) {

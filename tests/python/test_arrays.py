@@ -165,6 +165,11 @@ def test_bad_calls_are_refused(arguments, error, message):
         ts.resize(**{"x": IMAGE, "size": (9, 4), **arguments})
 
 
+def test_an_enormous_matrix_is_refused():
+    with pytest.raises(ValueError, match="the matrix has shape"):
+        ts.weights(2**31 - 1, 2**31 - 1)
+
+
 def test_thread_count():
     before = ts.get_num_threads()
     ts.set_num_threads(3)
