@@ -60,8 +60,10 @@ class Library(ABC):
         """Return `x`, or a copy if its memory does not hold plain, aligned values."""
         return x
 
-    def prepare_to_write(self, out: Array) -> None:  # noqa: B027
+    def prepare_to_write(self, out: Array) -> None:
         """Refuse an array that must not be written to."""
+        if self.needs_gradient(out):
+            raise ValueError("out requires a gradient; it must be a tensor that does not")
 
     def needs_gradient(self, x: Array) -> bool:
         return False
@@ -170,8 +172,7 @@ class Torch(Library):
         return x.resolve_neg()
 
     def prepare_to_write(self, out: Array) -> None:
-        if self.needs_gradient(out):
-            raise ValueError("out requires a gradient; it must be a tensor that does not")
+        super().prepare_to_write(out)
         sys.modules["torch"].autograd.graph.increment_version(out)
 
     def needs_gradient(self, x: Array) -> bool:
@@ -216,10 +217,6 @@ class Paddle(Library):
             return host_context()
         stream = sys.modules["paddle"].device.current_stream(x.place)
         return _core.Context(stream.stream_base.cuda_stream)
-
-    def prepare_to_write(self, out: Array) -> None:
-        if self.needs_gradient(out):
-            raise ValueError("out requires a gradient; it must be a tensor that does not")
 
     def needs_gradient(self, x: Array) -> bool:
         return bool(not x.stop_gradient and sys.modules["paddle"].is_grad_enabled())

@@ -59,10 +59,8 @@ def _moved(images: list[Array], device: Any) -> list[Array]:
     }
     for i, image in on_host.items():
         _describe(i, image, CPU)
-    packed = torch.empty(
-        sum(image.size for image in on_host.values()), dtype=torch.uint8, pin_memory=True
-    )
     sizes = [image.size for image in on_host.values()]
+    packed = torch.empty(sum(sizes), dtype=torch.uint8, pin_memory=True)
     for part, image in zip(packed.split(sizes), on_host.values(), strict=True):
         part.numpy().reshape(image.shape)[...] = image
     parts = iter(packed.to(device, non_blocking=True).split(sizes))

@@ -33,12 +33,13 @@ def _run(
     shape: list[int],
     dtype: object,
     out: Array | None,
-    how: tuple[Any, ...],
+    plain: tuple[Any, ...],
+    how: _core.ResizeOptions,
     backward: bool,
 ) -> Array:
-    """`how` holds the arguments of `resize_options`."""
+    """`how` is made from `plain`, which a framework needs because it cannot trace the former."""
     if out is None and (apply := library_of(name, x).tracker(x)):
-        axes, methods, scale, box = map(tuple, plain_options(*how))
+        axes, methods, scale, box = map(tuple, plain)
         size = tuple(shape[axis] for axis in axes)
         result_type = dtype_name(x.dtype if dtype is None else dtype)
         return apply(
@@ -47,7 +48,7 @@ def _run(
     source = Operand(name, x)
     result, view = source.result(shape, dtype, out)
     function = _core.resize_backward if backward else _core.resize
-    function(source.view, view, resize_options(*how), source.context)
+    function(source.view, view, how, source.context)
     return result
 
 
@@ -87,9 +88,10 @@ def resize(
     name, given = ("scale", scale) if size is None else ("size", size)
     entries, axes = per_axis(name, given, axes, x.shape, library.often_channels_last)
     sizes = [] if size is None else integers("size", entries)
-    how = (axes, method, entries if size is None else None, box, options)
-    shape = _core.resized_shape(x.shape, resize_options(*how), sizes)
-    return _run("x", x, shape, dtype, out, how, backward=False)
+    plain = plain_options(axes, method, entries if size is None else None, box, options)
+    how = _core.ResizeOptions(*plain)
+    shape = _core.resized_shape(x.shape, how, sizes)
+    return _run("x", x, shape, dtype, out, plain, how, backward=False)
 
 
 def resize_backward(
@@ -113,7 +115,8 @@ def resize_backward(
         "input_size", input_size, axes, grad.shape, library.often_channels_last
     )
     shape = with_sizes("input_size", grad.shape, axes, integers("input_size", entries))
-    return _run("grad", grad, shape, None, out, (axes, method, scale, box, options), backward=True)
+    plain = plain_options(axes, method, scale, box, options)
+    return _run("grad", grad, shape, None, out, plain, _core.ResizeOptions(*plain), backward=True)
 
 
 def weights(

@@ -68,7 +68,7 @@ def _is_served(x: Any) -> bool:
         return False
     if _is_compiling():
         # A registered operator has no forward-mode derivative.
-        return not is_transformed() and (torch.compiler.is_dynamo_compiling() or _is_known(x))
+        return not is_transformed() and (_is_dynamo_tracing() or _is_known(x))
     return _is_known(x)
 
 
@@ -80,7 +80,7 @@ def _is_known(x: Tensor) -> bool:
 
 
 def _is_overridden(x: Any) -> bool:
-    return not torch.compiler.is_dynamo_compiling() and has_torch_function_unary(x)
+    return not _is_dynamo_tracing() and has_torch_function_unary(x)
 
 
 def interpolate(

@@ -50,11 +50,7 @@ def result_layout(
     stride = 1
     for axis in inner_first:
         result_strides[axis] = stride
-        stride = (
-            stride * torch.sym_max(result[axis], 1)
-            if isinstance(result[axis], torch.SymInt)
-            else stride * max(result[axis], 1)
-        )
+        stride = stride * torch.sym_max(result[axis], 1)
     return result, result_strides
 
 
