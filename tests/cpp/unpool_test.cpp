@@ -10,12 +10,8 @@ TENSCALE_ON_EACH_DEVICE(Unpool);
 template <class Function>
 void run(Function function, Device device, Tensor& source, Tensor& indices, Tensor& destination,
          const UnpoolOptions& options) {
-  source.with_view(device, [&](const View& from) {
-    indices.with_view(device, [&](const View& places) {
-      destination.with_view(device,
-                            [&](const View& to) { function(from, places, to, options, {}); });
-    });
-  });
+  with_views(device, {&source, &indices, &destination},
+             [&](const auto& views) { function(views[0], views[1], views[2], options, {}); });
 }
 
 TEST_P(Unpool, MatchesAPlainLoopWithDuplicatesAndBadIndices) {

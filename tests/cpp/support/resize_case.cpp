@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/message.h"
 #include "core/layout.h"
 #include "core/operation.h"
 #include "methods/family.h"
@@ -111,13 +110,7 @@ ResizeCase ResizeCase::random(int64_t seed) {
   ResizeCase made{options, direction, Tensor(source, random.one_in(6) ? 1 : 0), destination,
                   random.one_in(6) ? 3 : 0};
   fill(made.source, random);
-  if (in_type >= DType::kFloat16 && random.one_in(4)) {
-    std::vector<double> values = made.source.values();
-    for (const double odd : {HUGE_VAL, -HUGE_VAL, std::nan("")}) {
-      values[random.between(0, std::ssize(values) - 1)] = odd;
-    }
-    made.source.set_values(values);
-  }
+  if (in_type >= DType::kFloat16 && random.one_in(4)) spoil(made.source, random);
   return made;
 }
 
@@ -128,10 +121,7 @@ ResizeTask ResizeCase::task() const {
 std::string ResizeCase::describe() const {
   std::string text = direction == Direction::kForward ? "forward" : "backward";
   for (const Method& method : options.methods) text += " " + method.text();
-  for (const Layout* layout : {&source.layout(), &destination}) {
-    text += concat("; ", name_of(layout->dtype), " ", layout->shape, " by ", layout->strides);
-  }
-  return text;
+  return text + "; " + text_of(source.layout()) + "; " + text_of(destination);
 }
 
 Backend Backend::usual(Device device) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 
+#include "base/message.h"
 #include "core/layout.h"
 #include "cpu/scalar.h"
 #ifdef TENSCALE_WITH_CUDA
@@ -16,11 +17,10 @@ namespace tenscale::test {
 namespace {
 
 constexpr std::byte kUnwritten{0xA5};
-constexpr int64_t kMargin = 64;
 
 }  // namespace
 
-Tensor::Tensor(const Layout& layout, int64_t shift)
+Tensor::Tensor(const Layout& layout, int64_t shift, int64_t margin)
     : layout_(checked_input("tensor", layout)), offsets_{0} {
   const int64_t element = size_of(layout.dtype);
   for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
@@ -34,9 +34,9 @@ Tensor::Tensor(const Layout& layout, int64_t shift)
   }
   Span reach;
   for (const int64_t at : offsets_) reach = {std::min(reach.begin, at), std::max(reach.end, at)};
-  origin_ = kMargin + shift * element - reach.begin;
+  origin_ = margin + shift * element - reach.begin;
   for (int64_t& offset : offsets_) offset += origin_;
-  memory_.assign(origin_ + reach.end + element + kMargin, kUnwritten);
+  memory_.assign(origin_ + reach.end + element + margin, kUnwritten);
 }
 
 std::vector<double> Tensor::values() const {
@@ -94,6 +94,37 @@ void Tensor::with_view(Device device, const std::function<void(const View&)>& us
 #endif
 }
 
+void with_views(Device device, const std::vector<Tensor*>& tensors,
+                const std::function<void(const std::vector<View>&)>& use) {
+  std::vector<View> views;
+  const std::function<void()> place_next = [&] {
+    if (views.size() == tensors.size()) return use(views);
+    tensors[views.size()]->with_view(device, [&](const View& view) {
+      views.push_back(view);
+      place_next();
+    });
+  };
+  place_next();
+}
+
+Tensor part_of(const Tensor& whole, const Dims& axes, const std::vector<Range>& ranges) {
+  Dims shape = whole.layout().shape;
+  Bytes bits = whole.bits();
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const int64_t step =
+        element_count({shape.begin() + axes[i] + 1, shape.end()}) * size_of(whole.layout().dtype);
+    Bytes kept;
+    for (auto line = bits.begin(); line != bits.end(); line += shape[axes[i]] * step) {
+      kept.insert(kept.end(), line + ranges[i].begin * step, line + ranges[i].end * step);
+    }
+    bits = std::move(kept);
+    shape[axes[i]] = ranges[i].end - ranges[i].begin;
+  }
+  Tensor part(layout_like(whole.layout(), shape), 0, 0);
+  part.set_bits(bits);
+  return part;
+}
+
 Layout random_layout(Random& random, DType type, const Dims& shape, bool irregular) {
   Dims order(shape.size());
   std::iota(order.begin(), order.end(), 0);
@@ -117,12 +148,31 @@ void fill(Tensor& tensor, Random& random) {
   tensor.set_values(values);
 }
 
+void spoil(Tensor& tensor, Random& random) {
+  std::vector<double> values = tensor.values();
+  for (const double odd : {HUGE_VAL, -HUGE_VAL, std::nan("")}) {
+    values[random.between(0, std::ssize(values) - 1)] = odd;
+  }
+  tensor.set_values(values);
+}
+
 bool same_bits(const Tensor& a, const Tensor& b) {
   if (a.bits() == b.bits()) return true;
   return a.layout().dtype >= DType::kFloat16 &&
          std::ranges::equal(a.values(), b.values(), [](double x, double y) {
            return std::isnan(x) ? std::isnan(y) : x == y && std::signbit(x) == std::signbit(y);
          });
+}
+
+Tensor resized(Device device, Tensor& source, const Layout& layout, const ResizeOptions& options) {
+  Tensor result(layout);
+  with_views(device, {&source, &result},
+             [&](const auto& views) { resize(views[0], views[1], options); });
+  return result;
+}
+
+std::string text_of(const Layout& layout) {
+  return concat(name_of(layout.dtype), " ", layout.shape, " by ", layout.strides);
 }
 
 bool has_gpu() {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <functional>
 #include <random>
+#include <string>
 #include <vector>
 
 #include "base/dtype.h"
@@ -28,6 +29,11 @@ class Random {
   bool one_in(int64_t count) { return between(1, count) == 1; }
   /// In [0, 1).
   double fraction() { return static_cast<double>(engine_() >> 11) * 0x1p-53; }
+  /// A part of [0, length) that is not empty.
+  Range range(int64_t length) {
+    const int64_t begin = between(0, length - 1);
+    return {begin, between(begin + 1, length)};
+  }
   template <class T>
   T among(const std::vector<T>& choices) {
     return choices[between(0, std::ssize(choices) - 1)];
@@ -40,8 +46,9 @@ class Random {
 /// Its memory lives on the host, with a margin around the elements.
 class Tensor {
  public:
-  /// `shift` moves the elements off a 64-byte boundary, by that many elements.
-  explicit Tensor(const Layout& layout, int64_t shift = 0);
+  /// `shift` moves the elements off a 64-byte boundary, by that many elements. With a `margin` of
+  /// zero bytes the allocation ends where they do, so that a sanitizer sees a read beyond them.
+  explicit Tensor(const Layout& layout, int64_t shift = 0, int64_t margin = 64);
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
   /// In row-major order.
@@ -63,14 +70,29 @@ class Tensor {
   Dims offsets_;
 };
 
+/// As `Tensor::with_view`, for several at once.
+void with_views(Device device, const std::vector<Tensor*>& tensors,
+                const std::function<void(const std::vector<View>&)>& use);
+
+/// A copy of the `ranges` along `axes`, in the same memory order and with no margin.
+Tensor part_of(const Tensor& whole, const Dims& axes, const std::vector<Range>& ranges);
+
 /// Row-major, or with `irregular` in any order, with gaps and with reversed axes.
 Layout random_layout(Random& random, DType type, const Dims& shape, bool irregular);
 
 /// Values that the type holds, of both signs where it has them.
 void fill(Tensor& tensor, Random& random);
 
+/// Overwrites three elements of a float tensor with NaN and the infinities.
+void spoil(Tensor& tensor, Random& random);
+
 /// All NaNs count as one.
 bool same_bits(const Tensor& a, const Tensor& b);
+
+/// The public `resize`, into a new tensor.
+Tensor resized(Device device, Tensor& source, const Layout& layout, const ResizeOptions& options);
+
+std::string text_of(const Layout& layout);
 
 bool has_gpu();
 
