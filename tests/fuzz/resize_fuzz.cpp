@@ -1,26 +1,15 @@
 // Fuzzes method text, shapes, strides and options through the public API. A call must either be
 // refused before it writes, or write all of its result and nothing else, the same way each time.
-#include <fuzzer/FuzzedDataProvider.h>
-#include <tenscale/tenscale.h>
-
-#include <algorithm>
-#include <array>
-#include <bit>
 #include <cstdlib>
+#include <cstring>
+#include <functional>
 #include <iostream>
-#include <limits>
-#include <numeric>
-#include <random>
-#include <utility>
 
-namespace tenscale {
+#include "arguments.h"
+
+namespace tenscale::fuzz {
 namespace {
 
-using Bytes = std::vector<std::uint8_t>;
-using std::int64_t;
-
-/// In the order of DType.
-constexpr std::array<int64_t, 13> kElementBytes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};
 /// Small tensors keep the fuzzer at hundreds of calls a second.
 constexpr int64_t kMaxElements = 4096;
 
@@ -40,142 +29,52 @@ bool accepts(const auto& call) {
   }
 }
 
-/// Draws arguments that are mostly plausible. Zero bytes give the plainest choice.
-class Arguments {
- public:
-  Arguments(const std::uint8_t* data, std::size_t size) : input_(data, size) {}
+using Call = std::function<void(const View& output)>;
 
-  int64_t between(int64_t low, int64_t high) { return input_.ConsumeIntegralInRange(low, high); }
-  bool one_in(int64_t count) { return between(1, count) == count; }
-
-  int64_t any_integer() {
-    const auto bits = input_.ConsumeIntegral<int64_t>();
-    return bits >> between(0, 63);
+/// `again` is another way to make the same call.
+void check_writes(const Layout& output, const Call& call, const Call& again) {
+  Tensor first(output);
+  if (!accepts([&] { call(first.view()); })) {
+    require(first.memory == Bytes(first.memory.size()), "a refused call writes nothing");
+    return;
   }
-
-  double number() {
-    using Limits = std::numeric_limits<double>;
-    if (!one_in(4)) return static_cast<double>(between(0, 255)) / 32;
-    if (one_in(2)) return std::bit_cast<double>(input_.ConsumeIntegral<int64_t>());
-    return input_.PickValueInArray({-1.0, Limits::denorm_min(), 1e-30, 1e9, 1e30, Limits::max(),
-                                    Limits::infinity(), Limits::quiet_NaN()});
-  }
-
-  Method method() {
-    static const std::vector<MethodInfo> kMethods = methods();
-    if (one_in(32)) return input_.ConsumeRandomLengthString(64);
-    const MethodInfo& info = kMethods[between(0, std::ssize(kMethods) - 1)];
-    Method method(info.name);
-    for (const std::string& option : info.options) {
-      if (one_in(3)) method = with_option(method, option.substr(0, option.find('=')));
+  Tensor second = first;
+  std::ranges::fill(second.memory, 0xFF);
+  require(accepts([&] { again(second.view()); }), "what is taken once is taken again");
+  for (std::size_t i = 0; i < first.memory.size(); ++i) {
+    if (first.is_element[i] != 0) {
+      require(first.memory[i] == second.memory[i], "each element gets the same bits every time");
+    } else {
+      require(first.memory[i] == 0 && second.memory[i] == 0xFF, "gaps are left alone");
     }
-    return method;
   }
-
-  ResizeOptions options(int64_t rank) {
-    ResizeOptions options{.methods = {method()}};
-    Dims axes = order(rank);
-    axes.resize(between(1, std::min<int64_t>(rank, 3)));
-    if (one_in(32)) axes.push_back(any_integer());
-    options.axes = axes;
-    const bool has_methods = one_in(8);
-    const bool has_scale = one_in(4);
-    const bool has_box = one_in(4);
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      if (has_methods && i > 0) options.methods.push_back(method());
-      if (has_scale) options.scale.push_back(number());
-      if (has_box) options.box.push_back({number(), number()});
-    }
-    options.scale_sets_size = !one_in(4);
-    return options;
-  }
-
-  Dims lengths(int64_t count, int64_t budget) {
-    Dims lengths(count);
-    for (int64_t& length : lengths) {
-      length = one_in(64) ? 0 : between(1, std::min<int64_t>(budget, one_in(4) ? 600 : 9));
-      budget /= std::max<int64_t>(length, 1);
-    }
-    return lengths;
-  }
-
-  Dims any_integers(int64_t count) {
-    Dims values(count);
-    for (int64_t& value : values) value = any_integer();
-    return values;
-  }
-
-  DType dtype() { return static_cast<DType>(between(0, std::ssize(kElementBytes) - 1)); }
-
-  /// In any order, with gaps, reversed axes, and now and then a broadcast or an overlap.
-  Dims strides(const Dims& shape) {
-    Dims strides(shape.size());
-    int64_t step = one_in(8) ? 2 : 1;
-    for (const int64_t axis : order(std::ssize(shape))) {
-      strides[axis] = one_in(32) ? between(0, 3) : one_in(6) ? -step : step;
-      step = step * std::max<int64_t>(shape[axis], 1) + (one_in(4) ? 1 : 0);
-    }
-    return strides;
-  }
-
- private:
-  Method with_option(const Method& method, const std::string& name) {
-    static constexpr std::array kChoices{"asymmetric",
-                                         "align_corners",
-                                         "half_pixel_symmetric",
-                                         "pytorch_half_pixel",
-                                         "tf_crop_and_resize",
-                                         "round_prefer_ceil",
-                                         "floor",
-                                         "ceil"};
-    if (one_in(16)) return method.text() + "," + name + "=" + input_.ConsumeRandomLengthString(24);
-    if (name.ends_with("n_mode") || name == "nearest_mode") {
-      return method.with(name, input_.PickValueInArray(kChoices));
-    }
-    return method.with(name, one_in(4) ? number() : static_cast<double>(between(0, 1)));
-  }
-
-  Dims order(int64_t rank) {
-    Dims axes(rank);
-    std::iota(axes.rbegin(), axes.rend(), 0);
-    for (int64_t i = 0; i < rank; ++i) std::swap(axes[i], axes[between(i, rank - 1)]);
-    return axes;
-  }
-
-  FuzzedDataProvider input_;
-};
-
-/// Memory that ends where the tensor does, so that the sanitizer sees any access beyond it.
-struct Tensor {
-  explicit Tensor(const Layout& given) : layout(given) {
-    const int64_t element = kElementBytes[static_cast<int>(layout.dtype)];
-    for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
-      for (const int64_t offset : std::exchange(offsets, {})) {
-        for (int64_t i = 0; i < layout.shape[axis]; ++i) {
-          offsets.push_back(offset + i * layout.strides[axis] * element);
-        }
-      }
-    }
-    if (offsets.empty()) return;
-    origin = -std::ranges::min(offsets);
-    is_element.resize(origin + std::ranges::max(offsets) + element);
-    for (const int64_t offset : offsets) std::fill_n(&is_element[origin + offset], element, 1);
-    memory.resize(is_element.size());
-  }
-
-  View view() { return {memory.data() + origin, layout}; }
-
-  Layout layout;
-  /// Of each element from the first, in bytes.
-  Dims offsets{0};
-  int64_t origin = 0;
-  Bytes is_element;
-  Bytes memory;
-};
-
-void check_text(const Method& method) {
-  require(Method(method.text()).text() == method.text(), "a method's text parses back to it");
 }
+
+void check_writes(const Layout& output, const Call& call) { check_writes(output, call, call); }
+
+/// Passes over a case that would be slow, as if it had been refused.
+const Dims& affordable(const Dims& shape) {
+  double count = 1;
+  for (const int64_t length : shape) count *= static_cast<double>(std::max<int64_t>(length, 1));
+  if (count > 4 * kMaxElements) throw std::invalid_argument("too large");
+  return shape;
+}
+
+struct Resize {
+  explicit Resize(Arguments& draw)
+      : from(draw.lengths(draw.rank(), kMaxElements)), options(draw.options(std::ssize(from))) {
+    for (const Method& method : options.methods) {
+      require(Method(method.text()).text() == method.text(), "a method's text parses back to it");
+    }
+    const bool has_size = options.scale.empty() || !options.scale_sets_size;
+    const Dims size = draw.lengths(has_size ? std::ssize(options.axes) : 0, kMaxElements);
+    to = affordable(resized_shape(from, options, size));
+  }
+
+  Dims from;
+  ResizeOptions options;
+  Dims to;
+};
 
 /// Shapes and strides of any size are safe to ask about.
 void fuzz_shapes(Arguments& draw) {
@@ -189,53 +88,159 @@ void fuzz_shapes(Arguments& draw) {
 }
 
 void fuzz_resize(Arguments& draw) {
-  const int64_t rank = draw.between(1, draw.one_in(8) ? 9 : 4);
-  const ResizeOptions options = draw.options(rank);
-  for (const Method& method : options.methods) check_text(method);
-  Dims from = draw.lengths(rank, kMaxElements);
-  const bool has_size = options.scale.empty() || !options.scale_sets_size;
-  Dims to = resized_shape(from, options,
-                          draw.lengths(has_size ? std::ssize(options.axes) : 0, kMaxElements));
-  const auto times = [](int64_t count, int64_t length) { return count * (length + !length); };
-  if (std::accumulate(to.begin(), to.end(), int64_t{1}, times) > 4 * kMaxElements) return;
+  Resize call(draw);
   const bool is_backward = draw.one_in(4);
-  if (is_backward) std::swap(from, to);
-
-  const DType type = draw.one_in(4) ? DType::kUInt8 : draw.dtype();
-  Tensor source({type, from, draw.strides(from)});
-  std::minstd_rand random(draw.between(1, 255));
-  for (std::uint8_t& byte : source.memory) byte = random() >> 8 & (type == DType::kBool ? 1 : 255);
-  Tensor first({draw.one_in(4) ? draw.dtype() : type, to, draw.strides(to)});
-  Tensor second = first;
-  std::ranges::fill(second.memory, 0xFF);
-
-  if (!accepts([&] {
-        (is_backward ? resize_backward : resize)(source.view(), first.view(), options, {});
-      })) {
-    require(first.memory == Bytes(first.memory.size()), "a refused call writes nothing");
-    return;
-  }
-  require(accepts([&] {
-            const auto plan = is_backward ? ResizePlan::backward : ResizePlan::forward;
-            plan(source.layout, second.layout, options).run(source.view().data, second.view().data);
-          }),
-          "a plan takes what the call takes");
-  for (std::size_t i = 0; i < first.memory.size(); ++i) {
-    if (first.is_element[i] != 0) {
-      require(first.memory[i] == second.memory[i], "each element gets the same bits every time");
-    } else {
-      require(first.memory[i] == 0 && second.memory[i] == 0xFF, "gaps are left alone");
-    }
-  }
+  if (is_backward) std::swap(call.from, call.to);
+  const auto function = is_backward ? resize_backward : resize;
+  const auto plan = is_backward ? ResizePlan::backward : ResizePlan::forward;
+  Tensor source = draw.tensor(draw.one_in(4) ? DType::kUInt8 : draw.dtype(), call.from);
+  check_writes(
+      draw.layout(draw.dtype(source.layout.dtype), call.to),
+      [&](const View& output) { function(source.view(), output, call.options, {}); },
+      [&](const View& output) {
+        plan(source.layout, output.layout, call.options).run(source.view().data, output.data);
+      });
 }
 
+void fuzz_argmax(Arguments& draw) {
+  Resize call(draw);
+  const int64_t position = draw.between(0, std::ssize(call.to) - 1);
+  const int64_t axis = draw.one_in(16) ? draw.any_integer() : position;
+  call.to.erase(call.to.begin() + position);
+  Tensor logits = draw.tensor(draw.dtype(), call.from);
+  check_writes(draw.layout(draw.dtype(DType::kInt64), call.to), [&](const View& output) {
+    resize_argmax(logits.view(), output, axis, call.options);
+  });
+}
+
+void fuzz_threshold(Arguments& draw) {
+  const Resize call(draw);
+  const auto threshold = static_cast<float>(draw.number());
+  Tensor logits = draw.tensor(draw.dtype(), call.from);
+  check_writes(draw.layout(draw.dtype(DType::kBool), call.to), [&](const View& output) {
+    resize_threshold(logits.view(), output, threshold, call.options);
+  });
+}
+
+void fuzz_labels(Arguments& draw) {
+  const Resize call(draw);
+  Tensor labels = draw.tensor(draw.dtype(), call.from);
+  check_writes(draw.layout(draw.dtype(labels.layout.dtype), call.to),
+               [&](const View& output) { resize_labels(labels.view(), output, call.options); });
+}
+
+void fuzz_window(Arguments& draw) {
+  Resize call(draw);
+  // A window is cheap on an axis of any length, as long as the ratio stays the same.
+  const bool can_stretch = call.options.scale.empty() && call.options.box.empty();
+  const auto place = [&](std::size_t i) {
+    return (call.options.axes[i] + std::ssize(call.from)) % std::ssize(call.from);
+  };
+  Window window;
+  for (std::size_t i = 0; i < call.options.axes.size(); ++i) {
+    const int64_t stretch = can_stretch && draw.one_in(4) ? draw.between(1, 1 << 28) : 1;
+    window.input_size.push_back(call.from[place(i)] * stretch);
+    window.size.push_back(call.to[place(i)] * stretch);
+    window.ranges.push_back(draw.range(window.size[i], call.to[place(i)]));
+  }
+  const std::vector<Range> inputs = source_window(window, call.options);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto [begin, end] = inputs[i];
+    require(0 <= begin && begin < end && end <= window.input_size[i], "a source lies in the input");
+    call.from[place(i)] = end - begin;
+    call.to[place(i)] = window.ranges[i].end - window.ranges[i].begin;
+  }
+  const bool is_labels = draw.one_in(4);
+  Tensor block = draw.tensor(draw.dtype(), affordable(call.from));
+  check_writes(draw.layout(draw.dtype(block.layout.dtype), call.to), [&](const View& output) {
+    is_labels ? resize_labels(block.view(), output, call.options, {}, &window)
+              : resize_window(block.view(), output, window, call.options);
+  });
+}
+
+void fuzz_preprocess(Arguments& draw) {
+  PreprocessOptions options{.size = draw.lengths(draw.between(1, 2), kMaxElements),
+                            .method = draw.method()};
+  if (draw.one_in(2)) options.crop = draw.lengths(2, kMaxElements);
+  if (draw.one_in(4)) options.rescale = draw.number();
+  for (std::vector<double>* list : {&options.mean, &options.std}) {
+    list->resize(draw.one_in(4) ? draw.between(1, 3) : 0);
+    for (double& value : *list) value = draw.number();
+  }
+  const int64_t channels = draw.between(1, 5);
+  const bool has_boxes = draw.one_in(4);
+  std::vector<Tensor> images;
+  for (int64_t i = draw.between(1, 3); i > 0; --i) {
+    Dims shape = draw.lengths(draw.one_in(32) ? draw.between(0, 3) : 2, kMaxElements);
+    shape.push_back(channels);
+    images.push_back(draw.tensor(draw.one_in(32) ? draw.dtype() : DType::kUInt8, shape));
+    if (!has_boxes || shape.size() < 2) continue;
+    Rectangle box{draw.between(0, shape[0]), draw.between(0, shape[1])};
+    box.height = draw.one_in(32) ? draw.any_integer() : draw.between(0, shape[0] - box.top);
+    box.width = draw.between(0, shape[1] - box.left);
+    if (draw.one_in(32)) box.left = draw.any_integer();
+    options.boxes.push_back(box);
+  }
+  std::vector<ConstView> views;
+  for (Tensor& image : images) views.push_back(image.view());
+  const Dims shape = affordable(preprocessed_shape(views, options));
+  check_writes(draw.layout(draw.dtype(DType::kFloat32), shape),
+               [&](const View& batch) { preprocess(views, batch, options); });
+}
+
+/// Sets indices within [0, count), and returns whether it then spoiled one.
+bool set_indices(Arguments& draw, Tensor& indices, int64_t count) {
+  const auto set = [&](int64_t offset, int64_t index) {
+    const int64_t bytes = kElementBytes[static_cast<int>(indices.layout.dtype)];
+    std::memcpy(&indices.memory[indices.origin + offset], &index, bytes);
+  };
+  std::minstd_rand random(draw.between(1, 255));
+  for (const int64_t offset : indices.offsets) set(offset, static_cast<int64_t>(random()) % count);
+  if (indices.offsets.empty() || !draw.one_in(4)) return false;
+  const int64_t excess = draw.between(0, 1 << 30);
+  set(indices.offsets[random() % indices.offsets.size()],
+      draw.one_in(2) ? -1 - excess : count + excess);
+  return true;
+}
+
+void fuzz_unpool(Arguments& draw) {
+  const Dims pooled = draw.lengths(draw.rank(), kMaxElements);
+  const Dims axes = draw.axes(std::ssize(pooled));
+  const Dims size = draw.lengths(std::ssize(axes), kMaxElements);
+  const Dims unpooled = affordable(unpooled_shape(pooled, {axes}, size));
+  Tensor indices(draw.layout(draw.dtype(draw.one_in(2) ? DType::kInt32 : DType::kInt64), pooled));
+  const bool has_bad_index = set_indices(
+      draw, indices, std::accumulate(size.begin(), size.end(), int64_t{1}, std::multiplies()));
+  const bool check = draw.one_in(2);
+  const bool is_backward = draw.one_in(2);
+  Tensor source = draw.tensor(draw.dtype(), is_backward ? unpooled : pooled);
+  check_writes(draw.layout(draw.dtype(source.layout.dtype), is_backward ? pooled : unpooled),
+               [&](const View& output) {
+                 bool all_valid = true;
+                 bool has_thrown = false;
+                 try {
+                   (is_backward ? max_unpool_backward : max_unpool)(
+                       source.view(), indices.view(), output, {axes, check, &all_valid}, {});
+                 } catch (const std::out_of_range&) {
+                   has_thrown = true;
+                 }
+                 require(all_valid != has_bad_index && has_thrown == (check && has_bad_index),
+                         "a bad index is reported, and nothing else is");
+               });
+}
+
+/// The plain resize has the most paths, so it gets the most turns.
+constexpr std::array kTargets{fuzz_resize, fuzz_resize,     fuzz_resize,    fuzz_resize,
+                              fuzz_shapes, fuzz_argmax,     fuzz_threshold, fuzz_labels,
+                              fuzz_window, fuzz_preprocess, fuzz_unpool};
+
 }  // namespace
-}  // namespace tenscale
+}  // namespace tenscale::fuzz
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  tenscale::Arguments draw(data, size);
-  const auto fuzz = draw.one_in(8) ? tenscale::fuzz_shapes : tenscale::fuzz_resize;
-  tenscale::accepts([&] { fuzz(draw); });
+  namespace fuzz = tenscale::fuzz;
+  fuzz::Arguments draw(data, size);
+  fuzz::accepts([&] { fuzz::kTargets[draw.between(0, std::ssize(fuzz::kTargets) - 1)](draw); });
   return 0;
 }
