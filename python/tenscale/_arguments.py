@@ -154,6 +154,23 @@ def per_axis(
     return entries, list(last)
 
 
+def size_or_scale(
+    size: Sizes | None,
+    scale: Scales | None,
+    axes: Axes | None,
+    shape: Sequence[int],
+    often_channels_last: bool,
+) -> tuple[list[int], list[float] | None, list[int]]:
+    """Return the sizes, the scales and their axes. What was not given is empty or None."""
+    if (size is None) == (scale is None):
+        raise ValueError(f"size is {size!r} and scale is {scale!r}; give exactly one of them")
+    if size is None:
+        entries, axes = per_axis("scale", scale, axes, shape, often_channels_last)
+        return [], reals("scale", entries), axes
+    entries, axes = per_axis("size", size, axes, shape, often_channels_last)
+    return integers("size", entries), None, axes
+
+
 def with_sizes(
     name: str, shape: Sequence[int], axes: Sequence[int], size: Sequence[int]
 ) -> list[int]:

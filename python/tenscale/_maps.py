@@ -43,6 +43,22 @@ def unpooled_size(
     return size if fits else None
 
 
+def run_resize(
+    x: Array,
+    shape: Sequence[int],
+    how: _core.ResizeOptions,
+    backward: bool,
+    dtype: object,
+    out: Array | None = None,
+    row_major: bool = False,
+) -> Array:
+    source = Operand("grad" if backward else "x", x)
+    result, view = source.result(shape, dtype, out, row_major)
+    function = _core.resize_backward if backward else _core.resize
+    function(source.view, view, how, source.context)
+    return result
+
+
 class Resize(NamedTuple):
     size: tuple[Any, ...]
     axes: tuple[int, ...]
@@ -61,12 +77,10 @@ class Resize(NamedTuple):
         return _core.ResizeOptions(self.axes, self.methods, self.scale, self.box, False)
 
     def run(self, x: Array) -> Array:
-        source = Operand("x", x)
-        shape = with_sizes("size", source.shape, self.axes, self.size)
-        result, view = source.result(shape, self.dtype, row_major=self.order == ROW_MAJOR)
-        function = _core.resize_backward if self.backward else _core.resize
-        function(source.view, view, self.options(), source.context)
-        return result
+        shape = with_sizes("size", x.shape, self.axes, self.size)
+        return run_resize(
+            x, shape, self.options(), self.backward, self.dtype, row_major=self.order == ROW_MAJOR
+        )
 
 
 class Unpool(NamedTuple):

@@ -20,36 +20,21 @@ from ._arguments import (
     per_axis,
     plain_options,
     resize_options,
+    size_or_scale,
     with_sizes,
 )
 from ._libraries import Array, dtype_name, library_of
-from ._maps import Resize, from_the_end
-from ._operands import Operand
+from ._maps import Resize, from_the_end, run_resize
 
 
-def _run(
-    name: str,
-    x: Array,
-    shape: list[int],
-    dtype: object,
-    out: Array | None,
-    plain: tuple[Any, ...],
-    how: _core.ResizeOptions,
-    backward: bool,
-) -> Array:
-    """`how` is made from `plain`, which a framework needs because it cannot trace the former."""
-    if out is None and (apply := library_of(name, x).tracker(x)):
-        axes, methods, scale, box = map(tuple, plain)
-        size = tuple(shape[axis] for axis in axes)
-        result_type = dtype_name(x.dtype if dtype is None else dtype)
-        return apply(
-            Resize(size, from_the_end(axes, x.ndim), methods, result_type, scale, box, backward), x
-        )
-    source = Operand(name, x)
-    result, view = source.result(shape, dtype, out)
-    function = _core.resize_backward if backward else _core.resize
-    function(source.view, view, how, source.context)
-    return result
+def _as_map(
+    x: Array, shape: list[int], dtype: object, plain: tuple[Any, ...], backward: bool
+) -> Resize:
+    """A framework cannot trace the core's options, so this takes them from `plain_options`."""
+    axes, methods, scale, box = map(tuple, plain)
+    size = tuple(shape[axis] for axis in axes)
+    result_type = dtype_name(x.dtype if dtype is None else dtype)
+    return Resize(size, from_the_end(axes, x.ndim), methods, result_type, scale, box, backward)
 
 
 def resize(
@@ -83,15 +68,13 @@ def resize(
         gradient if `x` needs one.
     """
     library = library_of("x", x)
-    if (size is None) == (scale is None):
-        raise ValueError(f"size is {size!r} and scale is {scale!r}; give exactly one of them")
-    name, given = ("scale", scale) if size is None else ("size", size)
-    entries, axes = per_axis(name, given, axes, x.shape, library.often_channels_last)
-    sizes = [] if size is None else integers("size", entries)
-    plain = plain_options(axes, method, entries if size is None else None, box, options)
+    sizes, scales, axes = size_or_scale(size, scale, axes, x.shape, library.often_channels_last)
+    plain = plain_options(axes, method, scales, box, options)
     how = _core.ResizeOptions(*plain)
     shape = _core.resized_shape(x.shape, how, sizes)
-    return _run("x", x, shape, dtype, out, plain, how, backward=False)
+    if out is None and (apply := library.tracker(x)):
+        return apply(_as_map(x, shape, dtype, plain, backward=False), x)
+    return run_resize(x, shape, how, backward=False, dtype=dtype, out=out)
 
 
 def resize_backward(
@@ -116,7 +99,10 @@ def resize_backward(
     )
     shape = with_sizes("input_size", grad.shape, axes, integers("input_size", entries))
     plain = plain_options(axes, method, scale, box, options)
-    return _run("grad", grad, shape, None, out, plain, _core.ResizeOptions(*plain), backward=True)
+    how = _core.ResizeOptions(*plain)
+    if out is None and (apply := library.tracker(grad)):
+        return apply(_as_map(grad, shape, None, plain, backward=True), grad)
+    return run_resize(grad, shape, how, backward=True, dtype=None, out=out)
 
 
 def weights(

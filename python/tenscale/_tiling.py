@@ -31,7 +31,7 @@ class WholeResize:
             "input_size": [self.input_shape[axis] for axis in self.axes],
             "size": [self.shape[axis] for axis in self.axes],
             "window": [window[axis] for axis in self.axes],
-            "method": self.methods[0] if len(self.methods) == 1 else self.methods,
+            "method": self.methods,
             "scale": self.scale,
             "box": self.box,
         }

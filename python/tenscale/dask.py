@@ -11,11 +11,9 @@ from ._arguments import (
     Scales,
     Sizes,
     box_list,
-    integers,
     method_list,
-    per_axis,
-    reals,
     resize_options,
+    size_or_scale,
 )
 from ._extra import needing_dask_extra
 
@@ -62,14 +60,10 @@ def resize(
         A Dask array with the bits that `tenscale.resize` gives for the whole array in C order.
     """
     _check_array(array)
-    if (size is None) == (scale is None):
-        raise ValueError(f"size is {size!r} and scale is {scale!r}; give exactly one of them")
     box, dtype = options.pop("box", None), options.pop("dtype", None)
-    name, given = ("scale", scale) if size is None else ("size", size)
-    entries, axes = per_axis(name, given, axes, array.shape, often_channels_last=True)
-    scales = reals("scale", entries) if size is None else None
+    sizes, scales, axes = size_or_scale(size, scale, axes, array.shape, often_channels_last=True)
     how = resize_options(axes, method, scales, box, options)
-    shape = _core.resized_shape(array.shape, how, [] if scales else integers("size", entries))
+    shape = _core.resized_shape(array.shape, how, sizes)
     whole = WholeResize(
         input_shape=array.shape,
         shape=tuple(shape),
