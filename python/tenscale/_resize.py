@@ -101,6 +101,12 @@ def resize_backward(
     plain = plain_options(axes, method, scale, box, options)
     how = _core.ResizeOptions(*plain)
     if out is None and (apply := library.tracker(grad)):
+        # A map's scale only says where to sample, so the core would not compare it with the size.
+        if scale is not None and (made := _core.resized_shape(shape, how, [])) != list(grad.shape):
+            raise ValueError(
+                f"scale {scale} turns shape {tuple(shape)} into {tuple(made)}, "
+                f"not {tuple(grad.shape)}"
+            )
         return apply(_as_map(grad, shape, None, plain, backward=True), grad)
     return run_resize(grad, shape, how, backward=True, dtype=None, out=out)
 

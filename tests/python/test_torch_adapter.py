@@ -219,6 +219,14 @@ def test_first_and_second_derivatives_in_both_modes(device):
         assert torch.autograd.gradgradcheck(function, x, check_fwd_over_rev=True)
 
 
+@pytest.mark.parametrize("tracked", [False, True])
+def test_a_scale_must_give_the_gradients_size(tracked):
+    grad = torch.ones(8, requires_grad=tracked)
+    assert ts.resize_backward(grad, 4, "torch.nearest", scale=2.2).tolist() == [3, 2, 2, 1]
+    with pytest.raises(ValueError, match=r"turns shape \(4,?\) into \(12,?\), not \(8,?\)"):
+        ts.resize_backward(grad, 4, "torch.nearest", scale=3)
+
+
 def test_torch_func(device):
     x, functions = differentiable(device)
     x, batch = x.detach(), torch.rand(3, *x.shape, dtype=x.dtype, device=device)
