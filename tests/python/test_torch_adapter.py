@@ -227,6 +227,13 @@ def test_a_scale_must_give_the_gradients_size(tracked):
         ts.resize_backward(grad, 4, "torch.nearest", scale=3)
 
 
+def test_a_nan_at_a_skipped_index_stays_out_of_the_second_derivative():
+    grad = torch.ones(3, requires_grad=True)
+    gathered = ts.max_unpool_backward(grad, torch.tensor([1, 7]), axes=0, check=False)
+    gathered.backward(torch.tensor([1, torch.nan]))
+    assert grad.grad.tolist() == [0, 1, 0]
+
+
 def test_torch_func(device):
     x, functions = differentiable(device)
     x, batch = x.detach(), torch.rand(3, *x.shape, dtype=x.dtype, device=device)

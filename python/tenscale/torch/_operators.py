@@ -86,7 +86,8 @@ def scatter_add(gather: Unpool, x: Tensor, indices: Tensor) -> Tensor:
     x, indices = (t.movedim(gather.axes, last).flatten(last[0]) for t in (x, indices.long()))
     total = torch.Size(gather.size).numel()
     is_valid = (indices >= 0) & (indices < total)
-    sums = x.new_zeros((*x.shape[:-1], total)).scatter_add(-1, indices * is_valid, x * is_valid)
+    kept = x.masked_fill(~is_valid, 0)
+    sums = x.new_zeros((*x.shape[:-1], total)).scatter_add(-1, indices * is_valid, kept)
     return sums.unflatten(-1, gather.size).movedim(last, gather.axes)
 
 
