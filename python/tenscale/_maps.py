@@ -96,7 +96,7 @@ class Unpool(NamedTuple):
         return Unpool(size, self.axes, SKIP, not self.backward, self.order)
 
     def run(self, x: Array, indices: Array, out: Array | None = None, all_valid: int = 0) -> Array:
-        source, places = Operand("x", x), Operand("indices", indices)
+        source, places = Operand("grad" if self.backward else "x", x), Operand("indices", indices)
         shape = (
             places.shape
             if self.backward

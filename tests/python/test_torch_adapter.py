@@ -234,6 +234,14 @@ def test_a_nan_at_a_skipped_index_stays_out_of_the_second_derivative():
     assert grad.grad.tolist() == [0, 1, 0]
 
 
+def test_unpool_names_the_argument_that_a_gradient_cannot_take():
+    x, indices = torch.ones(3, requires_grad=True), torch.arange(3)
+    with pytest.raises(TypeError, match="indices is a ndarray"):
+        ts.max_unpool(x, indices.numpy(), 5)
+    with pytest.raises(ValueError, match=r"^grad requires a gradient"):
+        ts.max_unpool_backward(x, indices, axes=0, out=torch.empty(3))
+
+
 def test_torch_func(device):
     x, functions = differentiable(device)
     x, batch = x.detach(), torch.rand(3, *x.shape, dtype=x.dtype, device=device)

@@ -41,6 +41,10 @@ def _apply_to_tangent(ctx: Any, _: None, tangent: Tensor, __: object) -> Tensor:
 def _remember(ctx: Any, linear: LinearMap, transposed: LinearMap, indices: Tensor | None) -> None:
     ctx.linear, ctx.transposed = linear, transposed
     if indices is not None:
+        if not isinstance(indices, Tensor):
+            raise TypeError(
+                f"indices is a {type(indices).__name__}; for a gradient it must be a PyTorch tensor"
+            )
         ctx.save_for_backward(indices)
         ctx.save_for_forward(indices)
 
