@@ -107,7 +107,7 @@ def test_every_node_test_of_the_specification(on, node_tests):
         np.testing.assert_allclose(got, expected, rtol=test.rtol, atol=test.atol, err_msg=test.name)
 
 
-def test_a_box_is_a_region_and_has_a_gradient(on, rng):
+def test_a_box_is_a_region_and_has_a_gradient(on):
     method = "onnx.linear,coordinate_transformation_mode=tf_crop_and_resize,extrapolation_value=9"
     x = np.arange(5.0)
     np.testing.assert_allclose(on(ts.resize, x, 4, method, box=[(5, 3)]), [9, 4, 3, 2])

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from .. import identify
+from .._npy import is_npy, read_npy
 from .console import REFUSALS, complain, integers
-from .files import is_npy, read_npy
 from .pictures import read_picture
 
 

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import resize
+from .._arguments import MOST_CHANNELS
+from .._npy import is_npy, read_npy
 from .console import REFUSALS, complain, integers, show_progress
-from .files import is_npy, read_npy, replacing
+from .files import replacing
 from .pictures import picture_of, read_picture, write_picture
 
 
@@ -35,7 +37,8 @@ def array_axes(shape: tuple[int, ...], size: tuple[int, ...] | None) -> tuple[in
     last = tuple(range(rank - count, rank))
     if count > rank:
         raise ValueError(f"--size has {count} entries, but the array has shape {shape}")
-    if (count == 2 and rank == 3) or (rank > 2 and (not size or (count < rank and shape[-1] <= 4))):
+    may_end_in_channels = count < rank and shape[-1] <= MOST_CHANNELS
+    if (count == 2 and rank == 3) or (rank > 2 and (not size or may_end_in_channels)):
         raise ValueError(
             f"shape {shape} is ambiguous; add --axes {','.join(str(axis - 1) for axis in last)} if "
             f"the channels come last, or --axes {','.join(map(str, last))} if they come first"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._cli.files import read_npy
+from .._npy import read_npy
 from .axes import Axis
 from .source import Source, Window
 

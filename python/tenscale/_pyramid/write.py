@@ -9,6 +9,7 @@ import numpy as np
 import zarr
 from zarr.codecs import BloscCodec
 
+from .._npy import is_npy
 from .axes import Axis, completed, stored_order
 from .blocks import block_shape, copy_block, shrink, shrink_block, windows
 from .destination import check_destination, replacing_store
@@ -35,9 +36,7 @@ def _open(path: Path) -> Source:
         raise ValueError(f"{path} does not exist")
     if path.is_dir() and not is_zarr(path):
         raise ValueError(f"{path} is a folder, but not a Zarr store")
-    reader = (
-        open_zarr if path.is_dir() else open_npy if path.suffix.lower() == ".npy" else open_tiff
-    )
+    reader = open_zarr if path.is_dir() else open_npy if is_npy(path) else open_tiff
     try:
         return reader(path)
     except (ValueError, LookupError, AttributeError, SyntaxError) as error:
