@@ -36,7 +36,12 @@ std::vector<Number> read(std::string_view name, const ConstView& tensor, const C
       } else {
         detail::cuda::copy_to_host(&value, element, sizeof(T), layout.device.index, context);
       }
-      numbers.push_back(static_cast<Number>(detail::cpu::widen<double>(value)));
+      // By way of a double, the largest integers would round to beyond an int64.
+      if constexpr (std::is_integral_v<T>) {
+        numbers.push_back(static_cast<Number>(value));
+      } else {
+        numbers.push_back(static_cast<Number>(detail::cpu::widen<double>(value)));
+      }
     }
   });
   return numbers;

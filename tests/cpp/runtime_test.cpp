@@ -104,6 +104,10 @@ TEST(Runtime, SizeTensorsAreRead) {
   const std::vector<int32_t> sizes{5, 0, 9};
   EXPECT_EQ(ops::read_sizes({sizes.data(), {DType::kInt32, {2}, {2}}}), (Dims{5, 9}));
   EXPECT_THROW(ops::read_sizes({sizes.data(), {DType::kFloat32, {2}}}), TypeError);
+  const Dims enormous{INT64_MAX, INT64_MAX / 3};
+  EXPECT_EQ(ops::read_sizes({enormous.data(), {DType::kInt64, {2}}}), enormous);
+  const float scale = 1.5;
+  EXPECT_EQ(ops::read_scales({&scale, {DType::kFloat32, {1}}}), std::vector{1.5});
 }
 
 }  // namespace
