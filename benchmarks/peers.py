@@ -2,6 +2,7 @@
 
 import importlib.util
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from . import npp, onednn
 from .timing import Call
 from .workloads import Workload
 
@@ -105,13 +107,30 @@ def fast_image_resize(work: Workload, x: Tensor) -> Call | None:
     return lambda: [resizer.resize(image, out, options) for image in images]
 
 
-CPU_PEERS: dict[str, Peer] = {
-    name: peer
-    for name, module, peer in [
-        ("OpenCV", "cv2", opencv),
-        ("Paddle", "paddle", paddle),
-        ("Pillow", "PIL", pillow),
-        ("fast_image_resize", "cykooz_resizer", fast_image_resize),
-    ]
-    if importlib.util.find_spec(module)
-}
+def _module_version(name: str) -> str | None:
+    if not importlib.util.find_spec(name):
+        return None
+    return getattr(importlib.import_module(name), "__version__", "")
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    device: str
+    #: Returns None if the library is not installed.
+    version: Callable[[], str | None]
+    forward: Peer
+    backward: Peer = lambda work, x: None
+
+
+#: The peers beside PyTorch.
+LIBRARIES = [
+    Library("NPP", "cuda", npp.version, npp.forward),
+    Library("oneDNN", "cpu", onednn.version, onednn.forward, onednn.backward),
+    Library("OpenCV", "cpu", partial(_module_version, "cv2"), opencv),
+    Library("Paddle", "cpu", partial(_module_version, "paddle"), paddle),
+    Library("Pillow", "cpu", partial(_module_version, "PIL"), pillow),
+    Library(
+        "fast_image_resize", "cpu", partial(_module_version, "cykooz_resizer"), fast_image_resize
+    ),
+]

@@ -3,6 +3,7 @@
 import argparse
 import json
 import statistics
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
@@ -43,7 +44,7 @@ def check(work: Workload, x: Tensor, indices: list[Tensor], grad: Tensor) -> Non
     )
 
 
-def measure(work: Workload, device: str, given: argparse.Namespace) -> Row:
+def measure(work: Workload, device: str, libraries: list[peers.Library], compiled: bool) -> Row:
     x, *indices = work.inputs(device)
     grad = work.random(work.output, device)
     check(work, x, indices, grad)
@@ -53,7 +54,7 @@ def measure(work: Workload, device: str, given: argparse.Namespace) -> Row:
         not work.method,
     )
     functions = {"tenscale": peers.ours, "PyTorch": peers.pytorch}
-    if given.compiled:
+    if compiled:
         torch.compiler.reset()
         functions["torch.compile"] = torch.compile(peers.pytorch, dynamic=False)
     for name, function in functions.items():
@@ -66,9 +67,10 @@ def measure(work: Workload, device: str, given: argparse.Namespace) -> Row:
                 torch.autograd.grad, function(work, leaf, *indices), leaf, grad, retain_graph=True
             )
             row.backward[name] = timing.seconds(backward, device) / row.floor_seconds
-    for name, peer in peers.CPU_PEERS.items() if device == "cpu" else ():
-        if call := peer(work, x):
-            row.forward[name] = timing.seconds(call, device) / row.floor_seconds
+    for library in libraries:
+        for peer, times in ((library.forward, row.forward), (library.backward, row.backward)):
+            if call := peer(work, x):
+                times[library.name] = timing.seconds(call, device) / row.floor_seconds
     return row
 
 
@@ -95,6 +97,17 @@ def means(times: list[dict[str, float]]) -> dict[str, float]:
     )
 
 
+def print_peers(rows: list[Row], versions: dict[str, str | None]) -> None:
+    print("\n| Peer | Version | Forward rows | Backward rows |\n|---|---|--:|--:|")
+    forward = Counter(name for row in rows for name in row.forward)
+    backward = Counter(name for row in rows for name in row.backward)
+    for name in dict.fromkeys([*versions, *forward]):
+        if name != "tenscale":
+            version = versions.get(name, "")
+            shown = "not installed" if version is None else version
+            print(f"| {name} | {shown} | {forward[name]} | {backward[name]} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
@@ -106,6 +119,9 @@ def main() -> None:
     torch.set_num_threads(1)
     torch._functorch.config.donated_buffer = False
     ts.set_num_threads(1)
+    libraries = [library for library in peers.LIBRARIES if library.device == given.device]
+    versions = {library.name: library.version() for library in libraries}
+    installed = [library for library in libraries if versions[library.name] is not None]
 
     print(
         "| Workload | Floor, us | Forward | Best peer | Backward | Best peer |\n"
@@ -114,7 +130,7 @@ def main() -> None:
     rows = []
     for work in workloads.load(given.device):
         if work.name in given.names or not given.names:
-            rows.append(row := measure(work, given.device, given))
+            rows.append(row := measure(work, given.device, installed, given.compiled))
             print(
                 "|",
                 " | ".join(
@@ -131,6 +147,7 @@ def main() -> None:
     counted = [row for row in rows if row.in_mean]
     both = [means([getattr(row, way) for row in counted]) for way in ("forward", "backward")]
     print("|", " | ".join(["**mean**", "", *cells(both[0]), *cells(both[1])]), "|")
+    print_peers(rows, {"PyTorch": torch.__version__, **versions})
     if given.save:
         title = (
             torch.cuda.get_device_name()
