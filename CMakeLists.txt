@@ -37,7 +37,7 @@ string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 # A method's coordinates must round exactly as its library's do, so nothing is fused unasked.
 target_compile_options(tenscale_internal PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-semantic-interposition>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false>")
 if(TENSCALE_WITH_CUDA)
   target_link_libraries(tenscale_internal PUBLIC CUDA::cudart_static)
 endif()

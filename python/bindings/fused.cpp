@@ -6,26 +6,29 @@
 namespace tenscale::python {
 namespace {
 
-/// An address, three lengths and three strides. A batch has too many images to wrap each in a View.
-using Image = std::array<std::int64_t, 7>;
-
 struct Batch {
   std::vector<ConstView> images;
   PreprocessOptions options;
 };
 
-void make_batch(Batch* self, const std::vector<Image>& images, int gpu, Dims size,
+/// The images come as three lists, because there are too many to wrap each in a View.
+void make_batch(Batch* self, const std::vector<std::uintptr_t>& addresses, std::vector<Dims> shapes,
+                std::vector<Dims> strides, int gpu, Dims size,
                 std::string_view method, Dims crop,
                 const std::vector<std::array<std::int64_t, 4>>& boxes, double rescale,
                 std::vector<double> mean, std::vector<double> spread) {
   Batch batch{
       {},
       {std::move(size), method, std::move(crop), {}, rescale, std::move(mean), std::move(spread)}};
-  batch.images.reserve(images.size());
-  for (const Image& image : images) {
-    batch.images.push_back(
-        {pointer(image[0]),
-         {DType::kUInt8, {&image[1], &image[4]}, {&image[4], image.end()}, device_numbered(gpu)}});
+  batch.images.reserve(addresses.size());
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    Layout layout{DType::kUInt8, std::move(shapes.at(i)), std::move(strides.at(i)),
+                  device_numbered(gpu)};
+    if (layout.shape.size() == 2) {
+      layout.shape.push_back(1);
+      layout.strides.push_back(1);
+    }
+    batch.images.push_back({pointer(addresses[i]), std::move(layout)});
   }
   for (const auto& [top, left, height, width] : boxes)
     batch.options.boxes.push_back({top, left, height, width});

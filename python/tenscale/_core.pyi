@@ -128,7 +128,9 @@ def resize_labels(
 class Batch:
     def __init__(
         self,
-        images: Sequence[Sequence[int]],
+        addresses: Sequence[int],
+        shapes: Sequence[Sequence[int]],
+        strides: Sequence[Sequence[int]],
         gpu: int,
         size: Sequence[int],
         method: str,

@@ -7,6 +7,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from ._threads import host_context, torch_context
 Array = Any
 #: An address, a type's name, a shape, strides in elements, and a GPU's number or CPU.
 Description = tuple[int, str, Sequence[int], Sequence[int], int]
+#: The addresses, the shapes and the strides of several arrays.
+Places = tuple[Sequence[int], Sequence[Sequence[int]], Sequence[Sequence[int]]]
 CPU = -1
 
 
@@ -42,6 +45,10 @@ class Library(ABC):
 
     @abstractmethod
     def describe(self, x: Array) -> Description: ...
+
+    def describe_alike(self, arrays: Sequence[Array]) -> Places | None:
+        """Describe arrays of one type on one device, if there is a quicker way than one by one."""
+        return None
 
     def view(self, x: Array) -> _core.View:
         address, *layout = self.describe(x)
@@ -157,6 +164,16 @@ class Torch(Library):
         if x.layout != sys.modules["torch"].strided or x.is_nested:
             raise TypeError("a tensor is sparse or nested; it must be a dense one")
         return x.data_ptr(), _known_name(x.dtype), x.shape, x.stride(), x.get_device()
+
+    def describe_alike(self, arrays: Sequence[Array]) -> Places | None:
+        tensor = sys.modules["torch"].Tensor
+        if set(map(type, arrays)) != {tensor}:
+            return None
+        kinds = map(attrgetter("dtype", "is_cuda", "layout", "is_nested"), arrays)
+        if len(set(kinds)) > 1 or len(set(map(tensor.get_device, arrays))) > 1:
+            return None
+        shapes = list(map(attrgetter("shape"), arrays))
+        return list(map(tensor.data_ptr, arrays)), shapes, list(map(tensor.stride, arrays))
 
     def empty(
         self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]

@@ -2,17 +2,15 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._arguments import Scales, Sizes, integers, is_list, plain, real, reals, text
-from ._libraries import CPU, Array, library_of
+from ._libraries import CPU, Array, Description, Places, library_of
 from ._operands import Operand
-
-#: An address, three lengths and three strides.
-Image = tuple[int, ...]
 
 
 def _listed_images(images: Any) -> list[Array]:
@@ -22,28 +20,38 @@ def _listed_images(images: Any) -> list[Array]:
         )
     if not is_list(images):
         raise TypeError(f"images is a {type(images).__name__}; it must be a list of images")
+    arrays = list(images)
     pillow_image = getattr(sys.modules.get("PIL.Image"), "Image", ())
-    arrays = [
-        np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-        if isinstance(image, pillow_image)
-        else image
-        for image in images
-    ]
+    if any(issubclass(kind, pillow_image) for kind in set(map(type, arrays))):
+        arrays = [
+            np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+            if isinstance(image, pillow_image)
+            else image
+            for image in arrays
+        ]
     if not arrays:
         raise ValueError("images is empty; it must hold at least one")
     return arrays
 
 
-def _describe(number: int, image: Array, gpu: int) -> Image:
-    address, dtype, shape, strides, place = library_of("an image", image).describe(image)
+def _describe(number: int, image: Array, gpu: int | None) -> Description:
+    _, dtype, shape, _, place = description = library_of("an image", image).describe(image)
     if dtype != "uint8":
         raise TypeError(f"image {number} is {dtype}; it must be uint8")
-    if len(shape) not in (2, 3) or place != gpu:
+    if len(shape) not in (2, 3) or gpu not in (None, place):
         raise ValueError(
             f"image {number} has shape {tuple(shape)}; "
             "each must be (height, width, channels), all on one device"
         )
-    return (address, *shape, *strides) if len(shape) == 3 else (address, *shape, 1, *strides, 1)
+    return description
+
+
+def _places(images: list[Array], gpu: int) -> Places:
+    if places := library_of("an image", images[0]).describe_alike(images):
+        return places
+    described = [_describe(number, image, gpu) for number, image in enumerate(images)]
+    addresses, _, shapes, strides, _ = zip(*described, strict=True)
+    return addresses, shapes, strides
 
 
 def _moved(images: list[Array], device: Any) -> list[Array]:
@@ -70,18 +78,14 @@ def _moved(images: list[Array], device: Any) -> list[Array]:
     ]
 
 
-def _rectangles(boxes: Any) -> list[list[int]]:
-    rectangles = (
-        []
-        if boxes is None
-        else [
-            box if type(box) is tuple and set(map(type, box)) == {int} else integers("boxes", box)
-            for box in plain(boxes)
-        ]
-    )
-    if any(len(box) != 4 for box in rectangles):
+def _rectangles(boxes: Any) -> Sequence[Sequence[int]]:
+    rectangles = [] if boxes is None else list(plain(boxes))
+    is_plain = set(map(type, rectangles)) <= {tuple, list}
+    if not is_plain or set(map(type, chain.from_iterable(rectangles))) != {int}:
+        rectangles = [integers("boxes", box) for box in rectangles]
+    if set(map(len, rectangles)) - {4}:
         raise ValueError("boxes must hold one (top, left, height, width) for each image")
-    return rectangles  # type: ignore[return-value]
+    return rectangles
 
 
 def preprocess(
@@ -124,9 +128,9 @@ def preprocess(
     if device is not None:
         arrays = _moved(arrays, device)
     first = Operand("image 0", arrays[0] if out is None else out)
-    gpu = library_of("image 0", arrays[0]).describe(arrays[0])[4]
+    gpu = _describe(0, arrays[0], None)[4]
     batch = _core.Batch(
-        [_describe(number, image, gpu) for number, image in enumerate(arrays)],
+        *_places(arrays, gpu),
         gpu,
         integers("size", size),
         text("method", method),

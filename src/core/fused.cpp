@@ -7,6 +7,7 @@
 #include "base/message.h"
 #include "core/layout.h"
 #include "core/operation.h"
+#include "core/plan_cache.h"
 #include "core/window.h"
 
 namespace tenscale {
@@ -15,13 +16,22 @@ namespace {
 using namespace detail;  // NOLINT(google-build-using-namespace)
 
 /// The taps are those of a resize to float32, whatever the output's type.
-ResizeTask float32_task(const Layout& input, Layout output, const ResizeOptions& options,
-                        const Window* window = nullptr) {
-  const DType type = std::exchange(output.dtype, DType::kFloat32);
-  ResizeTask task = window != nullptr ? make_window_task(input, output, *window, options)
-                                      : make_task(input, output, options, Direction::kForward);
-  task.destination.dtype = type;
-  return task;
+std::shared_ptr<const Operation> operation_ending_in(const FinalStep& step, const Layout& input,
+                                                     const Layout& output,
+                                                     const ResizeOptions& options,
+                                                     const Window* window = nullptr) {
+  const auto make = [&] {
+    Layout floats = output;
+    floats.dtype = DType::kFloat32;
+    ResizeTask task = window != nullptr ? make_window_task(input, floats, *window, options)
+                                        : make_task(input, floats, options, Direction::kForward);
+    task.destination.dtype = output.dtype;
+    const bool is_unanimous = step.kind == FinalStep::Kind::kVote && task.picks();
+    if (!is_unanimous) task.final_step = step;
+    return make_operation(std::move(task), Direction::kForward);
+  };
+  if (window != nullptr) return make();
+  return cached_operation(plan_key(input, output, options, Direction::kForward, step), make);
 }
 
 void check_holds_classes(DType type, int64_t classes) {
@@ -60,10 +70,10 @@ void resize_argmax(const ConstView& logits, const View& output, int64_t class_ax
   Layout one_class = all;
   one_class.shape[axis] = 1;
 
-  ResizeTask task = float32_task(one_class, result, options);
-  task.final_step = {FinalStep::Kind::kArgmax, all.shape[axis], all.strides[axis]};
-  Footprint("out", task.destination).check_apart(output.data, Footprint("input", all), logits.data);
-  make_operation(std::move(task), Direction::kForward)->run(logits.data, output.data, context);
+  const auto operation = operation_ending_in(
+      {FinalStep::Kind::kArgmax, all.shape[axis], all.strides[axis]}, one_class, result, options);
+  Footprint("out", result).check_apart(output.data, Footprint("input", all), logits.data);
+  operation->run(logits.data, output.data, context);
 }
 
 void resize_threshold(const ConstView& input, const View& output, float threshold,
@@ -71,9 +81,9 @@ void resize_threshold(const ConstView& input, const View& output, float threshol
   if (checked_input("out", output.layout).dtype != DType::kBool) {
     refuse<TypeError>("out is ", name_of(output.layout.dtype), "; it must be bool");
   }
-  ResizeTask task = float32_task(input.layout, output.layout, options);
-  task.final_step = {.kind = FinalStep::Kind::kThreshold, .threshold = threshold};
-  make_operation(std::move(task), Direction::kForward)->run(input.data, output.data, context);
+  operation_ending_in({.kind = FinalStep::Kind::kThreshold, .threshold = threshold}, input.layout,
+                      output.layout, options)
+      ->run(input.data, output.data, context);
 }
 
 void resize_labels(const ConstView& labels, const View& output, const ResizeOptions& options,
@@ -83,11 +93,8 @@ void resize_labels(const ConstView& labels, const View& output, const ResizeOpti
     refuse<TypeError>("labels is ", name_of(type), " and out is ", name_of(output.layout.dtype),
                       "; they must have one integer or bool type");
   }
-  ResizeTask task = float32_task(labels.layout, output.layout, options, window);
-  const auto blends = [](const TaskAxis& axis) { return !axis.map.profile().picks; };
-  if (std::any_of(task.axes.begin(), task.axes.end(), blends))
-    task.final_step.kind = FinalStep::Kind::kVote;
-  make_operation(std::move(task), Direction::kForward)->run(labels.data, output.data, context);
+  operation_ending_in({FinalStep::Kind::kVote}, labels.layout, output.layout, options, window)
+      ->run(labels.data, output.data, context);
 }
 
 }  // namespace tenscale

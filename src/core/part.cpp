@@ -35,17 +35,14 @@ bool is_inside(const Dim& dim, const ResizedAxis& axis) {
 }  // namespace
 
 Arithmetic arithmetic_of(const ResizeTask& task) {
-  bool picks = true;
-  bool has_long_sum = false;
-  for (const TaskAxis& axis : task.axes) {
-    picks = picks && axis.map.profile().picks;
-    has_long_sum = has_long_sum || axis.map.profile().width > kLongSum;
-  }
+  const bool has_long_sum = std::any_of(task.axes.begin(), task.axes.end(), [](const auto& axis) {
+    return axis.map.profile().width > kLongSum;
+  });
   const DType from = task.source.dtype;
   const bool compares = task.final_step.compares();
   const DType to = compares ? DType::kFloat32 : task.destination.dtype;
   if (task.final_step.kind == FinalStep::Kind::kVote) return Arithmetic::kDouble;
-  if (picks && from == to && !compares) return Arithmetic::kCopy;
+  if (task.picks() && from == to && !compares) return Arithmetic::kCopy;
   if (task.is_fixed_point) return Arithmetic::kFixedPoint;
   return fits_float(from) && fits_float(to) && !has_long_sum ? Arithmetic::kFloat
                                                              : Arithmetic::kDouble;

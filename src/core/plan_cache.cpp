@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/fork_safe.h"
+
 namespace tenscale::detail {
 namespace {
 
@@ -19,11 +21,15 @@ void append(std::string& key, const std::vector<T>& values) {
 }  // namespace
 
 std::string plan_key(const Layout& source, const Layout& destination, const ResizeOptions& options,
-                     Direction direction) {
+                     Direction direction, const FinalStep& step) {
   constexpr std::size_t kUsualLength = 384;
   std::string key;
   key.reserve(kUsualLength);
   append(key, direction);
+  append(key, step.kind);
+  append(key, step.classes);
+  append(key, step.class_stride);
+  append(key, step.threshold);
   for (const Layout* layout : {&source, &destination}) {
     append(key, layout->dtype);
     append(key, layout->device.kind);
@@ -37,6 +43,14 @@ std::string plan_key(const Layout& source, const Layout& destination, const Resi
   append(key, options.scale_sets_size);
   for (const Method& method : options.methods) key.append(method.text()).push_back(';');
   return key;
+}
+
+std::shared_ptr<const Operation> cached_operation(
+    std::string key, const std::function<std::unique_ptr<Operation>()>& make) {
+  if (auto operation = Locked<PlanCache>()->find(key)) return operation;
+  std::shared_ptr<const Operation> operation = make();
+  const auto evicted = Locked<PlanCache>()->insert(std::move(key), operation);
+  return operation;
 }
 
 std::shared_ptr<const Operation> PlanCache::find(std::string_view key) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <list>
 #include <memory>
 #include <string>
@@ -15,7 +16,11 @@ namespace tenscale::detail {
 
 /// Equal for two calls exactly when they can share an operation.
 std::string plan_key(const Layout& source, const Layout& destination, const ResizeOptions& options,
-                     Direction direction);
+                     Direction direction, const FinalStep& step = {});
+
+/// The operation for `key` from the process's cache, to which it is added if it has to be made.
+std::shared_ptr<const Operation> cached_operation(
+    std::string key, const std::function<std::unique_ptr<Operation>()>& make);
 
 /// Least recently used out first, bounded in bytes. It has no lock of its own.
 class PlanCache {

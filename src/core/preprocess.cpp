@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "base/message.h"
-#include "base/parallel.h"
 #include "core/layout.h"
 #include "core/resize_task.h"
 #include "cpu/backend.h"
@@ -66,6 +65,9 @@ Steps steps_for(std::span<const ConstView> images, std::size_t number,
   const bool keeps_ratio = options.size.size() == 1;
   const int64_t height = keeps_ratio ? options.size[0] * box.height / shorter : options.size[0];
   const int64_t width = keeps_ratio ? options.size[0] * box.width / shorter : options.size[1];
+  if (std::max(height, width) > kMaxLength) {
+    refuse("size is ", options.size, ", which makes image ", number, " longer than ", kMaxLength);
+  }
   if (options.crop.empty()) return {box, height, width, {0, 0, height, width}};
   if (options.crop[0] > height || options.crop[1] > width) {
     refuse("crop is ", options.crop, "; it must fit image ", number, ", which is resized to ",
@@ -115,29 +117,25 @@ std::vector<std::byte> lookup_table(const PreprocessOptions& options, DType type
   return table;
 }
 
-BatchImage batch_image(const ConstView& image, Layout layout, const Steps& steps,
+BatchImage batch_image(const void* data, Layout layout, const Steps& steps,
                        const ResizeOptions& options) {
   const int64_t offset = steps.box.top * layout.strides[0] + steps.box.left * layout.strides[1];
   layout.shape[0] = steps.box.height;
   layout.shape[1] = steps.box.width;
-  const Dims resized{steps.height, steps.width, layout.shape[2]};
-  const bool is_upright = std::abs(layout.strides[0]) >= std::abs(layout.strides[1]);
-  ResizeTask task = make_task(
-      layout,
-      is_upright ? Layout{DType::kUInt8, resized, {}, layout.device} : layout_like(layout, resized),
-      options, Direction::kForward);
-  BatchImage made{static_cast<const std::byte*>(image.data) + offset,
-                  arithmetic_of(task),
-                  {},
-                  layout.strides[2]};
-  made.axes.reserve(task.axes.size());
-  for (TaskAxis& axis : task.axes) {
-    const Span kept = axis.index == 0 ? Span{steps.kept.top, steps.kept.top + steps.kept.height}
-                                      : Span{steps.kept.left, steps.kept.left + steps.kept.width};
-    made.axes.push_back({axis.index, std::move(axis.map), kept, layout.strides[axis.index],
-                         axis.fixed_point, axis.pass});
-  }
-  return made;
+  ResizeTask task{{DType::kUInt8}, {DType::kUInt8}};
+  add_axes(task, layout.shape, {steps.height, steps.width, layout.shape[2]}, options.axes, options,
+           Direction::kForward);
+  const int64_t outer = std::abs(layout.strides[0]) >= std::abs(layout.strides[1]) ? 0 : 1;
+  const Arithmetic arithmetic = arithmetic_of(task);
+  const auto take = [&](int64_t index) {
+    TaskAxis& axis = task.axes[task.axes[0].index == index ? 0 : 1];
+    const Span kept = index == 0 ? Span{steps.kept.top, steps.kept.top + steps.kept.height}
+                                 : Span{steps.kept.left, steps.kept.left + steps.kept.width};
+    return ImageAxis{index, std::move(axis.map), kept, layout.strides[index], axis.fixed_point,
+                     axis.pass};
+  };
+  return {static_cast<const std::byte*>(data) + offset, arithmetic, {take(outer), take(1 - outer)},
+          layout.strides[2]};
 }
 
 }  // namespace
@@ -160,25 +158,22 @@ void preprocess(std::span<const ConstView> images, const View& batch,
     refuse("out has (images, height, width, channels) ", batch.layout.shape, "; it must have ",
            shape);
   }
-  BatchProblem problem{std::vector<BatchImage>(images.size()),
+  BatchProblem problem{{},
                        options.method.text(),
                        {batch.data, checked_output("out", batch.layout, images[0].layout)},
                        {}};
   problem.lookup = lookup_table(options, batch.layout.dtype, problem.channels());
   const Footprint written("out", problem.batch.layout);
   const ResizeOptions resize{.axes = {0, 1}, .methods = {options.method}};
-  constexpr std::size_t kImagesWorthThreads = 32;
-  parallel_for(std::ssize(images), images.size() >= kImagesWorthThreads, context,
-               [&](int64_t begin, int64_t end) {
-                 for (int64_t number = begin; number < end; ++number) {
-                   Layout layout = checked_input("an image", images[number].layout);
-                   check_same_device("an image", layout, batch.layout);
-                   written.check_apart(batch.data, Footprint("an image", layout),
-                                       images[number].data);
-                   problem.images[number] = batch_image(images[number], std::move(layout),
-                                                        steps_for(images, number, options), resize);
-                 }
-               });
+  problem.images.reserve(images.size());
+  for (std::size_t number = 0; number < images.size(); ++number) {
+    const ConstView& image = images[number];
+    Layout layout = checked_input("an image", image.layout);
+    check_same_device("an image", layout, batch.layout);
+    written.check_apart(batch.data, Footprint("an image", layout), image.data);
+    problem.images.push_back(
+        batch_image(image.data, std::move(layout), steps_for(images, number, options), resize));
+  }
   batch.layout.device.kind == Device::Kind::kCpu ? cpu::run_batch(problem, context)
                                                  : cuda::run_batch(problem, context);
 }

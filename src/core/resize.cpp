@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/fork_safe.h"
 #include "core/layout.h"
 #include "core/operation.h"
 #include "core/plan_cache.h"
@@ -13,18 +12,14 @@ namespace tenscale {
 namespace {
 
 using detail::Direction;
-using SharedCache = detail::Locked<detail::PlanCache>;
 
-std::shared_ptr<const detail::Operation> cached_operation(const Layout& source,
-                                                          const Layout& destination,
-                                                          const ResizeOptions& options,
-                                                          Direction direction) {
-  std::string key = detail::plan_key(source, destination, options, direction);
-  if (auto operation = SharedCache()->find(key)) return operation;
-  std::shared_ptr<const detail::Operation> operation =
-      detail::make_operation(detail::make_task(source, destination, options, direction), direction);
-  const auto evicted = SharedCache()->insert(std::move(key), operation);
-  return operation;
+std::shared_ptr<const detail::Operation> operation_for(const Layout& source,
+                                                       const Layout& destination,
+                                                       const ResizeOptions& options,
+                                                       Direction direction) {
+  return detail::cached_operation(detail::plan_key(source, destination, options, direction), [&] {
+    return make_operation(make_task(source, destination, options, direction), direction);
+  });
 }
 
 }  // namespace
@@ -34,12 +29,12 @@ ResizePlan::ResizePlan(std::shared_ptr<const detail::Operation> operation)
 
 ResizePlan ResizePlan::forward(const Layout& input, const Layout& output,
                                const ResizeOptions& options) {
-  return ResizePlan(cached_operation(input, output, options, Direction::kForward));
+  return ResizePlan(operation_for(input, output, options, Direction::kForward));
 }
 
 ResizePlan ResizePlan::backward(const Layout& grad_output, const Layout& grad_input,
                                 const ResizeOptions& options) {
-  return ResizePlan(cached_operation(grad_output, grad_input, options, Direction::kBackward));
+  return ResizePlan(operation_for(grad_output, grad_input, options, Direction::kBackward));
 }
 
 void ResizePlan::run(const void* source, void* destination, const Context& context) const {

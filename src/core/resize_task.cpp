@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <numeric>
 #include <utility>
 
 #include "base/dtype.h"
@@ -80,12 +81,14 @@ std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, co
       .is_float64 = is_float64,
       .all_unchanged = in_shape == out_shape,
       .axis_count = std::ssize(axes),
-      .channels = element_count({in_shape.begin() + std::ranges::max(axes) + 1, in_shape.end()})};
+      .channels = std::accumulate(in_shape.begin() + std::ranges::max(axes) + 1, in_shape.end(),
+                                  int64_t{1}, std::multiplies<>())};
   for (std::size_t i = 0; i < axes.size(); ++i) {
     shared.any_grows |=
         options.scale.empty() ? out_shape[axes[i]] > in_shape[axes[i]] : options.scale[i] > 1;
   }
   std::vector<AxisCall> calls;
+  calls.reserve(axes.size());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const MethodSpec& method = method_for(options, i);
     AxisRequest request = shared;
@@ -138,8 +141,7 @@ void check_types(const ResizeTask& task, Direction direction) {
     refuse<TypeError>(destination_name(direction), " is bool, which needs a bool input, not ",
                       name_of(from));
   }
-  const auto picks = [](const TaskAxis& axis) { return axis.map.profile().picks; };
-  if (to == DType::kBool && !std::all_of(task.axes.begin(), task.axes.end(), picks)) {
+  if (to == DType::kBool && !task.picks()) {
     refuse<TypeError>(source_name(direction),
                       " is bool, which only a forward nearest resize can keep; use a nearest "
                       "method, or ask for a float result");
@@ -154,6 +156,35 @@ std::string_view source_name(Direction direction) {
 
 std::string_view destination_name(Direction direction) {
   return direction == Direction::kForward ? "out" : "grad_input";
+}
+
+void add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
+              const ResizeOptions& options, Direction direction) {
+  const bool is_forward = direction == Direction::kForward;
+  const Dims& in_shape = is_forward ? from : to;
+  const Dims& out_shape = is_forward ? to : from;
+  const bool is_float64 =
+      task.source.dtype == DType::kFloat64 || task.destination.dtype == DType::kFloat64;
+  const std::vector<AxisCall> calls = axis_calls(in_shape, out_shape, axes, options, is_float64);
+  task.axes.reserve(calls.size());
+  const auto add = [&](int64_t index, Rule rule, FixedPoint fixed_point) {
+    task.axes.push_back({index,
+                         {std::move(rule), in_shape[index], out_shape[index], direction},
+                         {0, from[index]},
+                         {0, to[index]},
+                         fixed_point,
+                         static_cast<int>(task.axes.size())});
+  };
+  if (is_forward && task.source.dtype == DType::kUInt8 && task.destination.dtype == DType::kUInt8) {
+    for (BytePass& pass : byte_passes(calls)) {
+      add(pass.index, std::move(pass.rule), pass.fixed_point);
+    }
+  }
+  task.is_fixed_point = !task.axes.empty();
+  if (task.is_fixed_point) return;
+  for (const AxisCall& call : calls) {
+    add(call.index, call.method->family->make_rule(*call.method, call.request), {});
+  }
 }
 
 ResizeTask make_task(const Layout& source, const Layout& destination, const ResizeOptions& options,
@@ -176,28 +207,13 @@ ResizeTask make_task(const Layout& source, const Layout& destination, const Resi
            out_shape);
   }
 
-  const bool is_float64 = source.dtype == DType::kFloat64 || destination.dtype == DType::kFloat64;
-  const std::vector<AxisCall> calls = axis_calls(in_shape, out_shape, axes, options, is_float64);
-  const auto add = [&](int64_t index, Rule rule, FixedPoint fixed_point) {
-    const auto place = std::find_if(task.axes.begin(), task.axes.end(), [&](const TaskAxis& other) {
-      return is_outside(task, index, other.index);
-    });
-    task.axes.insert(place, {index,
-                             {std::move(rule), in_shape[index], out_shape[index], direction},
-                             {0, from[index]},
-                             {0, to[index]},
-                             fixed_point,
-                             static_cast<int>(task.axes.size())});
-  };
-  if (direction == Direction::kForward && source.dtype == DType::kUInt8 &&
-      destination.dtype == DType::kUInt8) {
-    for (BytePass& pass : byte_passes(calls))
-      add(pass.index, std::move(pass.rule), pass.fixed_point);
-  }
-  task.is_fixed_point = !task.axes.empty();
-  if (!task.is_fixed_point) {
-    for (const AxisCall& call : calls)
-      add(call.index, call.method->family->make_rule(*call.method, call.request), {});
+  add_axes(task, from, to, axes, options, direction);
+  // With axes of length 1 the comparison is no strict order, which std::sort would need.
+  for (auto next = task.axes.begin(); next != task.axes.end(); ++next) {
+    const auto is_inside = [&](const TaskAxis& other) {
+      return is_outside(task, next->index, other.index);
+    };
+    std::rotate(std::find_if(task.axes.begin(), next, is_inside), next, next + 1);
   }
   check_types(task, direction);
   return task;

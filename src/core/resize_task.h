@@ -1,6 +1,7 @@
 // A checked resize call, and its reduction to problems for the back ends.
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,12 @@ struct ResizeTask {
   std::vector<TaskAxis> axes;
   bool is_fixed_point = false;
   FinalStep final_step{};
+
+  /// Whether every output is a copy of one input.
+  [[nodiscard]] bool picks() const {
+    return std::all_of(axes.begin(), axes.end(),
+                       [](const TaskAxis& axis) { return axis.map.profile().picks; });
+  }
 };
 
 /// The names that errors use for the two tensors.
@@ -41,7 +48,12 @@ struct WholeShapes {
   Dims destination;
 };
 
-/// Checks the whole call, and has each method make its axis's rule.
+/// Has each method make its axis's rule, for a call that has been checked. Of the task it reads only
+/// the two types, and it leaves the axes in the order of their passes.
+void add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
+              const ResizeOptions& options, Direction direction);
+
+/// Checks the whole call, and adds the axes.
 ResizeTask make_task(const Layout& source, const Layout& destination, const ResizeOptions& options,
                      Direction direction, const WholeShapes* whole = nullptr);
 

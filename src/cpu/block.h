@@ -1,27 +1,14 @@
 // A tile of a tensor or of scratch memory.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <vector>
 
 #include "cpu/kernels.h"
 #include "cpu/scratch.h"
+#include "problem/block_shape.h"
 
 namespace tenscale::detail::cpu {
-
-/// The dimensions are: one outer, three for the resized axes (unused ones first), one inner.
-constexpr int kBlockRank = kMaxAxes + 2;
-constexpr int kInnerDim = kBlockRank - 1;
-
-using Extents = std::array<int64_t, kBlockRank>;
-
-/// The number of elements in the dimensions from `first` on.
-constexpr int64_t volume(const Extents& size, int first = 0) {
-  int64_t count = 1;
-  for (int dim = first; dim < kBlockRank; ++dim) count *= size[dim];
-  return count;
-}
 
 struct Block {
   std::byte* data = nullptr;

@@ -9,11 +9,6 @@
 
 namespace tenscale::detail::cpu {
 
-/// The dimension of a block that `problem.axes[axis]` is.
-inline int block_dim(const ResizeProblem& problem, int axis) {
-  return kInnerDim - static_cast<int>(problem.axes.size()) + axis;
-}
-
 /// The numbers of the axes, in the order in which to resize them. It follows from the whole axes
 /// alone, because it decides the bits of the result.
 std::vector<int> pass_order(const ResizeProblem& problem);

@@ -12,24 +12,17 @@ namespace {
 
 class WeightedResize final : public Operation {
  public:
-  WeightedResize(const ResizeProblem& problem, const Tuning& tuning)
+  WeightedResize(const ResizeProblem& problem, const BlockShape& shape, const Tuning& tuning)
       : kernels_(*tuning.kernels),
         final_step_(problem.final_step),
-        source_{.type = problem.in_type, .size = {1, 1, 1, 1, 1}},
-        destination_{.type = problem.out_type, .size = {1, 1, 1, 1, 1}} {
-    std::span<const Dim> outer = problem.outer;
-    if (!outer.empty()) {
-      place(0, outer.back(), outer.back().size);
-      outer = outer.first(outer.size() - 1);
-    }
-    slabs_ = Slabs(outer);
-    place(kInnerDim, problem.inner, problem.inner.size);
+        source_{nullptr, problem.in_type, shape.in_size, shape.in_stride},
+        destination_{nullptr, problem.out_type, shape.out_size, shape.out_stride},
+        slabs_(shape.slabs) {
     const std::vector<int> order = pass_order(problem);
     passes_.reserve(order.size());
     for (const int number : order) {
       const ResizedAxis& axis = problem.axes[number];
       const int dim = block_dim(problem, number);
-      place(dim, {axis.in_size, axis.in_stride, axis.out_stride}, axis.out_size());
       const DType type =
           passes_.empty() ? working_type(problem.arithmetic) : passes_.back().out_type();
       passes_.emplace_back(axis, dim, problem.arithmetic, type, tuning);
@@ -61,13 +54,6 @@ class WeightedResize final : public Operation {
  private:
   using Ranges = std::array<Span, kBlockRank>;
 
-  void place(int dim, const Dim& source, int64_t out_size) {
-    source_.size[dim] = source.size;
-    source_.stride[dim] = source.in_stride * size_of(source_.type);
-    destination_.size[dim] = out_size;
-    destination_.stride[dim] = source.out_stride * size_of(destination_.type);
-  }
-
   void run_tile(const void* source, void* destination, int64_t number, Scratch& scratch) const {
     Ranges outputs;
     for (int dim = kInnerDim; dim >= 0; --dim) {
@@ -79,11 +65,10 @@ class WeightedResize final : public Operation {
 
     // A pass only reads its first block.
     Block from = source_;
-    from.data = static_cast<std::byte*>(const_cast<void*>(source)) +
-                slabs_.in.offset(number) * size_of(from.type);
+    from.data = static_cast<std::byte*>(const_cast<void*>(source)) + slabs_.in.offset(number);
     Block result = destination_;
     result.data =
-        static_cast<std::byte*>(destination) + slabs_.out.offset(number) * size_of(result.type);
+        static_cast<std::byte*>(destination) + slabs_.out.offset(number);
     for (int dim = 0; dim < kBlockRank; ++dim) {
       from = from.slice(dim, inputs[dim]);
       result = result.slice(dim, outputs[dim]);
@@ -146,7 +131,7 @@ class WeightedResize final : public Operation {
 }  // namespace
 
 std::unique_ptr<Operation> prepare_weighted(const ResizeProblem& problem, const Tuning& tuning) {
-  return std::make_unique<WeightedResize>(problem, tuning);
+  return std::make_unique<WeightedResize>(problem, BlockShape(problem), tuning);
 }
 
 }  // namespace tenscale::detail::cpu

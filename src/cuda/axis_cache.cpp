@@ -9,7 +9,6 @@ namespace tenscale::detail::cuda {
 AxisCache::Found AxisCache::find(const std::vector<const ImageAxis*>& axes,
                                  const std::string& method, int device) {
   constexpr int64_t kUsualCapacity = 64 << 20;
-  constexpr int64_t kAlignment = 64;
   const std::map<Key, ByteTables>& known = entries_[method];
   const auto key_of = [](const ImageAxis* axis) {
     return Key{axis->map.profile().in_size, axis->map.profile().out_size, axis->outputs.begin,
@@ -33,7 +32,7 @@ AxisCache::Found AxisCache::find(const std::vector<const ImageAxis*>& axes,
   for (std::size_t i = 0; i < unknown.size(); ++i) {
     const TableOffset offset = used_ + missing.add(std::move(made[i]).take());
     ByteAxis& tables = added.at(key_of(unknown[i])).axis;
-    tables.words += offset;
+    tables.inputs += offset;
     tables.weights += offset;
   }
 
@@ -47,7 +46,7 @@ AxisCache::Found AxisCache::find(const std::vector<const ImageAxis*>& axes,
     capacity_ = capacity;
   }
   if (!bytes.empty()) memory_->upload(used_, bytes);
-  used_ = round_up(used_ + std::ssize(bytes), kAlignment);
+  used_ = round_up(used_ + std::ssize(bytes), Tables::kAlignment);
   std::map<Key, ByteTables>& all = entries_[method];
   all.merge(added);
   Found found{memory_, {}};

@@ -1,4 +1,4 @@
-// Preprocessing on a GPU: one upload describes all images, and at most two launches resize them.
+// Preprocessing on a GPU: one upload describes all images, and at most three launches resize them.
 #include <algorithm>
 #include <utility>
 
@@ -10,110 +10,140 @@
 namespace tenscale::detail::cuda {
 namespace {
 
-bool suits_bytes_kernel(const BatchImage& image) {
-  return image.arithmetic == Arithmetic::kFixedPoint && !image.axes[0].fixed_point.is_wide &&
-         !image.axes[1].fixed_point.is_wide;
+/// Where the bytes kernel gets an image's weights.
+enum class Weights : std::uint8_t { kUnsuitable, kCache, kFormula };
+
+Weights weights_of(const BatchImage& image) {
+  const auto both = [&](auto holds) { return holds(image.axes[0]) && holds(image.axes[1]); };
+  const bool is_whole =
+      image.arithmetic == Arithmetic::kFixedPoint || image.arithmetic == Arithmetic::kCopy;
+  if (!is_whole || !both([](const ImageAxis& axis) { return !axis.fixed_point.is_wide; })) {
+    return Weights::kUnsuitable;
+  }
+  const auto has_formula = [](const ImageAxis& axis) {
+    return axis.map.formula() && axis.map.formula()->is_portable();
+  };
+  return both(has_formula) ? Weights::kFormula : Weights::kCache;
 }
 
 const ImageAxis& axis_of_pass(const BatchImage& image, int pass) {
   return image.axes[image.axes[0].pass == pass ? 0 : 1];
 }
 
-/// `tables` are those of the two passes, and `strides` the batch's in bytes.
-std::optional<Call> bytes_call(const BatchImage& image, const ByteTables* tables, int64_t channels,
-                               const Dims& strides) {
-  const auto axis_for = [&](int pass) {
-    const ImageAxis& axis = axis_of_pass(image, pass);
-    return Axis{.out_size = static_cast<int32_t>(axis.outputs.size()),
-                .in_stride = axis.in_stride,
-                .out_stride = strides[axis.index],
-                .is_identity = false,
-                .fixed_point = axis.fixed_point};
-  };
-  Call call{.geometry = {.rows = axis_for(1),
-                         .columns = axis_for(0),
-                         .channels = static_cast<int32_t>(channels),
-                         .channel_in_stride = image.channel_stride,
-                         .channel_out_stride = strides[2]}};
-  const std::optional<ByteTiles> tiles = plan_byte_tiles(call.geometry, tables[0], tables[1]);
-  if (!tiles) return std::nullopt;
-  call.bytes = *tiles;
-  return call;
+AxisCache::Found cached_axes(const BatchProblem& problem) {
+  std::vector<const ImageAxis*> axes;
+  for (const BatchImage& image : problem.images) {
+    if (weights_of(image) != Weights::kCache) continue;
+    axes.insert(axes.end(), {&axis_of_pass(image, 0), &axis_of_pass(image, 1)});
+  }
+  if (axes.empty()) return {};
+  const int device = problem.batch.layout.device.index;
+  return Locked<std::map<int, AxisCache>>()->operator[](device).find(axes, problem.method, device);
 }
 
-struct Group {
-  Kernel kernel;
-  std::vector<ImageCall> images{};
-  int64_t blocks_each = 0;
+/// Collects the images' calls. They share one block of device memory: first the tables that a
+/// kernel makes, and then all that is uploaded.
+class BatchPlan {
+ public:
+  explicit BatchPlan(const BatchProblem& problem)
+      : problem_(problem), cached_(cached_axes(problem)) {
+    const Layout& layout = problem.batch.layout;
+    const int64_t element = size_of(layout.dtype);
+    for (int dim = 1; dim < 4; ++dim) strides_.push_back(layout.strides[dim] * element);
+    tiled_.reserve(problem.images.size());
+    formulas_.reserve(2 * problem.images.size());
+    auto* to = static_cast<std::byte*>(problem.batch.data);
+    for (const BatchImage& image : problem.images) {
+      const Tensors tensors{image.data, to, nullptr, DType::kUInt8, DType::kUInt8};
+      if (!add_tiled(image, tensors)) add_direct(image, tensors);
+      to += layout.strides[0] * element;
+    }
+  }
+
+  void run(cudaStream_t stream) && {
+    const Layout& layout = problem_.batch.layout;
+    const TableOffset lookup = upload_.add(problem_.lookup);
+    const std::size_t calls = std::span(formulas_).size_bytes() + std::span(tiled_).size_bytes() +
+                              std::span(direct_).size_bytes() + 3 * Tables::kAlignment;
+    // The calls hold addresses within the block, so it is allocated first.
+    DeviceTables memory(made_bytes_ + upload_.size() + calls, layout.device.index);
+    const std::byte* uploaded = memory.data() + made_bytes_;
+    for (ByteCall& call : tiled_) {
+      if (call.tensors.tables == nullptr) call.tensors.tables = memory.data();
+    }
+    for (std::size_t i = 0; i < direct_.size(); ++i) {
+      direct_[i].call.tensors.tables = uploaded + direct_tables_[i];
+    }
+    const auto place = [&]<class T>(const std::vector<T>& list) {
+      return Uploaded<T>{list, reinterpret_cast<const T*>(uploaded + upload_.add(list))};
+    };
+    const BatchCall call{place(formulas_), memory.data(), place(tiled_), place(direct_),
+                         Lookup{uploaded + lookup, static_cast<int32_t>(size_of(layout.dtype))}};
+    memory.upload(made_bytes_, std::move(upload_).take());
+
+    launch_batch(call, stream);
+    const cudaError_t status = cudaGetLastError();
+    memory.note_use(stream);
+    if (cached_.memory) cached_.memory->note_use(stream);
+    check(status, "launching a batch");
+  }
+
+ private:
+  bool add_tiled(const BatchImage& image, const Tensors& tensors) {
+    const Weights weights = weights_of(image);
+    if (weights == Weights::kUnsuitable) return false;
+    TableOffset end = made_bytes_;
+    const auto tables_for = [&](const ImageAxis& axis) {
+      ByteTables tables = weights == Weights::kCache
+                              ? cached_.tables[next_cached_++]
+                              : ByteTables::reserve(*axis.map.formula(), axis.map.profile().in_size,
+                                                    axis.outputs.size(), end);
+      tables.axis.in_stride = axis.in_stride;
+      tables.axis.out_stride = strides_[axis.index];
+      if (image.arithmetic == Arithmetic::kFixedPoint) tables.axis.fixed_point = axis.fixed_point;
+      return tables;
+    };
+    const std::array tables{tables_for(axis_of_pass(image, 0)), tables_for(axis_of_pass(image, 1))};
+    ByteCall call{.tensors = tensors,
+                  .channels = static_cast<int32_t>(problem_.channels()),
+                  .channel_in_stride = image.channel_stride,
+                  .channel_out_stride = strides_[2]};
+    if (!plan_byte_tiles(tables[0], tables[1], call)) return false;
+    if (weights == Weights::kCache) call.tensors.tables = cached_.memory->data();
+    tiled_.push_back(call);
+    made_bytes_ = end;
+    for (int pass = 0; pass < 2 && weights == Weights::kFormula; ++pass) {
+      const ImageAxis& axis = axis_of_pass(image, pass);
+      formulas_.push_back({tables.at(pass).axis, *axis.map.formula(), axis.outputs.begin});
+    }
+    return true;
+  }
+
+  void add_direct(const BatchImage& image, const Tensors& tensors) {
+    const KernelPlan plan =
+        plan_kernel(image.problem(problem_.channels(), strides_), {.kernel = Kernel::kDirect});
+    direct_.push_back({plan_launch(plan, tensors, 1).call, image.arithmetic});
+    direct_tables_.push_back(upload_.add(plan.tables));
+  }
+
+  const BatchProblem& problem_;
+  /// The batch's, in bytes, for the height, the width and the channels.
+  Dims strides_;
+  AxisCache::Found cached_;
+  std::size_t next_cached_ = 0;
+  TableOffset made_bytes_ = 0;
+  Tables upload_{Arithmetic::kCopy};
+  std::vector<FormulaCall> formulas_;
+  std::vector<ByteCall> tiled_;
+  std::vector<DirectImage> direct_;
+  std::vector<TableOffset> direct_tables_;
 };
 
 }  // namespace
 
 void run_batch(const BatchProblem& problem, const Context& context) {
-  const Layout& layout = problem.batch.layout;
-  const int device = layout.device.index;
-  const CurrentDevice current(device);
-  const int64_t element = size_of(layout.dtype);
-  const Dims strides{layout.strides[1] * element, layout.strides[2] * element,
-                     layout.strides[3] * element};
-
-  std::vector<const ImageAxis*> axes;
-  for (const BatchImage& image : problem.images) {
-    if (suits_bytes_kernel(image))
-      axes.insert(axes.end(), {&axis_of_pass(image, 0), &axis_of_pass(image, 1)});
-  }
-  const AxisCache::Found cached =
-      Locked<std::map<int, AxisCache>>()->operator[](device).find(axes, problem.method, device);
-
-  Group tiled{Kernel::kBytes};
-  Group direct{Kernel::kDirect};
-  tiled.images.reserve(axes.size() / 2);
-  Tables upload(Arithmetic::kCopy);
-  std::vector<TableOffset> direct_tables;
-  const ByteTables* next_tables = cached.tables.data();
-  auto* to = static_cast<std::byte*>(problem.batch.data);
-  for (const BatchImage& image : problem.images) {
-    std::optional<Call> call;
-    if (suits_bytes_kernel(image))
-      call = bytes_call(image, std::exchange(next_tables, next_tables + 2), problem.channels(),
-                        strides);
-    Group& group = call ? tiled : direct;
-    if (!call) {
-      const KernelPlan plan =
-          plan_kernel(image.problem(problem.channels(), strides), {.direct = true});
-      call = plan_launch(plan, {}, 1).call;
-      direct_tables.push_back(upload.add(plan.tables));
-    }
-    call->tensors = {image.data, to, &group == &tiled ? cached.memory->data() : nullptr,
-                     DType::kUInt8, DType::kUInt8};
-    group.blocks_each = std::max(
-        group.blocks_each, &group == &tiled ? call->bytes.per_slab()
-                                            : ceil_div(call->geometry.outputs(), kBlockThreads));
-    group.images.push_back({*call, image.arithmetic});
-    to += layout.strides[0] * element;
-  }
-
-  // The calls hold addresses within the block that they are uploaded in, so it is allocated first.
-  constexpr int64_t kRoomForAlignment = 256;
-  const TableOffset lookup = upload.add(problem.lookup);
-  DeviceTables memory(upload.size() + problem.images.size() * sizeof(ImageCall) + kRoomForAlignment,
-                      device);
-  for (std::size_t i = 0; i < direct_tables.size(); ++i)
-    direct.images[i].call.tensors.tables = memory.data() + direct_tables[i];
-  const std::array placed{std::pair(&tiled, upload.add(tiled.images)),
-                          std::pair(&direct, upload.add(direct.images))};
-  memory.upload(0, std::move(upload).take());
-
-  auto* stream = static_cast<cudaStream_t>(context.stream);
-  for (const auto& [group, offset] : placed) {
-    launch_batch(group->kernel, reinterpret_cast<const ImageCall*>(memory.data() + offset),
-                 std::ssize(group->images), group->blocks_each,
-                 {memory.data() + lookup, static_cast<int32_t>(element)}, stream);
-  }
-  const cudaError_t status = cudaGetLastError();
-  memory.note_use(stream);
-  if (!tiled.images.empty()) cached.memory->note_use(stream);
-  check(status, "launching a batch");
+  const CurrentDevice current(problem.batch.layout.device.index);
+  BatchPlan(problem).run(static_cast<cudaStream_t>(context.stream));
 }
 
 }  // namespace tenscale::detail::cuda

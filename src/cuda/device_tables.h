@@ -24,6 +24,7 @@ class DeviceTables {
   ~DeviceTables();
 
   [[nodiscard]] const std::byte* data() const { return static_cast<const std::byte*>(data_); }
+  [[nodiscard]] std::byte* data() { return static_cast<std::byte*>(data_); }
 
   /// Fills a part that no kernel reads yet. The bytes have arrived when this returns.
   void upload(std::size_t offset, std::span<const std::byte> bytes);

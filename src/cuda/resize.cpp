@@ -24,13 +24,7 @@ class Resize final : public Operation {
     const Tensors tensors{static_cast<const std::byte*>(source),
                           static_cast<std::byte*>(destination), tables_.data(), plan_.in_type,
                           plan_.out_type};
-    Launch launch = plan_launch(plan_, tensors, multiprocessors_);
-    Strips& strips = launch.call.strips;
-    for (; strips.first_slab < plan_.geometry.slabs; strips.first_slab += launch.most_slabs) {
-      const int64_t slabs = std::min(launch.most_slabs, plan_.geometry.slabs - strips.first_slab);
-      strips.count = static_cast<uint32_t>(slabs * launch.strips_per_slab);
-      queue(launch, stream);
-    }
+    queue(tensors, stream);
     const cudaError_t status = cudaGetLastError();
     tables_.note_use(stream);
     check(status, "launching a resize");
@@ -39,9 +33,23 @@ class Resize final : public Operation {
   [[nodiscard]] std::size_t bytes() const override { return table_bytes_; }
 
  private:
-  void queue(const Launch& launch, cudaStream_t stream) const {
-    if (plan_.final_step.kind != FinalStep::Kind::kStore)
+  void queue(const Tensors& tensors, cudaStream_t stream) const {
+    if (plan_.kernel == Kernel::kStaged) return launch_staged(plan_, tensors, stream);
+    if (plan_.kernel == Kernel::kBytes) return launch_bytes(plan_, tensors, stream);
+    Launch launch = plan_launch(plan_, tensors, multiprocessors_);
+    Strips& strips = launch.call.strips;
+    const int64_t all_slabs = plan_.geometry.slabs.count;
+    for (; strips.first_slab < all_slabs; strips.first_slab += launch.most_slabs) {
+      const int64_t slabs = std::min(launch.most_slabs, all_slabs - strips.first_slab);
+      strips.count = static_cast<uint32_t>(slabs * launch.strips_per_slab);
+      queue_slabs(launch, stream);
+    }
+  }
+
+  void queue_slabs(const Launch& launch, cudaStream_t stream) const {
+    if (plan_.final_step.kind != FinalStep::Kind::kStore) {
       return launch_final_step(plan_, launch, stream);
+    }
     switch (plan_.kernel) {
       case Kernel::kPick:
         return launch_pick(launch, stream);
@@ -49,9 +57,7 @@ class Resize final : public Operation {
         return launch_expand(plan_, launch, stream);
       case Kernel::kContract:
         return launch_contract(plan_, launch, stream);
-      case Kernel::kBytes:
-        return launch_bytes(launch, stream);
-      case Kernel::kDirect:
+      default:
         return launch_direct(plan_, launch, stream);
     }
   }

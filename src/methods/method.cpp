@@ -180,12 +180,12 @@ std::vector<Method> every_variant(int64_t axis_count) {
 
 BytePass BytePass::rounding(const AxisCall& axis, Rule rule, int bits) {
   // A pass that only copies needs no scaling, and may then be left out.
-  const AxisMap map(rule, axis.request.in_size, axis.request.out_size, Direction::kForward);
-  if (map.profile().picks) return {axis.index, std::move(rule), {}};
-  rule.fill = [factor = std::ldexp(1.0, bits), exact = std::move(rule.fill)](int64_t output,
-                                                                             Row& row) {
+  if (rule.picks || is_identity(rule, axis.request.in_size, axis.request.out_size)) {
+    return {axis.index, std::move(rule), {}};
+  }
+  rule.fill = [bits, exact = std::move(rule.fill)](int64_t output, Row& row) {
     exact(output, row);
-    row.quantize(factor);
+    row.quantize(bits);
   };
   return {axis.index, std::move(rule), FixedPoint::rounding(bits)};
 }

@@ -17,33 +17,11 @@ double hamming(double x, double /*unused*/) {
   return std::abs(x) < 1 ? sinc(x) * (0.54F + 0.46F * std::cos(std::numbers::pi * x)) : 0;
 }
 
-double box_filter(double x, double /*unused*/) { return x > -0.5 && x <= 0.5 ? 1 : 0; }
-
 Filter filter_of(Kind kind) {
-  if (kind == Kind::kBox) return {box_filter, 0.5};
+  if (kind == Kind::kBox) return rectangle();
   if (kind == Kind::kHamming) return {hamming, 1};
   if (kind == Kind::kLinear) return triangle();
   return kind == Kind::kCubic ? keys(-0.5) : lanczos(3);
-}
-
-/// The operations are Pillow's, in its order: their roundings decide where the box filter ends, and
-/// which way a weight is rounded to an integer.
-Rule window_rule(Filter filter, double start, double step) {
-  const double stretch = std::max(step, 1.0);
-  const double radius = filter.radius * stretch;
-  auto fill = [=, inverse = 1 / stretch](int64_t output, Row& row) {
-    const double centre = start + (static_cast<double>(output) + 0.5) * step;
-    const auto begin = std::clamp<int64_t>(std::trunc(centre - radius + 0.5), 0, row.in_size() - 1);
-    const auto end =
-        std::clamp<int64_t>(std::trunc(centre + radius + 0.5), begin + 1, row.in_size());
-    const double rounding_error = 0x1p-50 * (centre + radius) * inverse;
-    for (int64_t j = begin; j < end; ++j) {
-      row.add(j,
-              filter(snapped((static_cast<double>(j) - centre + 0.5) * inverse, rounding_error)));
-    }
-    row.normalize();
-  };
-  return {.fill = fill, .width = 2 * radius, .step = step};
 }
 
 Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
@@ -54,8 +32,9 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
     box.start = static_cast<float>(box.start);
   }
   const double r = length / static_cast<double>(axis.out_size);
-  if (method.mode.kind != Kind::kNearest)
-    return window_rule(filter_of(method.mode.kind), box.start, r);
+  if (method.mode.kind != Kind::kNearest) {
+    return sliding_rule({filter_of(method.mode.kind), box.start, r, axis.in_size});
+  }
   if (!axis.is_long()) return running_sum_rule(box.start, r, axis.out_size);
   return pick_rule(r, [=, step = Step::across(length, axis.out_size)](int64_t i) {
     return step.centre(i).plus(box.start).rounded();
@@ -70,6 +49,7 @@ bool starts_with_height(const AxisRequest& height, const AxisRequest& width) {
 
 std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
   std::vector<BytePass> passes;
+  passes.reserve(axes.size());
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
     passes.push_back(
         BytePass::rounding(*axis, make_rule(*axis->method, axis->request), kWeightBits));

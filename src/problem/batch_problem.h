@@ -1,6 +1,7 @@
 // Images of different sizes on their way into one batch, as the back ends see them.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -23,8 +24,8 @@ struct ImageAxis {
 struct BatchImage {
   const std::byte* data = nullptr;
   Arithmetic arithmetic = Arithmetic::kFixedPoint;
-  /// Both, outermost in memory first.
-  std::vector<ImageAxis> axes;
+  /// Outermost in memory first.
+  std::array<ImageAxis, 2> axes;
   int64_t channel_stride = 1;
 
   /// The resize to bytes, whose result has `strides` for its height, width and channels.

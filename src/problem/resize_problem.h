@@ -32,11 +32,14 @@ struct Slabs {
 
   Slabs() = default;
   explicit Slabs(std::span<const Dim> dims) {
-    for (const Dim& dim : dims) {
-      count *= dim.size;
-      in.append(dim.size, dim.in_stride);
-      out.append(dim.size, dim.out_stride);
-    }
+    for (const Dim& dim : dims) append(dim);
+  }
+
+  /// Adds a dimension inside the present ones.
+  void append(const Dim& dim) {
+    count *= dim.size;
+    in.append(dim.size, dim.in_stride);
+    out.append(dim.size, dim.out_stride);
   }
 };
 
@@ -72,6 +75,10 @@ struct ResizeProblem {
   /// What lies inside the last resized axis: the channels, if they come last.
   Dim inner;
   FinalStep final_step;
+
+  [[nodiscard]] Dim with_byte_strides(const Dim& dim) const {
+    return {dim.size, dim.in_stride * size_of(in_type), dim.out_stride * size_of(out_type)};
+  }
 
   [[nodiscard]] int64_t in_bytes() const {
     int64_t bytes = Slabs(outer).count * inner.size * size_of(in_type);

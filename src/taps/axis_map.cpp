@@ -20,12 +20,31 @@ int64_t first_where(int64_t count, Predicate is_past) {
 
 }  // namespace
 
+bool is_identity(const Rule& rule, int64_t in_size, int64_t out_size) {
+  if (in_size != out_size) return false;
+  // Rounding noise can move any sample of a short axis. On a long one coordinates are exact, and
+  // samples drift steadily off their pixels, so looking at the two ends is enough.
+  constexpr int64_t kEndRows = 32768;
+  Row row(in_size);
+  for (int64_t output = 0; output < out_size; ++output) {
+    if (output == kEndRows) output = std::max(output, out_size - kEndRows);
+    row.clear();
+    rule.fill(output, row);
+    if (output < row.reach().begin || output >= row.reach().end) return false;
+    int64_t input = row.reach().begin;
+    for (const double weight : row.weights()) {
+      if (weight != (input++ == output ? 1 : 0)) return false;
+    }
+  }
+  return true;
+}
+
 AxisMap::AxisMap(Rule rule, int64_t in_size, int64_t out_size, Direction direction)
     : rule_(std::move(rule)),
       forward_in_size_(in_size),
       forward_out_size_(out_size),
       direction_(direction) {
-  if (is_identity()) {
+  if (is_identity(rule_, in_size, out_size)) {
     profile_ = {.in_size = in_size, .out_size = out_size};
     return;
   }
@@ -70,25 +89,6 @@ Span AxisMap::forward_rows_reading(Span inputs) const {
   };
   return {first_where(forward_out_size_, [&](int64_t i) { return reach(i).end > inputs.begin; }),
           first_where(forward_out_size_, [&](int64_t i) { return reach(i).begin >= inputs.end; })};
-}
-
-bool AxisMap::is_identity() const {
-  if (forward_in_size_ != forward_out_size_) return false;
-  // Rounding noise can move any sample of a short axis. On a long one coordinates are exact, and
-  // samples drift steadily off their pixels, so looking at the two ends is enough.
-  constexpr int64_t kEndRows = 32768;
-  Row row(forward_in_size_);
-  for (int64_t output = 0; output < forward_out_size_; ++output) {
-    if (output == kEndRows) output = std::max(output, forward_out_size_ - kEndRows);
-    row.clear();
-    rule_.fill(output, row);
-    if (output < row.reach().begin || output >= row.reach().end) return false;
-    int64_t input = row.reach().begin;
-    for (const double weight : row.weights()) {
-      if (weight != (input++ == output ? 1 : 0)) return false;
-    }
-  }
-  return true;
 }
 
 }  // namespace tenscale::detail

@@ -28,6 +28,9 @@ struct AxisProfile {
   }
 };
 
+/// Whether every output is exactly its own input.
+bool is_identity(const Rule& rule, int64_t in_size, int64_t out_size);
+
 /// Backward is the transpose of forward. It has no formula of its own.
 class AxisMap {
  public:
@@ -35,6 +38,8 @@ class AxisMap {
   AxisMap(Rule rule, int64_t in_size, int64_t out_size, Direction direction);
 
   [[nodiscard]] const AxisProfile& profile() const { return profile_; }
+  /// That of the forward resize.
+  [[nodiscard]] const std::optional<SlidingFilter>& formula() const { return rule_.formula; }
 
   /// The taps of a window of the outputs. Inputs keep their numbers in the whole axis.
   [[nodiscard]] Taps taps(Span outputs) const;
@@ -42,7 +47,6 @@ class AxisMap {
  private:
   [[nodiscard]] Taps forward_taps(Span rows) const;
   [[nodiscard]] Span forward_rows_reading(Span inputs) const;
-  [[nodiscard]] bool is_identity() const;
 
   Rule rule_;
   int64_t forward_in_size_;

@@ -2,21 +2,43 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <numbers>
+
+#include "base/integers.h"
 
 namespace tenscale::detail {
 
 struct Filter {
-  double (*function)(double distance, double parameter);
-  /// The function is zero beyond this distance.
-  double radius;
-  double parameter = 0;
+  /// The named shapes need only arithmetic, which rounds alike on the host and on a GPU.
+  enum class Shape : std::uint8_t { kOther, kBox, kTriangle, kKeys };
 
-  double operator()(double distance) const { return function(distance, parameter); }
+  /// Only for kOther.
+  double (*function)(double distance, double parameter) = nullptr;
+  /// The filter is zero beyond this distance.
+  double radius = 0;
+  double parameter = 0;
+  Shape shape = Shape::kOther;
+
+  TENSCALE_HOST_DEVICE double operator()(double distance) const {
+    const double x = std::abs(distance);
+    const double a = parameter;
+    switch (shape) {
+      case Shape::kBox:
+        return distance > -0.5 && distance <= 0.5 ? 1 : 0;
+      case Shape::kTriangle:
+        return x < 1 ? 1 - x : 0;
+      case Shape::kKeys:
+        if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
+        return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
+      default:
+        return function(distance, parameter);
+    }
+  }
 };
 
 /// Filters vanish at whole distances. Missing one by a rounding error would let a NaN in.
-inline double snapped(double distance, double rounding_error) {
+TENSCALE_HOST_DEVICE inline double snapped(double distance, double rounding_error) {
   const auto whole = static_cast<double>(static_cast<int>(distance + std::copysign(0.5, distance)));
   return std::abs(distance - whole) < rounding_error ? whole : distance;
 }
@@ -28,18 +50,12 @@ inline double sinc(double x) {
   return std::sin(x) / x;
 }
 
-constexpr Filter triangle() {
-  return {[](double x, double /*unused*/) { return std::abs(x) < 1 ? 1 - std::abs(x) : 0; }, 1};
-}
+constexpr Filter rectangle() { return {.radius = 0.5, .shape = Filter::Shape::kBox}; }
+constexpr Filter triangle() { return {.radius = 1, .shape = Filter::Shape::kTriangle}; }
 
 /// Keys's cubic convolution.
 constexpr Filter keys(double coefficient) {
-  const auto function = [](double distance, double a) {
-    const double x = std::abs(distance);
-    if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
-    return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
-  };
-  return {function, 2, coefficient};
+  return {.radius = 2, .parameter = coefficient, .shape = Filter::Shape::kKeys};
 }
 
 constexpr Filter lanczos(double lobes) {

@@ -1,11 +1,17 @@
 // The integer arithmetic by which some libraries resize bytes.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "base/integers.h"
 
 namespace tenscale::detail {
+
+/// A weight as a whole number of `bits` binary places, with halves going away from zero.
+TENSCALE_HOST_DEVICE inline int32_t quantized(double weight, int bits) {
+  return static_cast<int32_t>(weight * (1 << bits) + std::copysign(0.5, weight));
+}
 
 /// How one pass turns the products of integer weights and inputs into its result.
 struct FixedPoint {

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/integers.h"
+#include "taps/fixed_point.h"
+#include "taps/sliding_filter.h"
 
 namespace tenscale::detail {
 
@@ -32,10 +34,8 @@ class Row {
     for (double& weight : weights_) weight /= sum;
   }
 
-  /// Multiplies the weights by `factor` and rounds them, halves away from zero.
-  void quantize(double factor) {
-    for (double& weight : weights_)
-      weight = std::trunc(weight * factor + std::copysign(0.5, weight));
+  void quantize(int bits) {
+    for (double& weight : weights_) weight = quantized(weight, bits);
   }
 
   void clear() {
@@ -69,6 +69,8 @@ struct Rule {
   bool picks = false;
   /// What an output becomes if all its weights are zero, in a forward resize.
   std::optional<double> outside_value{};
+  /// Set if `fill` normalises this formula's weights, and at most quantizes them afterwards.
+  std::optional<SlidingFilter> formula{};
 };
 
 }  // namespace tenscale::detail

@@ -59,6 +59,15 @@ Rule filter_rule(double step, Locator centre, Filter filter, Border border, doub
   return {.fill = std::move(fill), .width = 2 * radius, .step = step};
 }
 
+Rule sliding_rule(const SlidingFilter& formula) {
+  const auto fill = [formula](int64_t output, Row& row) {
+    const Span inputs = formula.inputs(output);
+    for (int64_t j = inputs.begin; j < inputs.end; ++j) row.add(j, formula.weight(output, j));
+    row.normalize();
+  };
+  return {.fill = fill, .width = formula.width(), .step = formula.step(), .formula = formula};
+}
+
 Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border,
                    bool divides_by_step) {
   auto fill = [=, cell_begin = std::move(cell_begin), cell_end = std::move(cell_end)](

@@ -34,6 +34,8 @@ Rule running_sum_rule(double start, double step, int64_t out_size);
 Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch = 1,
                  bool rounds_ends = false);
 
+Rule sliding_rule(const SlidingFilter& formula);
+
 /// Averages the inputs by their overlap with each output's cell. Pixel j covers [j, j + 1). The sum
 /// is divided by that of the overlaps, unless `divides_by_step`.
 Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border,

@@ -1,8 +1,16 @@
 #include "taps/taps.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 namespace tenscale::detail {
+
+Taps Taps::identity(int64_t size) {
+  Taps taps;
+  for (int64_t row = 0; row < size; ++row) taps.append(row, std::array{1.0});
+  return taps;
+}
 
 void Taps::append(int64_t start, std::span<const double> weights) {
   while (!weights.empty() && weights.back() == 0) weights = weights.first(weights.size() - 1);
@@ -17,6 +25,12 @@ void Taps::reserve(int64_t rows, int64_t weights) {
   starts_.reserve(rows);
   offsets_.reserve(rows + 1);
   weights_.reserve(weights);
+}
+
+double Taps::largest_magnitude() const {
+  double largest = 0;
+  for (const double weight : weights_) largest = std::max(largest, std::abs(weight));
+  return largest;
 }
 
 Span Taps::source(Span rows) const {

@@ -12,6 +12,8 @@ namespace tenscale::detail {
 /// nor ends with a zero, may hold zeros inside, and may be empty.
 class Taps {
  public:
+  static Taps identity(int64_t size);
+
   /// Adds a row whose first weight belongs to input `start`.
   void append(int64_t start, std::span<const double> weights);
   void reserve(int64_t rows, int64_t weights);
@@ -24,6 +26,7 @@ class Taps {
   }
   [[nodiscard]] int64_t total_count() const { return std::ssize(weights_); }
   [[nodiscard]] int64_t max_count() const { return max_count_; }
+  [[nodiscard]] double largest_magnitude() const;
 
   /// The inputs that these rows read. If they read none, input 0 stands in, so that a block of
   /// inputs is never empty.

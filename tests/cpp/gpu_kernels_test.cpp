@@ -60,7 +60,7 @@ TEST(GpuPlan, LaunchesStayWithin31Bits) {
   const auto plan =
       plan_for({int64_t{1} << 30, 8, 8}, {int64_t{1} << 30, 16, 16}, {.axes = {1, 2}});
   const cuda::Launch launch = cuda::plan_launch(plan, {}, kMultiprocessors);
-  EXPECT_LT(launch.most_slabs, plan.geometry.slabs);
+  EXPECT_LT(launch.most_slabs, plan.geometry.slabs.count);
   EXPECT_LE(launch.most_slabs * launch.strips_per_slab * launch.call.strips.lanes.value(),
             INT32_MAX);
 }
@@ -96,29 +96,35 @@ TEST(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
   const auto tuned = [&](const cuda::Tuning& tuning) {
     return Backend{Device::cuda(), [&, tuning](const ResizeProblem& problem) {
                      const cuda::KernelPlan plan = cuda::plan_kernel(problem, tuning);
-                     if (plan.kernel != Kernel::kPick && plan.kernel != Kernel::kDirect) {
+                     if (plan.kernel == Kernel::kExpand || plan.kernel == Kernel::kContract) {
                        instances.emplace(plan.kernel, plan.format, plan.band, access_for(plan));
+                     } else if (plan.kernel == Kernel::kStaged || plan.kernel == Kernel::kBytes) {
+                       instances.emplace(plan.kernel, plan.format, 0, Access::kWide);
                      }
                      return cuda::prepare_resize(problem, 0, tuning);
                    }};
   };
+  cuda::PassOrder any_order = cuda::kColumnsLast;
   for (int seed = 0; seed < 2500; ++seed) {
     ResizeCase resize = ResizeCase::random(seed);
-    for (const bool columns_first : {true, false}) {
-      const Tensor direct = run(resize, tuned({columns_first, true}));
+    std::next_permutation(any_order.begin(), any_order.end());
+    for (const cuda::PassOrder& order : {cuda::kColumnsFirst, cuda::kColumnsLast, any_order}) {
+      const Tensor direct = run(resize, tuned({order, Kernel::kDirect}));
       ASSERT_TRUE(matches_reference(resize, direct)) << "seed " << seed;
       for (const cuda::Tuning& tuning :
-           {cuda::Tuning{columns_first},
-            {columns_first, false, 3 + seed % 20, 32 << seed % 4, true}}) {
-        const Tensor marched = run(resize, tuned(tuning));
-        ASSERT_TRUE(marched.is_untouched_elsewhere() && same_bits(marched, direct))
-            << "seed " << seed << ", columns first " << columns_first << ": " << resize.describe();
+           {cuda::Tuning{order},
+            {order, Kernel::kExpand, 3 + seed % 20, 32 << seed % 4},
+            {order, Kernel::kStaged, 0, cuda::kBlockThreads, (47 << 10) >> seed % 7}}) {
+        const Tensor result = run(resize, tuned(tuning));
+        ASSERT_TRUE(result.is_untouched_elsewhere() && same_bits(result, direct))
+            << "seed " << seed << ", kernel " << testing::PrintToString(tuning.kernel) << ": "
+            << resize.describe();
       }
     }
   }
-  // The bytes kernel, and for three bands: expand with six formats and contract with five, each
-  // with three kinds of access, and both with mixed types.
-  EXPECT_EQ(instances.size(), 1 + 3 * ((6 + 5) * 3 + 2));
+  // The bytes kernel, staged with six formats, and for three bands: expand with six formats and
+  // contract with five, each with three kinds of access, and both with mixed types.
+  EXPECT_EQ(instances.size(), 1 + 6 + 3 * ((6 + 5) * 3 + 2));
 }
 
 }  // namespace

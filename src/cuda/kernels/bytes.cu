@@ -4,15 +4,21 @@
 namespace tenscale::detail::cuda {
 namespace {
 
-__global__ void __launch_bounds__(kBlockThreads) resize_bytes(const __grid_constant__ Call call) {
-  resize_byte_tile(call, blockIdx.x,
+__global__ void __launch_bounds__(kBlockThreads, 4)
+    resize_bytes(const __grid_constant__ ByteCall call, const __grid_constant__ Slabs slabs) {
+  const ByteTile tile = find_byte_tile(call, blockIdx.x);
+  resize_byte_tile(call, tile, call.tensors.from + slabs.in.offset(tile.slab),
+                   call.tensors.to + slabs.out.offset(tile.slab),
                    [](std::byte* to, int /*channel*/, uint8_t value) { write(to, value); });
 }
 
 }  // namespace
 
-void launch_bytes(const Launch& launch, cudaStream_t stream) {
-  resize_bytes<<<launch.call.strips.count, kBlockThreads, 0, stream>>>(launch.call);
+void launch_bytes(const KernelPlan& plan, const Tensors& tensors, cudaStream_t stream) {
+  ByteCall call = plan.bytes;
+  call.tensors = tensors;
+  const Slabs& slabs = plan.geometry.slabs;
+  resize_bytes<<<slabs.count * call.tiles_per_slab(), kBlockThreads, 0, stream>>>(call, slabs);
 }
 
 }  // namespace tenscale::detail::cuda

@@ -61,12 +61,14 @@ __device__ inline Output find_output_at(const Call& call, int64_t index, int par
   const Share columns = share(g.columns);
   const Share rows = share(g.rows);
   const Share depth = share(g.depth);
-  const bool columns_first = call.sums.columns_first;
-  Output output{call.tensors.from + channel * g.channel_in_stride + g.slab_in.offset(index),
-                to + g.slab_out.offset(index),
+  const auto pass = [&](int i) {
+    const Role role = call.sums.order[i];
+    return role == Role::kColumns ? columns : role == Role::kRows ? rows : depth;
+  };
+  Output output{call.tensors.from + channel * g.channel_in_stride + g.slabs.in.offset(index),
+                to + g.slabs.out.offset(index),
                 channel,
-                {columns_first ? columns : depth, columns_first ? depth : rows,
-                 columns_first ? rows : columns}};
+                {pass(0), pass(1), pass(2)}};
 #pragma unroll
   for (int i = 0; i < kMaxAxes; ++i) {
     output.axes[i].step = 1 << call.sums.shifts[i];

@@ -22,6 +22,19 @@ __device__ __forceinline__ T read(const void* address) {
   return *static_cast<const T*>(address);
 }
 
+/// One aligned structure of global memory, through the cache for what no kernel writes.
+template <class T>
+__device__ __forceinline__ T read_only(const T* address) {
+  Vector<uint4, sizeof(T) / sizeof(uint4)> words;
+#pragma unroll
+  for (int i = 0; i < sizeof(T) / sizeof(uint4); ++i) {
+    words.at[i] = __ldg(reinterpret_cast<const uint4*>(address) + i);
+  }
+  T value;
+  memcpy(&value, &words, sizeof(T));
+  return value;
+}
+
 template <class T>
 __device__ __forceinline__ void write(void* address, const T& value) {
   *static_cast<T*>(address) = value;
@@ -95,16 +108,15 @@ struct Typed {
   using Stored = T;
   /// Narrow elements are held in whole registers, or the compiler would unpack each as it arrives.
   using Raw = std::conditional_t<(sizeof(T) < 4), uint32_t, T>;
+  using Bits = std::conditional_t<sizeof(T) == 2, uint16_t, T>;
   using Sum = SumType;
 
   __device__ explicit Typed(const Tensors& /*tensors*/) {}
 
   __device__ Raw load(const std::byte* address) const {
-    if constexpr (sizeof(T) == 2)
-      return __ldg(reinterpret_cast<const uint16_t*>(address));
-    else
-      return __ldg(reinterpret_cast<const T*>(address));
+    return __ldg(reinterpret_cast<const Bits*>(address));
   }
+  __device__ Raw load_shared(const std::byte* address) const { return read<Bits>(address); }
 
   /// Element `place` of those in the register.
   __device__ Sum value(Raw raw, int place = 0) const {
@@ -145,6 +157,7 @@ struct Mixed {
     if (from == DType::kFloat32) raw = read<uint32_t>(address);
     return raw;
   }
+  __device__ Raw load_shared(const std::byte* address) const { return load(address); }
 
   __device__ Sum value(Raw raw, int /*place*/ = 0) const {
     const uint32_t sign = from == DType::kInt8 ? 0x80 : from == DType::kInt16 ? 0x8000 : 0;
@@ -182,30 +195,35 @@ struct Loaded {
   }
 };
 
+/// Calls `visitor(type_identity<Elements>)`.
+template <class Visitor>
+void visit_format(Format format, Visitor visitor) {
+  switch (format) {
+    case Format::kFloat32:
+      return visitor(std::type_identity<Typed<Format::kFloat32, float>>());
+    case Format::kFloat16:
+      return visitor(std::type_identity<Typed<Format::kFloat16, __half>>());
+    case Format::kBFloat16:
+      return visitor(std::type_identity<Typed<Format::kBFloat16, __nv_bfloat16>>());
+    case Format::kUInt8:
+      return visitor(std::type_identity<Typed<Format::kUInt8, uint8_t>>());
+    case Format::kFloat64:
+      return visitor(std::type_identity<Typed<Format::kFloat64, double, double>>());
+    case Format::kFixedPoint:
+      return visitor(std::type_identity<Typed<Format::kFixedPoint, uint8_t, int32_t>>());
+    case Format::kMixed:
+      return visitor(std::type_identity<Mixed>());
+  }
+}
+
 /// Calls `visitor(type_identity<Elements>, integral_constant<int, band>)`.
 template <class Visitor>
 void visit_instance(Format format, int band, Visitor visitor) {
-  const auto with = [&](auto elements) {
+  visit_format(format, [&](auto elements) {
     if (band == 2) return visitor(elements, std::integral_constant<int, 2>());
     if (band == 4) return visitor(elements, std::integral_constant<int, 4>());
     return visitor(elements, std::integral_constant<int, 8>());
-  };
-  switch (format) {
-    case Format::kFloat32:
-      return with(std::type_identity<Typed<Format::kFloat32, float>>());
-    case Format::kFloat16:
-      return with(std::type_identity<Typed<Format::kFloat16, __half>>());
-    case Format::kBFloat16:
-      return with(std::type_identity<Typed<Format::kBFloat16, __nv_bfloat16>>());
-    case Format::kUInt8:
-      return with(std::type_identity<Typed<Format::kUInt8, uint8_t>>());
-    case Format::kFloat64:
-      return with(std::type_identity<Typed<Format::kFloat64, double, double>>());
-    case Format::kFixedPoint:
-      return with(std::type_identity<Typed<Format::kFixedPoint, uint8_t, int32_t>>());
-    case Format::kMixed:
-      return with(std::type_identity<Mixed>());
-  }
+  });
 }
 
 }  // namespace tenscale::detail::cuda

@@ -3,6 +3,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <span>
+
 #include "cuda/plan/launch_plan.h"
 #include "problem/unpool_problem.h"
 
@@ -11,13 +13,14 @@ namespace tenscale::detail::cuda {
 void launch_pick(const Launch& launch, cudaStream_t stream);
 void launch_expand(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
 void launch_contract(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
-void launch_bytes(const Launch& launch, cudaStream_t stream);
 void launch_direct(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
+void launch_staged(const KernelPlan& plan, const Tensors& tensors, cudaStream_t stream);
+void launch_bytes(const KernelPlan& plan, const Tensors& tensors, cudaStream_t stream);
 
 /// Expand or direct, as the plan says.
 void launch_final_step(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
 
-struct ImageCall {
+struct DirectImage {
   Call call;
   Arithmetic arithmetic;
 };
@@ -28,9 +31,22 @@ struct Lookup {
   int32_t element_bytes;
 };
 
-/// `images` is on the device, and `kernel` is bytes or direct.
-void launch_batch(Kernel kernel, const ImageCall* images, int64_t count, int64_t blocks_each,
-                  const Lookup& lookup, cudaStream_t stream);
+template <class T>
+struct Uploaded {
+  std::span<const T> on_host;
+  const T* on_device;
+};
+
+struct BatchCall {
+  Uploaded<FormulaCall> formulas;
+  /// What the formulas' offsets refer to.
+  std::byte* formula_tables;
+  Uploaded<ByteCall> tiled;
+  Uploaded<DirectImage> direct;
+  Lookup lookup;
+};
+
+void launch_batch(const BatchCall& call, cudaStream_t stream);
 
 /// Starts as zero.
 struct IndexReport {

@@ -82,8 +82,8 @@ __device__ __forceinline__ Strip find_strip(const Call& call, uint32_t number) {
   const int64_t slab = call.strips.first_slab + slab_in_launch;
   const TapRow depth = tap_row(call, g.depth, z);
   const int first_row = within_plane * call.strips.rows;
-  return {call.tensors.from + g.slab_in.offset(slab) + depth.start * g.depth.in_stride,
-          call.tensors.to + g.slab_out.offset(slab) + z * g.depth.out_stride,
+  return {call.tensors.from + g.slabs.in.offset(slab) + depth.start * g.depth.in_stride,
+          call.tensors.to + g.slabs.out.offset(slab) + z * g.depth.out_stride,
           depth,
           {first_row, min(first_row + call.strips.rows, g.rows.out_size)}};
 }

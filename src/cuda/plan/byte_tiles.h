@@ -4,23 +4,28 @@
 #include <array>
 #include <optional>
 
-#include "cuda/plan/params.h"
+#include "cuda/plan/byte_params.h"
 #include "cuda/plan/tables.h"
 
 namespace tenscale::detail::cuda {
 
 /// One axis's tables. They suit any image that is resized in that way.
 struct ByteTables {
+  static constexpr int kMostGroups = 16;
+
   ByteAxis axis;
-  /// The most words that a tile of 2^i outputs reads.
-  std::array<int32_t, 9> tile_words{};
+  /// The most inputs that i + 1 neighbouring groups read.
+  std::array<int32_t, kMostGroups> spans{};
 
   static ByteTables add(const Taps& taps, int64_t in_size, Tables& tables);
-  static ByteTables identity(int64_t size);
+  static ByteTables identity(int64_t size, Tables& tables);
+  /// Only makes room, from `end` on, for tables that a FormulaCall fills in.
+  static ByteTables reserve(const SlidingFilter& formula, int64_t in_size, int64_t out_size,
+                            TableOffset& end);
 };
 
-/// None if the inputs of one output do not fit shared memory.
-std::optional<ByteTiles> plan_byte_tiles(const Geometry& geometry, const ByteTables& columns,
-                                         const ByteTables& rows);
+/// Adds the tables and the tiles to a call that has its channels. Fails if the inputs of one output
+/// do not fit shared memory.
+bool plan_byte_tiles(const ByteTables& columns, const ByteTables& rows, ByteCall& call);
 
 }  // namespace tenscale::detail::cuda

@@ -8,94 +8,12 @@
 
 #include "cuda/plan/byte_tiles.h"
 #include "cuda/plan/contract_tiles.h"
+#include "cuda/plan/roles.h"
+#include "cuda/plan/staged_tiles.h"
 #include "cuda/plan/tables.h"
 
 namespace tenscale::detail::cuda {
 namespace {
-
-constexpr int64_t kWidestBand = 8;
-
-const ResizedAxis& absent_axis() {
-  static const auto* axis = [] {
-    auto* one = new ResizedAxis;
-    one->fixed_point = Axis().fixed_point;
-    one->taps.append(0, std::array{1.0});
-    return one;
-  }();
-  return *axis;
-}
-
-/// The problem's axes, by the part they play. An absent one is an identity of length 1.
-struct Roles {
-  const ResizedAxis* depth = &absent_axis();
-  const ResizedAxis* rows = &absent_axis();
-  const ResizedAxis* columns = &absent_axis();
-};
-
-Roles roles_of(const ResizeProblem& problem) {
-  constexpr int64_t kChannelsThatMakeARow = 32;
-  const std::vector<ResizedAxis>& axes = problem.axes;
-  if (problem.arithmetic == Arithmetic::kFixedPoint) {
-    // The scheme's order is kept by giving its passes the parts that come in that order.
-    const auto by_pass = [](const auto& a, const auto& b) { return a.pass < b.pass; };
-    const auto [first, last] = std::minmax_element(axes.begin(), axes.end(), by_pass);
-    Roles roles{.columns = &*first};
-    for (const ResizedAxis& axis : axes) {
-      if (&axis != roles.columns) (&axis == &*last ? roles.rows : roles.depth) = &axis;
-    }
-    return roles;
-  }
-  if (axes.size() == 3) return {axes.data(), &axes[1], &axes[2]};
-  if (axes.size() == 2) return {.rows = axes.data(), .columns = &axes[1]};
-  if (problem.inner.size >= kChannelsThatMakeARow) return {.rows = axes.data()};
-  return {.columns = axes.data()};
-}
-
-Geometry geometry_of(const ResizeProblem& problem, const Roles& roles) {
-  const auto in_bytes = [&](int64_t stride) { return stride * size_of(problem.in_type); };
-  const auto out_bytes = [&](int64_t stride) { return stride * size_of(problem.out_type); };
-  const auto axis_of = [&](const ResizedAxis* axis) {
-    return Axis{.in_size = static_cast<int32_t>(axis->in_size),
-                .out_size = static_cast<int32_t>(axis->out_size()),
-                .in_stride = axis->in_size > 1 ? in_bytes(axis->in_stride) : 0,
-                .out_stride = axis->out_size() > 1 ? out_bytes(axis->out_stride) : 0,
-                .is_identity = axis == &absent_axis(),
-                .fixed_point = axis->fixed_point};
-  };
-  Geometry geometry;
-  geometry.depth = axis_of(roles.depth);
-  geometry.rows = axis_of(roles.rows);
-  geometry.columns = axis_of(roles.columns);
-  geometry.channels = static_cast<int32_t>(problem.inner.size);
-  geometry.channel_in_stride = in_bytes(problem.inner.in_stride);
-  geometry.channel_out_stride = out_bytes(problem.inner.out_stride);
-
-  std::vector<Dim> outer = problem.outer;
-  for (Dim& dim : outer) dim = {dim.size, in_bytes(dim.in_stride), out_bytes(dim.out_stride)};
-  // Without a row axis a thread marches over slabs, so that its column taps still serve many rows.
-  if (geometry.rows.is_identity && !outer.empty() && outer.back().size <= kMaxLength / 2) {
-    const auto size = static_cast<int32_t>(outer.back().size);
-    geometry.rows = {size, size, outer.back().in_stride, outer.back().out_stride};
-    outer.pop_back();
-  }
-  const Slabs slabs(outer);
-  geometry.slabs = slabs.count;
-  geometry.slab_in = slabs.in;
-  geometry.slab_out = slabs.out;
-  return geometry;
-}
-
-/// The order decides the bits, so it follows from the whole axes alone.
-bool takes_columns_first(const AxisProfile& rows, const AxisProfile& columns) {
-  constexpr auto kWidest = static_cast<double>(kWidestBand);
-  if (rows.width > kWidest) return false;
-  const bool rows_fit_contract = rows.width * rows.growth() < kWidest - 1;
-  if (columns.width > kWidest) return !rows_fit_contract;
-  if (rows.width <= 2 && columns.width <= 2) return true;
-  constexpr double kClearGrowth = 1.25;
-  return !rows_fit_contract || rows.growth() >= kClearGrowth ||
-         rows.growth() * columns.growth() > 1;
-}
 
 Format format_of(const ResizeProblem& problem) {
   if (problem.arithmetic == Arithmetic::kFixedPoint) return Format::kFixedPoint;
@@ -174,8 +92,7 @@ bool plan_contract(KernelPlan& plan, const Roles& roles, const Tuning& tuning, T
   plan.band = band_for(width);
   if (!plan_contract_tiles(plan, roles.columns->taps, tuning.tile_threads, tables)) return false;
   // The weights of an identity repeat after one turn of the band.
-  Taps turn;
-  for (int row = 0; row < plan.band; ++row) turn.append(row, std::array{1.0});
+  const Taps turn = Taps::identity(plan.band);
   const bool is_identity = plan.geometry.rows.is_identity;
   plan.geometry.band = tables.add_contract_band(is_identity ? turn : rows,
                                                 is_identity ? Reach(turn) : reach, plan.band);
@@ -185,50 +102,79 @@ bool plan_contract(KernelPlan& plan, const Roles& roles, const Tuning& tuning, T
 bool plan_bytes(KernelPlan& plan, const Roles& roles, Tables& tables) {
   const Geometry& g = plan.geometry;
   if (!g.depth.is_identity || g.columns.fixed_point.is_wide) return false;
-  const auto tables_of = [&](const ResizedAxis* axis) {
-    return ByteTables::add(axis->taps, axis->in_size, tables);
+  const auto tables_of = [&](const ResizedAxis* resized, const Axis& axis) {
+    ByteTables made = axis.is_identity ? ByteTables::identity(axis.out_size, tables)
+                                       : ByteTables::add(resized->taps, resized->in_size, tables);
+    made.axis.in_stride = axis.in_stride;
+    made.axis.out_stride = axis.out_stride;
+    made.axis.fixed_point = axis.fixed_point;
+    return made;
   };
-  const auto tiles = plan_byte_tiles(
-      g, tables_of(roles.columns),
-      g.rows.is_identity ? ByteTables::identity(g.rows.out_size) : tables_of(roles.rows));
-  plan.bytes = tiles.value_or(ByteTiles{});
-  return tiles.has_value();
+  plan.bytes = {.channels = g.channels,
+                .channel_in_stride = g.channel_in_stride,
+                .channel_out_stride = g.channel_out_stride};
+  const ByteTables columns = tables_of(roles.columns, g.columns);
+  return plan_byte_tiles(columns, tables_of(roles.rows, g.rows), plan.bytes) &&
+         g.slabs.count * plan.bytes.tiles_per_slab() <= kMaxLength;
 }
 
 Kernel choose_fixed_point_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning,
                                  Tables& tables) {
-  if (tuning.direct || !fits_32_bits(plan)) return Kernel::kDirect;
+  if (tuning.kernel == Kernel::kDirect || !fits_32_bits(plan)) return Kernel::kDirect;
   constexpr double kFewTaps = 4;
   const Geometry& g = plan.geometry;
   const bool suits_expand =
       std::max(roles.rows->whole.width, roles.columns->whole.width) <= kFewTaps &&
       (g.rows.is_identity || std::abs(g.columns.out_stride) <= std::abs(g.rows.out_stride));
-  if ((tuning.bytes || !suits_expand) && plan_bytes(plan, roles, tables)) return Kernel::kBytes;
+  const Kernel wanted = tuning.kernel.value_or(suits_expand ? Kernel::kExpand : Kernel::kBytes);
+  if (wanted != Kernel::kExpand && plan_bytes(plan, roles, tables)) return Kernel::kBytes;
   return plan_expand(plan, roles, tables) ? Kernel::kExpand : Kernel::kDirect;
 }
 
-Kernel choose_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning, Tables& tables) {
+/// Expand or contract if either can take the problem, and else direct.
+Kernel plan_marching(KernelPlan& plan, const ResizeProblem& problem, const Roles& roles,
+                     const Tuning& tuning, Tables& tables) {
+  if (!fits_32_bits(plan)) return Kernel::kDirect;
+  const auto amounts_to = [&](const PassOrder& order) {
+    return plan.sums.order == order ||
+           (problem.axes.size() > 1 &&
+            axes_in(plan.sums.order, problem, roles) == axes_in(order, problem, roles));
+  };
+  if (amounts_to(kColumnsFirst) && plan_expand(plan, roles, tables)) return Kernel::kExpand;
+  return amounts_to(kColumnsLast) && !plan.final_step.compares() &&
+                 plan_contract(plan, roles, tuning, tables)
+             ? Kernel::kContract
+             : Kernel::kDirect;
+}
+
+Kernel choose_kernel(KernelPlan& plan, const ResizeProblem& problem, const Roles& roles,
+                     const Tuning& tuning, Tables& tables) {
   if (plan.final_step.kind == FinalStep::Kind::kVote) return Kernel::kDirect;
-  if (plan.format == Format::kFixedPoint)
+  if (plan.format == Format::kFixedPoint) {
     return choose_fixed_point_kernel(plan, roles, tuning, tables);
+  }
   if (std::max({roles.depth->whole.width, roles.rows->whole.width, roles.columns->whole.width}) >
       kLongSum) {
     plan.sums = long_sums(roles);
     return Kernel::kDirect;
   }
-  plan.sums.columns_first =
-      tuning.columns_first.value_or(takes_columns_first(roles.rows->whole, roles.columns->whole));
-  if (tuning.direct || !fits_32_bits(plan)) return Kernel::kDirect;
-  if (plan.arithmetic == Arithmetic::kCopy) return Kernel::kPick;
+  plan.sums.order = tuning.order.value_or(pass_order(roles));
+  if (tuning.kernel == Kernel::kDirect) return Kernel::kDirect;
+  if (plan.arithmetic == Arithmetic::kCopy) {
+    return fits_32_bits(plan) ? Kernel::kPick : Kernel::kDirect;
+  }
   if (plan.arithmetic == Arithmetic::kDouble && plan.format != Format::kFloat64) {
     return Kernel::kDirect;
   }
-  if (plan.sums.columns_first) {
-    return plan_expand(plan, roles, tables) ? Kernel::kExpand : Kernel::kDirect;
-  }
-  return !plan.final_step.compares() && plan_contract(plan, roles, tuning, tables)
-             ? Kernel::kContract
-             : Kernel::kDirect;
+  const Kernel marching = plan_marching(plan, problem, roles, tuning, tables);
+  if (plan.final_step.compares()) return marching;
+  if (marching != Kernel::kDirect && tuning.kernel != Kernel::kStaged) return marching;
+  const StagedPlanner staged(problem, axes_in(plan.sums.order, problem, roles), tuning.staged_bytes);
+  if (!staged.fits()) return marching;
+  tables = Tables(problem.arithmetic);
+  plan.staged = staged.plan(tables);
+  plan.staged_cost = staged.cost();
+  return Kernel::kStaged;
 }
 
 }  // namespace
@@ -248,8 +194,8 @@ KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
   plan.forced_strip_rows = tuning.strip_rows;
 
   Tables tables(problem.arithmetic);
-  plan.kernel = choose_kernel(plan, roles, tuning, tables);
-  if (plan.kernel != Kernel::kBytes) {
+  plan.kernel = choose_kernel(plan, problem, roles, tuning, tables);
+  if (plan.kernel != Kernel::kBytes && plan.kernel != Kernel::kStaged) {
     tables.add_rows(roles.depth->taps, plan.geometry.depth);
     tables.add_rows(roles.columns->taps, plan.geometry.columns);
   }

@@ -6,7 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "cuda/plan/params.h"
+#include "cuda/plan/byte_params.h"
+#include "cuda/plan/staged_params.h"
 #include "problem/resize_problem.h"
 
 namespace tenscale::detail::cuda {
@@ -18,22 +19,24 @@ enum class Kernel : std::uint8_t {
   kExpand,
   /// Depth, then rows, then columns. For rows that shrink.
   kContract,
-  /// Both passes of a fixed-point scheme with many taps, in shared memory.
+  /// Any order, and any alignment, in shared memory.
+  kStaged,
+  /// Both passes of a fixed-point scheme, on the tensor cores.
   kBytes,
-  /// Forms each output on its own, in either order and with the same bits as those above. It
+  /// Forms each output on its own, in any order and with the same bits as those above. It
   /// takes what they cannot: very long sums, wide integers, and bands or rows too wide for them.
   kDirect,
 };
 
 /// Lets tests and benchmarks force what is otherwise chosen. Only the order changes the bits.
 struct Tuning {
-  std::optional<bool> columns_first{};
-  bool direct = false;
+  std::optional<PassOrder> order{};
+  /// It is used if it can take the problem.
+  std::optional<Kernel> kernel{};
   /// Zero chooses.
   int strip_rows = 0;
   int tile_threads = kBlockThreads;
-  /// Use the bytes kernel even for few taps.
-  bool bytes = false;
+  int staged_bytes = StagedCall::kMostSharedBytes;
 };
 
 struct KernelPlan {
@@ -48,10 +51,12 @@ struct KernelPlan {
   AxisProfile row_profile;
   AxisProfile column_profile;
   Tiles tiles;
-  ByteTiles bytes;
+  StagedCall staged;
+  ByteCall bytes;
   int64_t tile_channels = 1;
   int64_t tile_lanes = 1;
   DirectSums sums;
+  double staged_cost = 0;
   FinalStep final_step;
   int forced_strip_rows = 0;
   std::vector<std::byte> tables;

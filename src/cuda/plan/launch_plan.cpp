@@ -16,8 +16,8 @@ class RowLayout {
       : element_bytes_(element_bytes), columns_(columns), channels_(g.channels) {
     const auto stride = is_input ? &Axis::in_stride : &Axis::out_stride;
     row_bits_ = reinterpret_cast<std::intptr_t>(data) | g.depth.*stride | g.rows.*stride;
-    const Walk& slabs = is_input ? g.slab_in : g.slab_out;
-    for (int dim = 0; dim < slabs.rank && g.slabs > 1; ++dim) row_bits_ |= slabs.stride[dim];
+    const Walk& slabs = is_input ? g.slabs.in : g.slabs.out;
+    for (int dim = 0; dim < slabs.rank && g.slabs.count > 1; ++dim) row_bits_ |= slabs.stride[dim];
     column_stride_ = g.columns.*stride;
     has_dense_pixels_ = (is_input ? g.channel_in_stride : g.channel_out_stride) == element_bytes;
   }
@@ -124,7 +124,7 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
   if (plan.final_step.compares()) return kCompareRows;
   if (plan.forced_strip_rows > 0) return std::min(plan.forced_strip_rows, g.rows.out_size);
   constexpr double kThreadsWanted = 1024;
-  const double filling = static_cast<double>(g.slabs * g.depth.out_size * g.rows.out_size) *
+  const double filling = static_cast<double>(g.slabs.count * g.depth.out_size * g.rows.out_size) *
                          static_cast<double>(threads_per_row) / (kThreadsWanted * multiprocessors);
   const double most = longest_strip(plan, access, threads_per_row);
   const int64_t rows =
@@ -138,14 +138,9 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
 
 Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiprocessors) {
   const Geometry& g = plan.geometry;
-  Launch launch{.call = {tensors, g, {}, plan.tiles, plan.bytes, plan.sums, plan.final_step},
-                .most_slabs = g.slabs};
+  Launch launch{.call = {tensors, g, {}, plan.tiles, plan.sums, plan.final_step},
+                .most_slabs = g.slabs.count};
   if (plan.kernel == Kernel::kDirect) return launch;
-  if (plan.kernel == Kernel::kBytes) {
-    launch.strips_per_slab = plan.bytes.per_slab();
-    launch.most_slabs = kMaxLength / launch.strips_per_slab;
-    return launch;
-  }
 
   const RowLayout in(tensors.from, g, g.columns.in_size, size_of(plan.in_type), true);
   const RowLayout out(tensors.to, g, g.columns.out_size, size_of(plan.out_type), false);

@@ -5,13 +5,12 @@
 
 namespace tenscale::detail::cuda {
 
-/// The argument of every resize kernel.
+/// The argument of the marching kernels and of direct.
 struct Call {
   Tensors tensors;
   Geometry geometry;
   Strips strips;
   Tiles tiles;
-  ByteTiles bytes;
   DirectSums sums;
   /// Its class stride is in bytes.
   FinalStep final_step;
@@ -22,7 +21,6 @@ struct Launch {
   Access access = Access::kInterleaved;
   /// For pick, the bytes that move as one element.
   int64_t unit_bytes = 1;
-  /// For the bytes kernel, its tiles.
   int64_t strips_per_slab = 1;
   /// More would need thread numbers of more than 31 bits.
   int64_t most_slabs = 1;

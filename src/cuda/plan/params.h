@@ -1,11 +1,12 @@
 // What the resize kernels are given. Host and device code share these plain structures.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 
-#include "base/walk.h"
+#include "problem/resize_problem.h"
 #include "taps/fixed_point.h"
 #include "tenscale/tensor.h"
 
@@ -13,9 +14,10 @@ namespace tenscale::detail::cuda {
 
 using std::uint32_t;
 
+constexpr int kWarp = 32;
 constexpr int kBlockThreads = 256;
 /// A block that ends in a comparison keeps this many rows of each thread in shared memory.
-constexpr int kCompareRows = 8;
+constexpr int kCompareRows = 12;
 constexpr int kCompareThreads = 128;
 
 /// Divides numbers below 2^31 with one multiplication.
@@ -90,9 +92,7 @@ struct Band {
 
 /// Every problem is seen as slabs of [depth][rows][columns][channels].
 struct Geometry {
-  int64_t slabs = 1;
-  Walk slab_in;
-  Walk slab_out;
+  Slabs slabs;
   Axis depth;
   Axis rows;
   Axis columns;
@@ -102,7 +102,7 @@ struct Geometry {
   int64_t channel_out_stride = 0;
 
   [[nodiscard]] TENSCALE_HOST_DEVICE int64_t outputs() const {
-    return slabs * depth.out_size * rows.out_size * columns.out_size * channels;
+    return slabs.count * depth.out_size * rows.out_size * columns.out_size * channels;
   }
 };
 
@@ -124,7 +124,7 @@ enum class Access : std::uint8_t {
   kWide,
 };
 
-/// Expand and contract are compiled for these element types, and once for any mix of types that
+/// Expand, contract and staged are compiled for these element types, and once for any mix of types that
 /// float32 holds. Expand also has bytes in fixed point.
 enum class Format : std::uint8_t {
   kFloat32,
@@ -180,47 +180,16 @@ TENSCALE_HOST_DEVICE constexpr int batch_rows(Format format, int band) {
   return format != Format::kFloat64 && elements_per_thread(format, band, false) == 8 ? 4 : 8;
 }
 
-/// The weights of the four inputs in one word of bytes. Each is `low + 65536 * high`.
-struct alignas(16) WordWeights {
-  std::int16_t low[4];
-  std::int8_t high[4];
-};
+enum class Role : std::uint8_t { kDepth, kRows, kColumns };
 
-struct ByteAxis {
-  int32_t in_size = 1;
-  /// Each output has room for this many WordWeights.
-  int32_t most_words = 0;
-  bool has_high_weights = false;
-  /// The Bounds of each output's words.
-  TableOffset words = 0;
-  TableOffset weights = 0;
-};
-
-struct ByteTiles {
-  static constexpr int kSharedBytes = 36 << 10;
-
-  ByteAxis columns;
-  ByteAxis rows;
-  int32_t tile_columns = 1;
-  int32_t tile_rows = 1;
-  Divisor tile_channels;
-  Divisor column_tiles;
-  Divisor row_tiles;
-  Divisor channel_tiles;
-  /// The input rows that are in shared memory at a time.
-  int32_t batch_rows = 1;
-  /// In words: of the lines of inputs, and of those between the passes.
-  int32_t in_pitch = 1;
-  int32_t between_pitch = 1;
-
-  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t per_slab() const {
-    return int64_t{column_tiles.value()} * row_tiles.value() * channel_tiles.value();
-  }
-};
+/// The first pass's first.
+using PassOrder = std::array<Role, kMaxAxes>;
+constexpr PassOrder kColumnsFirst{Role::kColumns, Role::kDepth, Role::kRows};
+constexpr PassOrder kColumnsLast{Role::kDepth, Role::kRows, Role::kColumns};
 
 /// How the direct kernel forms one output.
 struct DirectSums {
-  bool columns_first = true;
+  PassOrder order = kColumnsFirst;
   /// 2^shift threads share the taps of the axis that is summed first, second and last.
   int shifts[kMaxAxes] = {};
 

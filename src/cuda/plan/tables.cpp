@@ -31,8 +31,7 @@ TableOffset Tables::add_reach(const Reach& reach, int64_t rows) {
 }
 
 void Tables::add_rows(const Taps& taps, Axis& axis) {
-  constexpr int64_t kWarp = 32;
-  const int64_t pitch = std::min(kWarp, taps.rows());
+  const int64_t pitch = std::min<int64_t>(kWarp, taps.rows());
   std::vector<TapRow> rows(taps.rows());
   std::vector<double> weights;
   weights.reserve(taps.total_count() + 2 * pitch * taps.max_count());

@@ -14,12 +14,13 @@ namespace tenscale::detail::cuda {
 
 class Tables {
  public:
+  static constexpr int64_t kAlignment = 64;
+
   /// Weights are stored in the type that `arithmetic` sums in.
   explicit Tables(Arithmetic arithmetic) : arithmetic_(arithmetic) {}
 
   template <class T>
   TableOffset add(const std::vector<T>& values) {
-    constexpr int64_t kAlignment = 64;
     const TableOffset offset = round_up(std::ssize(bytes_), kAlignment);
     const auto added = std::as_bytes(std::span(values));
     bytes_.resize(offset);

@@ -1,0 +1,99 @@
+// What the staged kernel is given. Host and device code share these plain structures.
+//
+// All tiles have one shape, because the last along a dimension moves back to overlap its neighbour.
+// So the host works out every offset within a tile once, and the kernel only reads tables.
+#pragma once
+
+#include "cuda/plan/params.h"
+#include "problem/block_shape.h"
+
+namespace tenscale::detail::cuda {
+
+/// What one instruction copies.
+constexpr int kChunkBytes = 16;
+
+struct StagedDim {
+  Divisor tiles;
+  /// Of a tile of the result, and where the last one starts.
+  int32_t length = 1;
+  int32_t last_start = 0;
+  int64_t in_stride = 0;
+  int64_t out_stride = 0;
+  /// For a resized axis, each tile's first input.
+  TableOffset first_inputs = -1;
+};
+
+/// Where a run of elements starts, from the start of its tile.
+struct alignas(16) Run {
+  int64_t in_tensor;
+  int32_t in_shared;
+};
+
+/// A tile of a tensor, as equally long runs.
+struct StagedCopy {
+  TableOffset runs = 0;
+  int32_t run_count = 1;
+  /// Of a run, in elements, and between them in the tensor, in bytes.
+  Divisor length;
+  int64_t stride = 0;
+  int32_t element_bytes = 1;
+  /// Set if the runs are contiguous and move in aligned chunks. Each then lies in shared memory as
+  /// far past a multiple of 16 as it does in the tensor.
+  bool is_chunked = false;
+  /// Every run is whole chunks if the tile's first is aligned.
+  bool is_even = false;
+  /// The most that a run has.
+  Divisor whole_chunks;
+  Divisor touched_chunks;
+};
+
+/// The lines that one thread filters together, in bytes from the starts of their buffers.
+struct alignas(16) LineGroup {
+  static constexpr int kLines = 8;
+
+  std::uint16_t from[kLines];
+  std::uint16_t to[kLines];
+};
+
+struct StagedPass {
+  int32_t dim = 0;
+  int32_t outputs = 1;
+  /// In bytes, between neighbouring elements of a line.
+  int32_t from_step = 0;
+  int32_t to_step = 0;
+
+  /// For each output, `tap_pitch` slots of the type of the sums: its first input as an int32, and
+  /// then `width` weights.
+  TableOffset taps = 0;
+  int32_t width = 1;
+  int32_t tap_pitch = 1;
+
+  TableOffset groups = 0;
+  int32_t group_count = 1;
+  /// Threads count through this many groups, then this many outputs, and then the other groups.
+  Divisor near_groups;
+  Divisor near_outputs;
+  int32_t tasks = 1;
+
+  /// Where in shared memory the pass finds its taps and its inputs, and puts its results.
+  int32_t taps_at = 0;
+  int32_t from_at = 0;
+  int32_t to_at = 0;
+};
+
+struct StagedCall {
+  static constexpr int kMostSharedBytes = 47 << 10;
+
+  Tensors tensors;
+  /// What lies outside the dimensions of a tile.
+  Slabs slabs;
+  StagedDim dims[kBlockRank];
+  StagedCopy in;
+  StagedCopy out;
+  StagedPass passes[kMaxAxes];
+  int32_t pass_count = 1;
+  int32_t shared_bytes = 0;
+  int64_t blocks = 0;
+};
+
+}  // namespace tenscale::detail::cuda

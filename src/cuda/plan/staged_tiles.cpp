@@ -1,0 +1,215 @@
+#include "cuda/plan/staged_tiles.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "cuda/plan/staged_threads.h"
+
+namespace tenscale::detail::cuda {
+namespace {
+
+constexpr int64_t kSectorBytes = 32;
+
+/// Memory moves a byte in the time of ten instructions, but the two overlap.
+double copy_cost(const TensorBlock& block, bool is_output) {
+  constexpr double kCostOfByte = 5;
+  const auto elements = static_cast<double>(volume(block.size));
+  const auto runs = static_cast<double>(block.run_count());
+  const double bytes = elements * static_cast<double>(block.element_bytes);
+  const double moving = kCostOfByte * (bytes + 2 * kSectorBytes * runs);
+  if (!block.is_chunked) return moving + 20 * elements;
+  return moving + bytes + (is_output && !block.is_even ? 250 * runs : 0);
+}
+
+double pass_cost(const Extents& size, int dim, int64_t width) {
+  const int64_t groups = ceil_div(volume(size) / size[dim], LineGroup::kLines);
+  const auto busy = static_cast<double>(std::max<int64_t>(groups * size[dim], kBlockThreads / 2));
+  return busy * static_cast<double>(36 + 30 * width) +
+         50 * static_cast<double>(std::max<int64_t>(groups, kBlockThreads));
+}
+
+StagedCopy plan_copy(const TensorBlock& block, const Extents& stride, Tables& tables) {
+  Extents counts{};
+  for (int dim = 0; dim < kBlockRank; ++dim) counts[dim] = block.size[dim] / block.run[dim];
+  const std::vector<int64_t> in_tensor = offsets_of(counts, stride);
+  const std::vector<int64_t> in_shared = offsets_of(counts, block.stride);
+  std::vector<Run> runs(in_tensor.size());
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    runs[i] = {in_tensor[i], static_cast<int32_t>(in_shared[i])};
+  }
+  const int64_t bytes = volume(block.run) * block.element_bytes;
+  return {.runs = tables.add(runs),
+          .run_count = static_cast<int32_t>(runs.size()),
+          .length = volume(block.run),
+          .stride = block.run_stride,
+          .element_bytes = static_cast<int32_t>(block.element_bytes),
+          .is_chunked = block.is_chunked,
+          .is_even = block.is_even,
+          .whole_chunks = std::max<int64_t>(bytes / kChunkBytes, 1),
+          .touched_chunks = ceil_div(bytes + kChunkBytes - block.element_bytes, kChunkBytes)};
+}
+
+}  // namespace
+
+StagedPlanner::StagedPlanner(const ResizeProblem& problem, const std::vector<int>& order,
+                             int64_t shared_bytes)
+    : shape_(problem),
+      in_(shape_.in_stride, size_of(problem.in_type)),
+      out_(shape_.out_stride, size_of(problem.out_type)),
+      sum_bytes_(problem.arithmetic == Arithmetic::kDouble ? sizeof(double) : sizeof(float)) {
+  for (const int number : order) {
+    const ResizedAxis& axis = problem.axes[number];
+    Reach reach(axis.taps);
+    const int64_t width = expand_band_width(axis.taps, reach);
+    passes_.push_back({&axis, block_dim(problem, number), std::move(reach), width});
+  }
+  Extents granule{};
+  for (int dim = 0; dim < kBlockRank; ++dim) {
+    const int64_t stride = std::abs(shape_.out_stride[dim]);
+    granule[dim] = stride < kSectorBytes ? kSectorBytes / std::gcd(stride, kSectorBytes) : 1;
+  }
+  // The search only guesses how many inputs a tile reads, and tries again if there are more.
+  const auto most = static_cast<double>(shared_bytes);
+  for (const double share : {1.0, 0.9, 0.7, 0.3}) {
+    tile_ = search_tile(shape_.out_size, granule, share * most,
+                        [&](const Extents& tile) { return estimate(tile, likely_inputs(tile)); });
+    inputs_ = exact_inputs(tile_);
+    fits_ = estimate(tile_, inputs_).bytes <= most;
+    if (fits_) break;
+  }
+  int64_t blocks = shape_.slabs.count;
+  for (int dim = 0; dim < kBlockRank; ++dim) blocks *= ceil_div(shape_.out_size[dim], tile_[dim]);
+  fits_ = fits_ && blocks <= kMaxLength && shape_.out_size[0] <= kMaxLength / 2;
+}
+
+int64_t StagedPlanner::tile_start(const Extents& tile, int dim, int64_t index) const {
+  return std::min(index * tile[dim], shape_.out_size[dim] - tile[dim]);
+}
+
+Extents StagedPlanner::likely_inputs(const Extents& tile) const {
+  Extents size = tile;
+  for (const Pass& pass : passes_) {
+    const double steps = static_cast<double>(tile[pass.dim] - 1) / pass.axis->whole.growth();
+    size[pass.dim] =
+        std::min(pass.axis->in_size, static_cast<int64_t>(std::ceil(steps)) + pass.width);
+  }
+  return size;
+}
+
+Extents StagedPlanner::exact_inputs(const Extents& tile) const {
+  Extents size = tile;
+  for (const Pass& pass : passes_) {
+    const int64_t length = tile[pass.dim];
+    int64_t most = 0;
+    for (int64_t index = 0; index * length < pass.axis->out_size(); ++index) {
+      const int64_t first = tile_start(tile, pass.dim, index);
+      most = std::max(most, pass.first_input(first + length - 1) - pass.first_input(first));
+    }
+    size[pass.dim] = most + pass.width;
+  }
+  return size;
+}
+
+int64_t StagedPlanner::taps_bytes(const Pass& pass, const Extents& tile) const {
+  return round_up(tile[pass.dim] * pass.tap_pitch() * sum_bytes_ + kChunkBytes - 1, kChunkBytes);
+}
+
+/// The inputs and the results of the passes take two buffers in turn.
+TileEstimate StagedPlanner::estimate(const Extents& tile, const Extents& inputs) const {
+  constexpr double kCostOfBlock = 120 * kBlockThreads;
+  const TensorBlock in = in_.block(inputs);
+  const TensorBlock out = out_.block(tile);
+  std::array<int64_t, 2> buffers{in.bytes, 0};
+  int64_t taps = 0;
+  double cost = kCostOfBlock + copy_cost(in, false) + copy_cost(out, true);
+  Extents size = inputs;
+  for (std::size_t i = 0; i < passes_.size(); ++i) {
+    const Pass& pass = passes_[i];
+    size[pass.dim] = tile[pass.dim];
+    int64_t& buffer = buffers.at(1 - i % 2);
+    buffer = std::max(buffer, i + 1 == passes_.size() ? out.bytes
+                                                      : SharedBlock::between(size, sum_bytes_).bytes);
+    taps += taps_bytes(pass, tile);
+    cost += pass_cost(size, pass.dim, pass.width);
+  }
+  cost = (cost + 3 * static_cast<double>(taps)) * static_cast<double>(shape_.slabs.count);
+  for (int dim = 0; dim < kBlockRank; ++dim) {
+    cost *= static_cast<double>(ceil_div(shape_.out_size[dim], tile[dim]));
+  }
+  return {static_cast<double>(buffers[0] + buffers[1] + taps), cost};
+}
+
+StagedDim StagedPlanner::plan_dim(int dim, Tables& tables) const {
+  const int64_t tiles = ceil_div(shape_.out_size[dim], tile_[dim]);
+  StagedDim made{tiles, static_cast<int32_t>(tile_[dim]),
+                 static_cast<int32_t>(shape_.out_size[dim] - tile_[dim]), shape_.in_stride[dim],
+                 shape_.out_stride[dim]};
+  for (const Pass& pass : passes_) {
+    if (pass.dim != dim) continue;
+    std::vector<int32_t> firsts(tiles);
+    for (int64_t index = 0; index < tiles; ++index) {
+      firsts[index] = static_cast<int32_t>(std::min(pass.first_input(tile_start(tile_, dim, index)),
+                                                    pass.axis->in_size - inputs_[dim]));
+    }
+    made.first_inputs = tables.add(firsts);
+  }
+  return made;
+}
+
+TableOffset StagedPlanner::add_taps(const Pass& pass, Tables& tables) const {
+  const auto add_as = [&]<class Sum>(Sum /*sum*/) {
+    const Taps& taps = pass.axis->taps;
+    std::vector<Sum> slots(taps.rows() * pass.tap_pitch());
+    for (int64_t row = 0; row < taps.rows(); ++row) {
+      const auto first = static_cast<int32_t>(pass.first_input(row));
+      std::memcpy(&slots[row * pass.tap_pitch()], &first, sizeof(first));
+      int64_t at = row * pass.tap_pitch() + 1 + taps.start(row) - first;
+      for (const double weight : taps.weights(row)) slots[at++] = static_cast<Sum>(weight);
+    }
+    return tables.add(slots);
+  };
+  return sum_bytes_ == sizeof(float) ? add_as(float{}) : add_as(double{});
+}
+
+StagedCall StagedPlanner::plan(Tables& tables) const {
+  const TensorBlock in = in_.block(inputs_);
+  const TensorBlock out = out_.block(tile_);
+  StagedCall call{.slabs = shape_.slabs,
+                  .in = plan_copy(in, shape_.in_stride, tables),
+                  .out = plan_copy(out, shape_.out_stride, tables),
+                  .pass_count = static_cast<int32_t>(passes_.size()),
+                  .shared_bytes = static_cast<int32_t>(estimate(tile_, inputs_).bytes),
+                  .blocks = shape_.slabs.count};
+  for (int dim = 0; dim < kBlockRank; ++dim) {
+    call.dims[dim] = plan_dim(dim, tables);
+    call.blocks *= call.dims[dim].tiles.value();
+  }
+
+  // After the taps comes one buffer, and the other ends with the memory.
+  int32_t used = 0;
+  for (int i = 0; i < call.pass_count; ++i) {
+    call.passes[i].taps_at = used;
+    used += static_cast<int32_t>(taps_bytes(passes_[i], tile_));
+  }
+  SharedBlock from = static_cast<const SharedBlock&>(in);
+  for (int i = 0; i < call.pass_count; ++i) {
+    const Pass& pass = passes_[i];
+    Extents size = from.size;
+    size[pass.dim] = tile_[pass.dim];
+    const SharedBlock to = i + 1 == call.pass_count ? static_cast<const SharedBlock&>(out)
+                                                    : SharedBlock::between(size, sum_bytes_);
+    StagedPass& made = call.passes[i];
+    made.dim = pass.dim;
+    made.taps = add_taps(pass, tables);
+    made.width = static_cast<int32_t>(pass.width);
+    made.tap_pitch = static_cast<int32_t>(pass.tap_pitch());
+    made.from_at = i == 0 ? used : call.passes[i - 1].to_at;
+    made.to_at = i % 2 == 0 ? call.shared_bytes - static_cast<int32_t>(to.bytes) : used;
+    plan_threads(from, to, made, tables);
+    from = to;
+  }
+  return call;
+}
+
+}  // namespace tenscale::detail::cuda

@@ -1,0 +1,57 @@
+// Tiles and tables for the staged kernel.
+#pragma once
+
+#include <vector>
+
+#include "cuda/plan/staged_layout.h"
+#include "cuda/plan/tables.h"
+#include "problem/tile_search.h"
+
+namespace tenscale::detail::cuda {
+
+class StagedPlanner {
+ public:
+  /// `order` numbers the problem's axes, the first pass's first. The problem must outlive this.
+  StagedPlanner(const ResizeProblem& problem, const std::vector<int>& order, int64_t shared_bytes);
+
+  /// Fails if the inputs of one output do not fit shared memory.
+  [[nodiscard]] bool fits() const { return fits_; }
+  /// About how many instructions, counted by thread, the resize would take as long as.
+  [[nodiscard]] double cost() const { return estimate(tile_, inputs_).cost; }
+  [[nodiscard]] StagedCall plan(Tables& tables) const;
+
+ private:
+  struct Pass {
+    const ResizedAxis* axis;
+    int dim;
+    Reach reach;
+    int64_t width;
+
+    /// Every output reads `width` inputs from here, some of them with zero weights.
+    [[nodiscard]] int64_t first_input(int64_t output) const {
+      return std::max<int64_t>(reach.end(output) - width, 0);
+    }
+    /// Odd, so that neighbouring outputs' taps lie in different banks.
+    [[nodiscard]] int64_t tap_pitch() const { return (width + 1) | 1; }
+  };
+
+  [[nodiscard]] int64_t tile_start(const Extents& tile, int dim, int64_t index) const;
+  [[nodiscard]] Extents likely_inputs(const Extents& tile) const;
+  [[nodiscard]] Extents exact_inputs(const Extents& tile) const;
+  [[nodiscard]] int64_t taps_bytes(const Pass& pass, const Extents& tile) const;
+  [[nodiscard]] TileEstimate estimate(const Extents& tile, const Extents& inputs) const;
+  [[nodiscard]] StagedDim plan_dim(int dim, Tables& tables) const;
+  [[nodiscard]] TableOffset add_taps(const Pass& pass, Tables& tables) const;
+
+  BlockShape shape_;
+  TensorStrides in_;
+  TensorStrides out_;
+  int64_t sum_bytes_;
+  std::vector<Pass> passes_;
+  /// The size of a tile in the result, and in the input.
+  Extents tile_{};
+  Extents inputs_{};
+  bool fits_ = false;
+};
+
+}  // namespace tenscale::detail::cuda
