@@ -25,6 +25,9 @@ inline void* pointer(std::uintptr_t address) {
 /// Python numbers the CPU as GPU -1.
 inline Device device_numbered(int gpu) { return gpu < 0 ? Device::cpu() : Device::cuda(gpu); }
 
+DType dtype_named(std::string_view name);
+
+void bind_preprocess(nb::module_& module);
 void bind_fused(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_contexts(nb::module_& module);

@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {
   tenscale::python::bind_contexts(module);
   tenscale::python::bind_resize(module);
   tenscale::python::bind_fused(module);
+  tenscale::python::bind_preprocess(module);
   tenscale::python::bind_ops(module);
 
   module.def("set_num_threads", tenscale::set_num_threads);

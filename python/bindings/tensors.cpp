@@ -4,7 +4,6 @@
 #include "bindings.h"
 
 namespace tenscale::python {
-namespace {
 
 DType dtype_named(std::string_view name) {
   std::vector<std::string_view> names;
@@ -15,8 +14,6 @@ DType dtype_named(std::string_view name) {
   detail::refuse<TypeError>("dtype ", name, " is not supported; the types are ",
                             detail::join(names));
 }
-
-}  // namespace
 
 void bind_tensors(nb::module_& module) {
   nb::class_<Layout>(module, "Layout")

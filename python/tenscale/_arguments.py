@@ -24,11 +24,15 @@ def plain(value: Any) -> Any:
 
 
 def is_list(value: object) -> bool:
+    if type(value) in (tuple, list, int, float):
+        return type(value) in (tuple, list)
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
 def listed(value: Any) -> list[Any]:
     """Return the entries of a number, an array, or a list of either."""
+    if type(value) in (tuple, list) and set(map(type, value)) <= {int, float}:
+        return list(value)
     value = plain(value)
     entries = [plain(entry) for entry in value] if is_list(value) else [value]
     return [entry[0] if isinstance(entry, list) and len(entry) == 1 else entry for entry in entries]
@@ -48,6 +52,8 @@ def integers(name: str, value: Any) -> list[int]:
 
 def reals(name: str, value: Any) -> list[float]:
     entries = listed(value)
+    if set(map(type, entries)) == {float}:
+        return entries
     if any(isinstance(entry, bool) or not isinstance(entry, Real) for entry in entries):
         raise TypeError(f"{name} is {value!r}; it needs numbers")
     try:

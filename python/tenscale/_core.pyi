@@ -125,13 +125,9 @@ def resize_labels(
     /,
 ) -> None: ...
 
-class Batch:
+class PreprocessOptions:
     def __init__(
         self,
-        addresses: Sequence[int],
-        shapes: Sequence[Sequence[int]],
-        strides: Sequence[Sequence[int]],
-        gpu: int,
         size: Sequence[int],
         method: str,
         crop: Sequence[int],
@@ -141,5 +137,12 @@ class Batch:
         std: Sequence[float],
         /,
     ) -> None: ...
-    def shape(self) -> list[int]: ...
-    def run(self, batch: View, context: Context, /) -> None: ...
+
+class Images:
+    @staticmethod
+    def exchanged(arrays: list[object], /) -> Images | None: ...
+    def add(
+        self, address: int, shape: Sequence[int], strides: Sequence[int], gpu: int, /
+    ) -> None: ...
+    def batch_layout(self, options: PreprocessOptions, channels_first: bool, dtype: str, /) -> Layout: ...
+    def preprocess(self, batch: View, options: PreprocessOptions, channels_first: bool, context: Context, /) -> None: ...

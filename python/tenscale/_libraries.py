@@ -7,7 +7,6 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -18,14 +17,14 @@ from ._threads import host_context, torch_context
 Array = Any
 #: An address, a type's name, a shape, strides in elements, and a GPU's number or CPU.
 Description = tuple[int, str, Sequence[int], Sequence[int], int]
-#: The addresses, the shapes and the strides of several arrays.
-Places = tuple[Sequence[int], Sequence[Sequence[int]], Sequence[Sequence[int]]]
 CPU = -1
+#: NumPy does not know bfloat16, and is slow to name a type.
+_USUAL_NAMES = {"bfloat16", "float16", "float32", "float64", "uint8", "int64", "bool"}
 
 
 def dtype_name(dtype: object) -> str:
     """Name a type that is given as text, or as any of the libraries' type objects."""
-    if isinstance(dtype, str) and dtype == "bfloat16":
+    if isinstance(dtype, str) and dtype in _USUAL_NAMES:
         return dtype
     if type(dtype).__module__.startswith(("torch", "paddle")):
         return str(dtype).rpartition(".")[2].lower()
@@ -46,9 +45,8 @@ class Library(ABC):
     @abstractmethod
     def describe(self, x: Array) -> Description: ...
 
-    def describe_alike(self, arrays: Sequence[Array]) -> Places | None:
-        """Describe arrays of one type on one device, if there is a quicker way than one by one."""
-        return None
+    def address(self, x: Array) -> int:
+        return self.describe(x)[0]
 
     def view(self, x: Array) -> _core.View:
         address, *layout = self.describe(x)
@@ -165,15 +163,8 @@ class Torch(Library):
             raise TypeError("a tensor is sparse or nested; it must be a dense one")
         return x.data_ptr(), _known_name(x.dtype), x.shape, x.stride(), x.get_device()
 
-    def describe_alike(self, arrays: Sequence[Array]) -> Places | None:
-        tensor = sys.modules["torch"].Tensor
-        if set(map(type, arrays)) != {tensor}:
-            return None
-        kinds = map(attrgetter("dtype", "is_cuda", "layout", "is_nested"), arrays)
-        if len(set(kinds)) > 1 or len(set(map(tensor.get_device, arrays))) > 1:
-            return None
-        shapes = list(map(attrgetter("shape"), arrays))
-        return list(map(tensor.data_ptr, arrays)), shapes, list(map(tensor.stride, arrays))
+    def address(self, x: Array) -> int:
+        return int(x.data_ptr())
 
     def empty(
         self, beside: Array, dtype: str, shape: Sequence[int], strides: Sequence[int]
@@ -186,7 +177,7 @@ class Torch(Library):
         return _core.Context(sys.modules["torch"]._C._cuda_getCurrentRawStream(gpu))
 
     def readable(self, x: Array) -> Array:
-        return x.resolve_neg()
+        return x.resolve_neg() if x.is_neg() else x
 
     def prepare_to_write(self, out: Array) -> None:
         super().prepare_to_write(out)

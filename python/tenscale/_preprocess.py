@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import Scales, Sizes, integers, is_list, plain, real, reals, text
-from ._libraries import CPU, Array, Description, Places, library_of
+from ._libraries import CPU, Array, Description, dtype_name, library_of
 from ._operands import Operand
 
 
@@ -35,7 +35,8 @@ def _listed_images(images: Any) -> list[Array]:
 
 
 def _describe(number: int, image: Array, gpu: int | None) -> Description:
-    _, dtype, shape, _, place = description = library_of("an image", image).describe(image)
+    library = library_of("an image", image)
+    _, dtype, shape, _, place = description = library.describe(library.readable(image))
     if dtype != "uint8":
         raise TypeError(f"image {number} is {dtype}; it must be uint8")
     if len(shape) not in (2, 3) or gpu not in (None, place):
@@ -46,12 +47,14 @@ def _describe(number: int, image: Array, gpu: int | None) -> Description:
     return description
 
 
-def _places(images: list[Array], gpu: int) -> Places:
-    if places := library_of("an image", images[0]).describe_alike(images):
-        return places
-    described = [_describe(number, image, gpu) for number, image in enumerate(images)]
-    addresses, _, shapes, strides, _ = zip(*described, strict=True)
-    return addresses, shapes, strides
+def _described(arrays: list[Array]) -> _core.Images:
+    if images := _core.Images.exchanged(arrays):
+        return images
+    images, gpu = _core.Images(), None
+    for number, image in enumerate(arrays):
+        address, _, shape, strides, gpu = _describe(number, image, gpu)
+        images.add(address, shape, strides, gpu)
+    return images
 
 
 def _moved(images: list[Array], device: Any) -> list[Array]:
@@ -127,11 +130,8 @@ def preprocess(
     arrays = _listed_images(images)
     if device is not None:
         arrays = _moved(arrays, device)
-    first = Operand("image 0", arrays[0] if out is None else out)
-    gpu = _describe(0, arrays[0], None)[4]
-    batch = _core.Batch(
-        *_places(arrays, gpu),
-        gpu,
+    described = _described(arrays)
+    options = _core.PreprocessOptions(
         integers("size", size),
         text("method", method),
         [] if crop is None else integers("crop", crop) * (1 if is_list(plain(crop)) else 2),
@@ -140,13 +140,15 @@ def preprocess(
         [] if mean is None else reals("mean", mean),
         [] if std is None else reals("std", std),
     )
-    lengths = dict(zip("NHWC", batch.shape(), strict=True))
-    shape = [lengths[letter] for letter in layout]
-    result, _ = first.result(shape, dtype if out is None else None, out, row_major=True)
-    address, name, _, strides, place = first.library.describe(result)
-    by_letter = [strides[layout.index(letter)] for letter in "NHWC"]
-    batch.run(
-        _core.View(address, _core.Layout(name, [*lengths.values()], by_letter, place)),
-        first.context,
-    )
-    return result
+    channels_first = layout == "NCHW"
+    library = library_of("image 0", arrays[0] if out is None else out)
+    if out is None:
+        name = "uint8" if dtype is None else dtype_name(dtype)
+        wanted = described.batch_layout(options, channels_first, name)
+        out = library.empty(arrays[0], name, wanted.shape, wanted.strides)
+        view = _core.View(library.address(out), wanted)
+    else:
+        shape = described.batch_layout(options, channels_first, "uint8").shape
+        _, view = Operand("out", out).result(shape, None, out)
+    described.preprocess(view, options, channels_first, library.context(out))
+    return out

@@ -49,30 +49,34 @@ void check_shape(std::string_view name, const Dims& shape) {
   int64_t count = 1;
   for (const int64_t length : shape) {
     if (length < 0) refuse(name, " has shape ", shape, "; lengths cannot be negative");
-    if (length > kMaxElements / count) {
+    if (__builtin_mul_overflow(count, std::max<int64_t>(length, 1), &count) || count > kMaxElements) {
       refuse(name, " has shape ", shape, "; it must hold at most 2^59 elements");
     }
-    count *= std::max<int64_t>(length, 1);
   }
 }
 
-Layout checked_input(std::string_view name, const Layout& layout) {
+void check_input(std::string_view name, const Layout& layout) {
   if (static_cast<int>(layout.dtype) >= kDTypeCount) {
     refuse<TypeError>(name, " has dtype number ", static_cast<int>(layout.dtype), ", not a DType");
   }
   check_shape(name, layout.shape);
-  Layout checked = layout;
-  if (layout.strides.empty()) checked.strides = dense_strides(layout.shape, all_axes(layout.shape));
-  if (checked.strides.size() != layout.shape.size()) {
+  if (layout.strides.empty()) return;
+  if (layout.strides.size() != layout.shape.size()) {
     refuse(name, " has strides ", layout.strides, " for shape ", layout.shape,
            "; give one for each axis, or none");
   }
   for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
     const int64_t most = kMaxElements / kMaxRank / std::max<int64_t>(layout.shape[axis], 1);
-    if (!layout.strides.empty() && (layout.strides[axis] > most || layout.strides[axis] < -most)) {
+    if (layout.strides[axis] > most || layout.strides[axis] < -most) {
       refuse(name, " has strides ", layout.strides, ", which reach beyond any memory");
     }
   }
+}
+
+Layout checked_input(std::string_view name, const Layout& layout) {
+  check_input(name, layout);
+  Layout checked = layout;
+  if (layout.strides.empty()) checked.strides = dense_strides(layout.shape, all_axes(layout.shape));
   return checked;
 }
 

@@ -1,6 +1,7 @@
 #include "tenscale/preprocess.h"
 
 #include <algorithm>
+#include "/tmp/tick.h"  // TICK
 #include <cmath>
 #include <cstring>
 
@@ -117,26 +118,36 @@ std::vector<std::byte> lookup_table(const PreprocessOptions& options, DType type
   return table;
 }
 
-BatchImage batch_image(const void* data, Layout layout, const Steps& steps,
-                       const ResizeOptions& options) {
-  const int64_t offset = steps.box.top * layout.strides[0] + steps.box.left * layout.strides[1];
-  layout.shape[0] = steps.box.height;
-  layout.shape[1] = steps.box.width;
-  ResizeTask task{{DType::kUInt8}, {DType::kUInt8}};
-  add_axes(task, layout.shape, {steps.height, steps.width, layout.shape[2]}, options.axes, options,
-           Direction::kForward);
-  const int64_t outer = std::abs(layout.strides[0]) >= std::abs(layout.strides[1]) ? 0 : 1;
-  const Arithmetic arithmetic = arithmetic_of(task);
-  const auto take = [&](int64_t index) {
-    TaskAxis& axis = task.axes[task.axes[0].index == index ? 0 : 1];
-    const Span kept = index == 0 ? Span{steps.kept.top, steps.kept.top + steps.kept.height}
-                                 : Span{steps.kept.left, steps.kept.left + steps.kept.width};
-    return ImageAxis{index, std::move(axis.map), kept, layout.strides[index], axis.fixed_point,
-                     axis.pass};
-  };
-  return {static_cast<const std::byte*>(data) + offset, arithmetic, {take(outer), take(1 - outer)},
-          layout.strides[2]};
-}
+/// Makes the images' rules. It keeps its lists between images, since allocating them would take
+/// longer than a GPU needs for the image.
+class ImagePlanner {
+ public:
+  explicit ImagePlanner(const Method& method) : options_{.axes = {0, 1}, .methods = {method}} {}
+
+  BatchImage plan(const void* data, const Layout& layout, const Steps& steps) {
+    const Dims& strides = layout.strides;
+    from_ = {steps.box.height, steps.box.width, layout.shape[2]};
+    to_ = {steps.height, steps.width, layout.shape[2]};
+    task_.axes.clear();
+    add_axes(task_, from_, to_, options_.axes, options_, Direction::kForward);
+    const Arithmetic arithmetic = arithmetic_of(task_);
+    const auto take = [&](int64_t index) {
+      TaskAxis& axis = task_.axes[task_.axes[0].index == index ? 0 : 1];
+      const Span kept = index == 0 ? Span{steps.kept.top, steps.kept.top + steps.kept.height}
+                                   : Span{steps.kept.left, steps.kept.left + steps.kept.width};
+      return ImageAxis{index, std::move(axis.map), kept, strides[index], axis.fixed_point, axis.pass};
+    };
+    const int64_t offset = steps.box.top * strides[0] + steps.box.left * strides[1];
+    const int64_t outer = std::abs(strides[0]) >= std::abs(strides[1]) ? 0 : 1;
+    return {static_cast<const std::byte*>(data) + offset, arithmetic, {take(outer), take(1 - outer)}, strides[2]};
+  }
+
+ private:
+  ResizeOptions options_;
+  ResizeTask task_{{DType::kUInt8}, {DType::kUInt8}};
+  Dims from_;
+  Dims to_;
+};
 
 }  // namespace
 
@@ -154,6 +165,7 @@ Dims preprocessed_shape(std::span<const ConstView> images, const PreprocessOptio
 
 void preprocess(std::span<const ConstView> images, const View& batch,
                 const PreprocessOptions& options, const Context& context) {
+tick("s");  // TICK
   if (const Dims shape = preprocessed_shape(images, options); batch.layout.shape != shape) {
     refuse("out has (images, height, width, channels) ", batch.layout.shape, "; it must have ",
            shape);
@@ -164,18 +176,24 @@ void preprocess(std::span<const ConstView> images, const View& batch,
                        {}};
   problem.lookup = lookup_table(options, batch.layout.dtype, problem.channels());
   const Footprint written("out", problem.batch.layout);
-  const ResizeOptions resize{.axes = {0, 1}, .methods = {options.method}};
+  ImagePlanner planner(options.method);
+tick("lookup");  // TICK
   problem.images.reserve(images.size());
   for (std::size_t number = 0; number < images.size(); ++number) {
     const ConstView& image = images[number];
-    Layout layout = checked_input("an image", image.layout);
+    check_input("an image", image.layout);
+    const bool is_dense = image.layout.strides.empty();
+    const Layout dense = is_dense ? checked_input("an image", image.layout) : Layout{};
+    const Layout& layout = is_dense ? dense : image.layout;
     check_same_device("an image", layout, batch.layout);
     written.check_apart(batch.data, Footprint("an image", layout), image.data);
     problem.images.push_back(
-        batch_image(image.data, std::move(layout), steps_for(images, number, options), resize));
+        planner.plan(image.data, layout, steps_for(images, number, options)));
   }
+tick("images");  // TICK
   batch.layout.device.kind == Device::Kind::kCpu ? cpu::run_batch(problem, context)
                                                  : cuda::run_batch(problem, context);
+tick("end");  // TICK
 }
 
 }  // namespace tenscale

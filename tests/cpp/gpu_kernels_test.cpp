@@ -1,6 +1,8 @@
 // The choice of GPU kernel, which needs no GPU, and every kernel against the reference.
+#include <mutex>
 #include <set>
 
+#include "base/parallel.h"
 #include "cuda/backend.h"
 #include "cuda/plan/launch_plan.h"
 #include "support/resize_case.h"
@@ -93,21 +95,24 @@ TEST(GpuPlan, OrdinaryResizesNeverTakeTheDirectKernel) {
 TEST(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
   if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
   std::set<std::tuple<Kernel, cuda::Format, int, Access>> instances;
+  std::mutex mutex;
   const auto tuned = [&](const cuda::Tuning& tuning) {
     return Backend{Device::cuda(), [&, tuning](const ResizeProblem& problem) {
                      const cuda::KernelPlan plan = cuda::plan_kernel(problem, tuning);
+                     std::unique_lock lock(mutex);
                      if (plan.kernel == Kernel::kExpand || plan.kernel == Kernel::kContract) {
                        instances.emplace(plan.kernel, plan.format, plan.band, access_for(plan));
                      } else if (plan.kernel == Kernel::kStaged || plan.kernel == Kernel::kBytes) {
                        instances.emplace(plan.kernel, plan.format, 0, Access::kWide);
                      }
+                     lock.unlock();
                      return cuda::prepare_resize(problem, 0, tuning);
                    }};
   };
-  cuda::PassOrder any_order = cuda::kColumnsLast;
-  for (int seed = 0; seed < 2500; ++seed) {
+  const auto check = [&](int seed) {
+    cuda::PassOrder any_order = cuda::kColumnsLast;
     ResizeCase resize = ResizeCase::random(seed);
-    std::next_permutation(any_order.begin(), any_order.end());
+    for (int i = 0; i < seed % 6; ++i) std::next_permutation(any_order.begin(), any_order.end());
     for (const cuda::PassOrder& order : {cuda::kColumnsFirst, cuda::kColumnsLast, any_order}) {
       const Tensor direct = run(resize, tuned({order, Kernel::kDirect}));
       ASSERT_TRUE(matches_reference(resize, direct)) << "seed " << seed;
@@ -121,7 +126,10 @@ TEST(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
             << resize.describe();
       }
     }
-  }
+  };
+  parallel_for(2500, true, {}, [&](int64_t begin, int64_t end) {
+    for (int64_t seed = begin; seed < end && !HasFailure(); ++seed) check(static_cast<int>(seed));
+  });
   // The bytes kernel, staged with six formats, and for three bands: expand with six formats and
   // contract with five, each with three kinds of access, and both with mixed types.
   EXPECT_EQ(instances.size(), 1 + 6 + 3 * ((6 + 5) * 3 + 2));

@@ -6,13 +6,22 @@
 
 namespace tenscale::detail::cuda {
 
-/// Lines run along the axis to be filtered. Eight of them are an octet.
+/// Lines run along the axis to be filtered. Eight of them are an octet, and each plane has the same
+/// number of octets.
 struct ByteLines {
   std::byte* data;
   int pitch;
+  int planes;
   int octets;
   /// The number in the whole axis of each line's first byte.
   int first_input;
+};
+
+/// The results are transposed: those of neighbouring lines are neighbouring bytes.
+struct ByteResults {
+  std::byte* data;
+  int output_pitch;
+  int plane_pitch;
 };
 
 __device__ __forceinline__ Bounds inputs_of_groups(const std::byte* tables, const ByteAxis& axis,
@@ -52,62 +61,76 @@ __device__ __forceinline__ uint16_t saturated_pair(int first, int second) {
   return pair;
 }
 
-/// A warp takes one group of outputs and a few octets, which share its weights. The results are
-/// transposed: an octet's 8 bytes go to `to + place(octet)`, and on by `to_pitch` for each output.
-template <int kDigits, class Place>
+constexpr int kOctetsAtOnce = ByteCall::kOctetsAtOnce;
+
+/// One group of outputs for the first `octets` of kOctetsAtOnce. The addresses are this lane's.
+template <int kDigits>
+__device__ __forceinline__ void filter_octets(const ByteAxis& axis, const uint4* weights, int steps,
+                                              uint32_t from, int pitch, int octets, uint32_t to,
+                                              int output_pitch) {
+  int sums[kOctetsAtOnce][kDigits][4] = {};
+#pragma unroll 1
+  do {
+    uint4 digits[kDigits];
+#pragma unroll
+    for (int d = 0; d < kDigits; ++d, weights += kWarp) digits[d] = __ldg(weights);
+#pragma unroll
+    for (int i = 0; i < kOctetsAtOnce; ++i) {
+      const std::byte* line = at_address(from + (i < octets ? i * 8 * pitch : 0));
+      const uint2 bytes{read<uint32_t>(line), read<uint32_t>(line + 16)};
+#pragma unroll
+      for (int d = 0; d < kDigits; ++d) add_step(digits[d], bytes, sums[i][d]);
+    }
+    from += ByteAxis::kStepInputs;
+  } while (--steps > 0);
+
+#pragma unroll
+  for (int half = 0; half < 2; ++half, to += 8 * output_pitch) {
+    const bool is_output = threadIdx.x % kWarp / 4 + 8 * half < axis.group_outputs;
+#pragma unroll
+    for (int i = 0; i < kOctetsAtOnce; ++i) {
+      const auto result = [&](int j) {
+        uint32_t total = 0;
+#pragma unroll
+        for (int d = kDigits - 1; d >= 0; --d) total = (total << 8) + sums[i][d][2 * half + j];
+        return static_cast<int>(total + axis.fixed_point.bias) >> axis.fixed_point.shift;
+      };
+      const uint16_t pair = saturated_pair(result(0), result(1));
+      if (is_output && i < octets) write(at_address(to + 8 * i), pair);
+    }
+  }
+}
+
+/// A warp takes one group of outputs in one plane, and all its octets or every few.
+template <int kDigits>
 __device__ __forceinline__ void filter_lines_as(const std::byte* tables, const ByteAxis& axis,
-                                                Bounds groups, const ByteLines& lines, std::byte* to,
-                                                int to_pitch, Place place) {
-  constexpr int kOctets = 3;
+                                                Bounds groups, const ByteLines& lines,
+                                                const ByteResults& results) {
+  constexpr int kWarps = kBlockThreads / kWarp;
   const int lane = threadIdx.x % kWarp;
   const int group_count = groups.end - groups.begin;
-  const float inverse = __frcp_rn(group_count);
-  for (int item = threadIdx.x / kWarp;; item += kBlockThreads / kWarp) {
-    const int bundle = static_cast<int>((item + 0.5F) * inverse);
-    const int first_octet = bundle * kOctets;
-    if (first_octet >= lines.octets) return;
-    const int nth = item - bundle * group_count;
+  const int jobs = group_count * lines.planes;
+  const int shift = jobs > 4 ? 0 : jobs > 2 ? 1 : jobs > 1 ? 2 : 3;
+  const float inverse = __fdividef(1, group_count);
+#pragma unroll 1
+  for (int item = __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); item < jobs << shift; item += kWarps) {
+    const int job = item >> shift;
+    const int plane = static_cast<int>((job + 0.5F) * inverse);
+    const int nth = job - plane * group_count;
     const int group = groups.begin + nth;
     const Bounds inputs = inputs_of_groups(tables, axis, {group, group + 1});
+    const int steps = (inputs.end - inputs.begin + ByteAxis::kStepInputs - 1u) / ByteAxis::kStepInputs;
     const auto* weights = reinterpret_cast<const uint4*>(
         tables + axis.weights + (axis.is_identity ? 0 : group) * axis.group_bytes());
-    const std::byte* from = lines.data + (first_octet * 8 + lane / 4) * lines.pitch +
-                            (inputs.begin - lines.first_input) + lane % 4 * 4;
-
-    int sums[kOctets][kDigits][4] = {};
+    const uint32_t from = opaque(address_of(lines.data) + (plane * lines.octets * 8 + lane / 4) * lines.pitch +
+                          (inputs.begin - lines.first_input) + lane % 4 * 4);
+    const uint32_t to = opaque(address_of(results.data) + plane * results.plane_pitch + lane % 4 * 2 +
+                        (nth * axis.group_outputs + lane / 4) * results.output_pitch);
 #pragma unroll 1
-    for (int input = inputs.begin; input < inputs.end; input += ByteAxis::kStepInputs) {
-      uint4 digits[kDigits];
-#pragma unroll
-      for (int d = 0; d < kDigits; ++d) digits[d] = __ldg(weights + d * kWarp + lane);
-#pragma unroll
-      for (int i = 0; i < kOctets; ++i) {
-        const std::byte* line = from + (first_octet + i < lines.octets ? i * 8 * lines.pitch : 0);
-        const uint2 bytes{read<uint32_t>(line), read<uint32_t>(line + 16)};
-#pragma unroll
-        for (int d = 0; d < kDigits; ++d) add_step(digits[d], bytes, sums[i][d]);
-      }
-      weights += kDigits * kWarp;
-      from += ByteAxis::kStepInputs;
-    }
-
-#pragma unroll
-    for (int i = 0; i < kOctets; ++i) {
-      const auto result = [&](int j) {
-        uint32_t total = axis.fixed_point.bias;
-#pragma unroll
-        for (int d = 0; d < kDigits; ++d) total += static_cast<uint32_t>(sums[i][d][j]) << 8 * d;
-        return static_cast<int>(total) >> axis.fixed_point.shift;
-      };
-      std::byte* pair = to + place(first_octet + i) + lane % 4 * 2 +
-                        (nth * axis.group_outputs + lane / 4) * to_pitch;
-#pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const uint16_t bytes = saturated_pair(result(2 * half), result(2 * half + 1));
-        if (first_octet + i < lines.octets && lane / 4 + 8 * half < axis.group_outputs) {
-          write(pair + 8 * half * to_pitch, bytes);
-        }
-      }
+    for (int octet = (item - (job << shift)) * kOctetsAtOnce; octet < lines.octets;
+         octet += kOctetsAtOnce << shift) {
+      filter_octets<kDigits>(axis, weights + lane, steps, from + octet * 8 * lines.pitch, lines.pitch,
+                             lines.octets - octet, to + 8 * octet, results.output_pitch);
     }
   }
 }

@@ -5,9 +5,9 @@
 
 namespace tenscale::detail::cuda {
 
-/// Fills `lines` with `row_count` rows that start at `from`. Octet `o * channels + c` holds channel
-/// c of rows 8o to 8o + 7. A thread makes the same word of 8 rows; past the end of the image it
-/// repeats the last input, which has no weight there.
+/// Fills `lines` with `row_count` rows that start at `from`, a plane for each channel. A thread makes
+/// the same word of 8 rows; past the end of the image it repeats the last input, which has no weight
+/// there.
 struct ByteGather {
   const ByteCall& call;
   const std::byte* from;
@@ -35,15 +35,15 @@ struct ByteGather {
     return from + min(8 * octet + i, row_count - 1) * call.rows.in_stride;
   }
 
-  __device__ void put(int octet, int i, int word, uint32_t bytes) const {
-    write(lines.data + (8 * octet + i) * lines.pitch + 4 * word, bytes);
+  __device__ void put(int channel, int octet, int i, int word, uint32_t bytes) const {
+    write(lines.data + (8 * (channel * lines.octets + octet) + i) * lines.pitch + 4 * word, bytes);
   }
 
   /// Takes 4 pixels from the aligned words around them.
   template <int kChannels>
   __device__ __forceinline__ void by_words(int words) const {
-    const float inverse = __frcp_rn(words);
-    for (int item = threadIdx.x; item < words * ((row_count + 7) / 8); item += kBlockThreads) {
+    const float inverse = __fdividef(1, words);
+    for (int item = threadIdx.x; item < words * lines.octets; item += kBlockThreads) {
       const int octet = static_cast<int>((item + 0.5F) * inverse);
       const int word = item - octet * words;
       uint32_t loaded[8][kChannels + 1];
@@ -66,7 +66,7 @@ struct ByteGather {
         };
 #pragma unroll
         for (int c = 0; c < kChannels; ++c) {
-          put(octet * kChannels + c, i, word,
+          put(c, octet, i, word,
               __byte_perm(pair(c, c + kChannels), pair(c + 2 * kChannels, c + 3 * kChannels), 0x5410));
         }
       }
@@ -76,7 +76,7 @@ struct ByteGather {
   /// For any strides. Threads spread over the channels, and then along the closer axis.
   __device__ __forceinline__ void by_bytes(Bounds words) const {
     const int word_count = words.end - words.begin;
-    const int octets = (row_count + 7) / 8;
+    const int octets = lines.octets;
     const bool spreads_words = llabs(call.columns.in_stride) < llabs(call.rows.in_stride);
     const int channels = call.tile_channels.value();
     for (int item = threadIdx.x; item < word_count * octets * channels; item += kBlockThreads) {
@@ -95,7 +95,7 @@ struct ByteGather {
         const auto input = [&](int k) -> uint32_t {
           return __ldg(reinterpret_cast<const uint8_t*>(row(octet, i) + offsets[k]));
         };
-        put(octet * channels + channel, i, word,
+        put(channel, octet, i, word,
             __byte_perm(__byte_perm(input(0), input(1), 0x40), __byte_perm(input(2), input(3), 0x40),
                         0x5410));
       }

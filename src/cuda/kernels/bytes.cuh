@@ -83,20 +83,17 @@ __device__ __forceinline__ void resize_byte_tile(const ByteCall& call, const Byt
   from += tile.first_channel * call.channel_in_stride;
   for (int first_row = down.begin; first_row < down.end; first_row += call.batch_rows) {
     const int row_count = min(call.batch_rows, down.end - first_row);
-    const ByteLines lines{staged, call.in_pitch, (row_count + 7) / 8 * channels, across.begin};
+    const ByteLines lines{staged, call.in_pitch, channels, (row_count + 7) / 8, across.begin};
     ByteGather{call, from + first_row * call.rows.in_stride, row_count, channels_left, lines}.run(
         (across.end - across.begin + 3) / 4);
     __syncthreads();
-    filter_lines(tables, call.columns, tile.columns, lines, between + (first_row - down.begin),
-                 call.between_pitch, [&](int octet) {
-                   const auto [row_octet, channel] = call.tile_channels.divide(octet);
-                   return channel * width * call.between_pitch + 8 * row_octet;
-                 });
+    filter_lines(tables, call.columns, tile.columns, lines,
+                 ByteResults{between + (first_row - down.begin), call.between_pitch, width * call.between_pitch});
     __syncthreads();
   }
   filter_lines(tables, call.rows, tile.rows,
-               ByteLines{between, call.between_pitch, (width * channels + 7) / 8, down.begin}, staged,
-               call.result_pitch, [](int octet) { return 8 * octet; });
+               ByteLines{between, call.between_pitch, 1, (width * channels + 7) / 8, down.begin},
+               ByteResults{staged, call.result_pitch, 0});
   __syncthreads();
 
   const auto dim_of = [&](const ByteAxis& axis, Bounds groups, int from_stride) {

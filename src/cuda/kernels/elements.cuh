@@ -40,6 +40,21 @@ __device__ __forceinline__ void write(void* address, const T& value) {
   *static_cast<T*>(address) = value;
 }
 
+/// Addresses in shared memory have 32 bits.
+__device__ __forceinline__ uint32_t address_of(const void* shared) {
+  return __cvta_generic_to_shared(shared);
+}
+
+__device__ __forceinline__ std::byte* at_address(uint32_t address) {
+  return static_cast<std::byte*>(__cvta_shared_to_generic(address));
+}
+
+/// Stops the compiler from working the value out again at each use.
+__device__ __forceinline__ uint32_t opaque(uint32_t value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
 __device__ __forceinline__ void prefetch(const std::byte* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }

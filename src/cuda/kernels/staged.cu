@@ -66,43 +66,64 @@ __device__ __forceinline__ void run_pass(const StagedCall& call, const StagedPas
       shared + pass.taps_at + taps_offset<Sum>(pass, place) % kChunkBytes);
   const auto* groups = reinterpret_cast<const LineGroup*>(call.tensors.tables + pass.groups);
   const int first_input = place.first_input[pass.dim];
+  // No lane branches on its own, so the compiler can keep what moves along the lines in registers
+  // that a warp shares, and adds it for free in each access.
+  const int first_task = __shfl_sync(kWholeWarp, threadIdx.x, 0);
 #pragma unroll 1
-  for (int task = threadIdx.x; task < pass.tasks; task += kBlockThreads) {
-    const auto [rest, near] = pass.near_groups.divide(task);
+  for (int warp_task = first_task; warp_task < pass.tasks; warp_task += kBlockThreads) {
+    const auto [rest, near] = pass.near_groups.divide(warp_task + threadIdx.x % kWarp);
     const auto [far, first_output] = pass.near_outputs.divide(rest);
     const int number = far * pass.near_groups.value() + near;
-    if (number >= pass.group_count) continue;
-    const LineGroup lines = read_only(groups + number);
+    const int outputs_left = number < pass.group_count ? pass.outputs - first_output : 0;
+    const LineGroup lines = read_only(groups + min(number, pass.group_count - 1));
+    uint32_t starts[kLines];
+    uint32_t results[kLines];
+#pragma unroll
+    for (int j = 0; j < kLines; ++j) {
+      starts[j] = opaque(address_of(from) + lines.from[j]);
+      results[j] = opaque(address_of(to) + first_output * pass.to_step + lines.to[j]);
+    }
+    uint32_t written = 0;
 #pragma unroll 1
-    for (int output = first_output; output < pass.outputs; output += pass.near_outputs.value()) {
-      const Sum* taps = all_taps + output * pass.tap_pitch;
-      const std::byte* input = from + (read<int32_t>(taps) - first_input) * pass.from_step;
+    for (int done = 0; done < pass.outputs; done += pass.near_outputs.value()) {
+      const Sum* taps = all_taps + min(first_output + done, pass.outputs - 1) * pass.tap_pitch;
+      const int skipped = (read<int32_t>(taps) - first_input) * pass.from_step;
+      uint32_t inputs[kLines];
+#pragma unroll
+      for (int j = 0; j < kLines; ++j) inputs[j] = opaque(starts[j] + skipped);
       Sum sums[kLines] = {};
-#pragma unroll 2
-      for (int k = 1; k <= pass.width; ++k, input += pass.from_step) {
-        const Sum weight = taps[k];
+      uint32_t along = 0;
+      int left = pass.width;
+#pragma unroll 1
+      do {
+        const Sum weight = *++taps;
 #pragma unroll
         for (int j = 0; j < kLines; ++j) {
-          const Sum value = source.value(source.load_shared(input + lines.from[j]));
+          const Sum value = source.value(source.load_shared(at_address(inputs[j] + along)));
           if (weight != 0) sums[j] = fma(weight, value, sums[j]);
         }
-      }
+        along = opaque(along + pass.from_step);
+      } while (--left > 0);
 #pragma unroll
       for (int j = 0; j < kLines; ++j) {
-        destination.store(to + output * pass.to_step + lines.to[j], sums[j]);
+        if (done < outputs_left) destination.store(at_address(results[j] + written), sums[j]);
       }
+      written = opaque(written + pass.near_outputs.value() * pass.to_step);
     }
   }
-  __syncthreads();
 }
 
-template <class Elements>
+template <class Elements, class Engine = CopyEngine>
 __global__ void __launch_bounds__(kBlockThreads, 4) staged(const __grid_constant__ StagedCall call) {
   using Sum = typename Elements::Sum;
   using Between = Typed<Elements::kFormat, Sum, Sum>;
   extern __shared__ __align__(kChunkBytes) std::byte shared[];
   __shared__ TilePlace place;
+  __shared__ Engine engine;
   if (threadIdx.x == 0) find_tile(call, place);
+  if constexpr (Engine::kExists) {
+    if (threadIdx.x == kWarp) engine.prepare();
+  }
   __syncthreads();
 
   const auto bytes_of = [](const StagedCopy& copy) {
@@ -112,22 +133,24 @@ __global__ void __launch_bounds__(kBlockThreads, 4) staged(const __grid_constant
   const StagedPass& first = call.passes[0];
   const StagedPass& last = call.passes[call.pass_count - 1];
   const std::byte* tables = call.tensors.tables;
-  const TileCopy in(call.in, bytes_of(call.in), tables, place.from, shared + first.from_at);
-  in.fetch();
+  const TileCopy in(call.in, bytes_of(call.in), tables, place.from, shared + first.from_at, engine);
+  in.start_fetch();
 #pragma unroll
   for (int i = 0; i < kMaxAxes; ++i) {
     if (i < call.pass_count) fetch_taps<Sum>(call, call.passes[i], place, shared);
   }
-  wait_for_chunks();
+  in.finish_fetch();
 
-  const TileCopy out(call.out, bytes_of(call.out), tables, place.to, shared + last.to_at);
+  const TileCopy out(call.out, bytes_of(call.out), tables, place.to, shared + last.to_at, engine);
   if (call.pass_count == 1) {
     run_pass<Elements, Elements>(call, first, place, shared, in.shared(), out.shared());
   } else {
     run_pass<Elements, Between>(call, first, place, shared, in.shared(), shared + first.to_at);
+    __syncthreads();
     if (const StagedPass& middle = call.passes[1]; call.pass_count == 3) {
       run_pass<Between, Between>(call, middle, place, shared, shared + middle.from_at,
                                  shared + middle.to_at);
+      __syncthreads();
     }
     run_pass<Between, Elements>(call, last, place, shared, shared + last.from_at, out.shared());
   }

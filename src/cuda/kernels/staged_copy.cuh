@@ -1,63 +1,42 @@
 // Moves a tile between a tensor and shared memory, in whole aligned chunks wherever it lies.
 #pragma once
 
-#include "cuda/kernels/elements.cuh"
-#include "cuda/plan/staged_params.h"
+#include "cuda/kernels/async_copy.cuh"
 
 namespace tenscale::detail::cuda {
 
-__device__ __forceinline__ int past_chunk(const void* address) {
-  return reinterpret_cast<uintptr_t>(address) % kChunkBytes;
-}
-
-/// Starts to copy the first `bytes` of an aligned chunk. It takes no register and does not wait.
-__device__ __forceinline__ void fetch_chunk(std::byte* shared, const std::byte* global, int bytes) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
-                   static_cast<uint32_t>(__cvta_generic_to_shared(shared))),
-               "l"(global), "r"(bytes)
-               : "memory");
-#else
-  if (bytes == kChunkBytes) return write(shared, read<uint4>(global));
-  for (int i = 0; i < bytes; ++i) shared[i] = global[i];
-#endif
-}
-
-__device__ __forceinline__ void wait_for_chunks() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  __syncthreads();
-}
-
-__device__ __forceinline__ void move_element(std::byte* to, const std::byte* from, int bytes) {
-  if (bytes == 1) write(to, read<uint8_t>(from));
-  if (bytes == 2) write(to, read<uint16_t>(from));
-  if (bytes == 4) write(to, read<uint32_t>(from));
-  if (bytes == 8) write(to, read<uint64_t>(from));
-}
-
 /// `Byte` is const for the input. Threads spread over the runs and over the parts of each.
-template <class Byte>
+template <class Byte, class Engine>
 class TileCopy {
  public:
   __device__ TileCopy(const StagedCopy& copy, int element_bytes, const std::byte* tables,
-                      Byte* tensor, std::byte* buffer)
+                      Byte* tensor, std::byte* buffer, Engine& engine)
       : copy_(copy),
         element_bytes_(element_bytes),
         runs_(reinterpret_cast<const Run*>(tables + copy.runs)),
         tensor_(tensor),
-        shared_(buffer + (copy.is_chunked ? past_chunk(tensor) : 0)) {}
+        shared_(buffer + (copy.is_chunked ? past_chunk(tensor) : 0)),
+        engine_(engine) {}
 
   /// The tile's first element.
   __device__ std::byte* shared() const { return shared_; }
 
   /// A run's first chunk may start before it, but never before the allocation, which is aligned.
-  __device__ __forceinline__ void fetch() const {
+  __device__ __forceinline__ void start_fetch() const {
     if (!copy_.is_chunked) {
       return for_each(copy_.length, [&](Byte* tensor, std::byte* shared, int i) {
-        move_element(shared + i * element_bytes_, tensor + i * copy_.stride, element_bytes_);
+        move_element(shared + i * element_bytes_, tensor + i * copy_.stride);
       });
+    }
+    if constexpr (Engine::kExists) {
+      if (uses_engine()) {
+        return for_each_run([&](Byte* tensor, std::byte* shared) {
+          const int past = past_chunk(tensor);
+          const int rest = (past + bytes()) % kChunkBytes;
+          engine_.fetch(shared - past, tensor - past, past + bytes() - rest);
+          if (rest > 0) fetch_chunk(shared + bytes() - rest, tensor + bytes() - rest, rest);
+        });
+      }
     }
     for_each(copy_.touched_chunks, [&](Byte* tensor, std::byte* shared, int chunk) {
       const int at = chunk * kChunkBytes - past_chunk(tensor);
@@ -65,19 +44,62 @@ class TileCopy {
     });
   }
 
+  __device__ __forceinline__ void finish_fetch() const {
+    if constexpr (Engine::kExists) {
+      if (uses_engine()) engine_.wait_for_fetches();
+    }
+    wait_for_chunks();
+    __syncthreads();
+  }
+
+  /// It first waits for the block to finish the tile.
   __device__ __forceinline__ void store() const {
+    if constexpr (Engine::kExists) {
+      if (uses_engine()) {
+        Engine::publish();
+        __syncthreads();
+        for_each_run([&](Byte* tensor, std::byte* shared) {
+          const int head = head_of(tensor);
+          Engine::store(tensor + head, shared + head, (bytes() - head) & -kChunkBytes);
+        });
+        store_ends();
+        return Engine::wait_for_stores();
+      }
+    }
+    __syncthreads();
     if (!copy_.is_chunked) {
       return for_each(copy_.length, [&](Byte* tensor, std::byte* shared, int i) {
-        move_element(tensor + i * copy_.stride, shared + i * element_bytes_, element_bytes_);
+        move_element(tensor + i * copy_.stride, shared + i * element_bytes_);
       });
     }
-    const auto head_of = [](Byte* tensor) { return -past_chunk(tensor) & (kChunkBytes - 1); };
     for_each(copy_.whole_chunks, [&](Byte* tensor, std::byte* shared, int chunk) {
       const int at = head_of(tensor) + chunk * kChunkBytes;
       if (at + kChunkBytes <= bytes()) write(tensor + at, read<uint4>(shared + at));
     });
+    store_ends();
+  }
+
+ private:
+  __device__ int bytes() const { return copy_.length.value() * element_bytes_; }
+
+  __device__ bool uses_engine() const {
+    constexpr int kShortestRun = 256;
+    return copy_.is_chunked && bytes() >= kShortestRun;
+  }
+
+  /// The bytes of a run before its first whole chunk.
+  __device__ static int head_of(Byte* run) { return -past_chunk(run) & (kChunkBytes - 1); }
+
+  __device__ __forceinline__ void move_element(std::byte* to, const std::byte* from) const {
+    if (element_bytes_ == 1) write(to, read<uint8_t>(from));
+    if (element_bytes_ == 2) write(to, read<uint16_t>(from));
+    if (element_bytes_ == 4) write(to, read<uint32_t>(from));
+    if (element_bytes_ == 8) write(to, read<uint64_t>(from));
+  }
+
+  /// What lies before the first whole chunk of each run, and after the last.
+  __device__ __forceinline__ void store_ends() const {
     if (copy_.is_even && past_chunk(tensor_) == 0) return;
-    // What lies before the first whole chunk of a run, and after the last.
     const int places = kChunkBytes / element_bytes_;
     for (int item = threadIdx.x; item < copy_.run_count * places; item += kBlockThreads) {
       const Run run = read_only(runs_ + item / places);
@@ -86,13 +108,20 @@ class TileCopy {
       const int head = head_of(tensor);
       const int first = item % places * element_bytes_;
       const int last = head + ((bytes() - head) & -kChunkBytes) + first;
-      if (first < head) move_element(tensor + first, shared + first, element_bytes_);
-      if (last < bytes()) move_element(tensor + last, shared + last, element_bytes_);
+      if (first < head) move_element(tensor + first, shared + first);
+      if (last < bytes()) move_element(tensor + last, shared + last);
     }
   }
 
- private:
-  __device__ int bytes() const { return copy_.length.value() * element_bytes_; }
+  /// The lanes of a warp use the engine one after another, so neighbouring runs go to other warps.
+  template <class Move>
+  __device__ __forceinline__ void for_each_run(Move move) const {
+    for (int number = threadIdx.x % kWarp * (kBlockThreads / kWarp) + threadIdx.x / kWarp;
+         number < copy_.run_count; number += kBlockThreads) {
+      const Run run = read_only(runs_ + number);
+      move(tensor_ + run.in_tensor, shared_ + run.in_shared);
+    }
+  }
 
   template <class Move>
   __device__ __forceinline__ void for_each(const Divisor& parts, Move move) const {
@@ -109,6 +138,7 @@ class TileCopy {
   const Run* runs_;
   Byte* tensor_;
   std::byte* shared_;
+  Engine& engine_;
 };
 
 }  // namespace tenscale::detail::cuda

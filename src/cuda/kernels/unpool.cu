@@ -8,7 +8,6 @@
 namespace tenscale::detail::cuda {
 namespace {
 
-constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 constexpr int kPerThread = 4;
 constexpr int kPerBlock = kBlockThreads * kPerThread;
 

@@ -51,6 +51,8 @@ struct ByteAxis {
 /// "Columns" are the axis of the first pass, and "rows" that of the second.
 struct ByteCall {
   static constexpr int kSharedBytes = 47 << 10;
+  /// A warp filters this many times 8 lines together, which share the weights.
+  static constexpr int kOctetsAtOnce = 3;
 
   Tensors tensors;
   ByteAxis columns;

@@ -51,7 +51,7 @@ bool plan_with_channels(const ByteTables& columns, const ByteTables& rows, int32
                         ByteCall& call) {
   // These timed best on clip_preprocess_u8, frame_shrink_u8 and preprocess.
   constexpr int32_t kLinesWanted = 192;
-  constexpr int32_t kLongestLine = 352;
+  constexpr int32_t kLongestLine = 304;
   constexpr int64_t kHalf = ByteCall::kSharedBytes / 2;
   // A group's last step may read this far past the end of the last line.
   constexpr int64_t kSlack = ByteAxis::kStepInputs;
@@ -74,7 +74,8 @@ bool plan_with_channels(const ByteTables& columns, const ByteTables& rows, int32
   const int64_t octets = room / (8 * in_pitch * channels);
   if (octets < 1 || results(call.row_groups) > room) return false;
   const int64_t in_rows = rows.spans[call.row_groups - 1];
-  call.batch_rows = static_cast<int32_t>(8 * even_piece(ceil_div(in_rows, 8), octets));
+  const int64_t unit = octets < ByteCall::kOctetsAtOnce ? 1 : ByteCall::kOctetsAtOnce;
+  call.batch_rows = static_cast<int32_t>(8 * unit * even_piece(ceil_div(in_rows, 8 * unit), octets / unit));
   call.in_pitch = static_cast<int32_t>(in_pitch);
   call.between_pitch = static_cast<int32_t>(pitch_for(in_rows));
   call.result_pitch = static_cast<int32_t>(result_pitch);

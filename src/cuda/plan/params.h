@@ -15,6 +15,7 @@ namespace tenscale::detail::cuda {
 using std::uint32_t;
 
 constexpr int kWarp = 32;
+constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 constexpr int kBlockThreads = 256;
 /// A block that ends in a comparison keeps this many rows of each thread in shared memory.
 constexpr int kCompareRows = 12;

@@ -86,7 +86,7 @@ void plan_threads(const SharedBlock& from, const SharedBlock& to, StagedPass& pa
   // In instructions of a warp. Shared memory serves one turn for every four.
   const auto cost_of = [&](const Mapping& mapping) {
     const int64_t turns = pass.width * read.turns(mapping) + written.turns(mapping);
-    const int64_t each = 34 + 29 * int64_t{pass.width} + int64_t{4} * LineGroup::kLines * turns;
+    const int64_t each = 40 + 24 * int64_t{pass.width} + int64_t{4} * LineGroup::kLines * turns;
     const int64_t warps = ceil_div(tasks_of(mapping), kWarp);
     const int64_t with_idle = warps + round_up(warps, kBlockThreads / kWarp);
     return with_idle * (50 + ceil_div(outputs, mapping.outputs) * each);

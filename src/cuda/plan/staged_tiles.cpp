@@ -11,22 +11,28 @@ namespace {
 
 constexpr int64_t kSectorBytes = 32;
 
-/// Memory moves a byte in the time of ten instructions, but the two overlap.
+// The costs are a least-squares fit to the times of 10,000 tiles on an H100, for shapes of
+// benchmarks/sweep.py. One unit is a sixth of a picosecond.
+constexpr double kCostOfBlock = 16000;
+constexpr double kCostOfPass = 7000;
+
 double copy_cost(const TensorBlock& block, bool is_output) {
-  constexpr double kCostOfByte = 5;
-  const auto elements = static_cast<double>(volume(block.size));
-  const auto runs = static_cast<double>(block.run_count());
-  const double bytes = elements * static_cast<double>(block.element_bytes);
-  const double moving = kCostOfByte * (bytes + 2 * kSectorBytes * runs);
-  if (!block.is_chunked) return moving + 20 * elements;
-  return moving + bytes + (is_output && !block.is_even ? 250 * runs : 0);
+  const int64_t per_element = block.element_bytes + (block.is_chunked ? 0 : 11);
+  const int64_t per_run = is_output && block.is_chunked && !block.is_even ? 190 : 21;
+  return static_cast<double>(per_element) * static_cast<double>(volume(block.size)) +
+         static_cast<double>(per_run) * static_cast<double>(block.run_count());
 }
 
-double pass_cost(const Extents& size, int dim, int64_t width) {
+/// Both the work of all warps counts, and how long the slowest takes.
+double pass_cost(const Extents& size, int dim, int64_t width, int64_t sum_bytes) {
   const int64_t groups = ceil_div(volume(size) / size[dim], LineGroup::kLines);
-  const auto busy = static_cast<double>(std::max<int64_t>(groups * size[dim], kBlockThreads / 2));
-  return busy * static_cast<double>(36 + 30 * width) +
-         50 * static_cast<double>(std::max<int64_t>(groups, kBlockThreads));
+  const int64_t spread = std::clamp<int64_t>(kBlockThreads / groups, 1, size[dim]);
+  const auto turns = static_cast<double>(ceil_div(size[dim], spread));
+  const int64_t warps = ceil_div(groups * spread, kWarp);
+  const auto all = static_cast<double>(warps) * static_cast<double>(32 * sum_bytes * width);
+  const auto slowest = static_cast<double>(ceil_div(warps, kBlockThreads / kWarp)) *
+                       static_cast<double>(400 * (width + 1));
+  return kCostOfPass + turns * (all + slowest);
 }
 
 StagedCopy plan_copy(const TensorBlock& block, const Extents& stride, Tables& tables) {
@@ -117,7 +123,6 @@ int64_t StagedPlanner::taps_bytes(const Pass& pass, const Extents& tile) const {
 
 /// The inputs and the results of the passes take two buffers in turn.
 TileEstimate StagedPlanner::estimate(const Extents& tile, const Extents& inputs) const {
-  constexpr double kCostOfBlock = 120 * kBlockThreads;
   const TensorBlock in = in_.block(inputs);
   const TensorBlock out = out_.block(tile);
   std::array<int64_t, 2> buffers{in.bytes, 0};
@@ -131,9 +136,9 @@ TileEstimate StagedPlanner::estimate(const Extents& tile, const Extents& inputs)
     buffer = std::max(buffer, i + 1 == passes_.size() ? out.bytes
                                                       : SharedBlock::between(size, sum_bytes_).bytes);
     taps += taps_bytes(pass, tile);
-    cost += pass_cost(size, pass.dim, pass.width);
+    cost += pass_cost(size, pass.dim, pass.width, sum_bytes_);
   }
-  cost = (cost + 3 * static_cast<double>(taps)) * static_cast<double>(shape_.slabs.count);
+  cost *= static_cast<double>(shape_.slabs.count);
   for (int dim = 0; dim < kBlockRank; ++dim) {
     cost *= static_cast<double>(ceil_div(shape_.out_size[dim], tile[dim]));
   }

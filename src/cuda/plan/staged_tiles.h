@@ -16,8 +16,8 @@ class StagedPlanner {
 
   /// Fails if the inputs of one output do not fit shared memory.
   [[nodiscard]] bool fits() const { return fits_; }
-  /// About how many instructions, counted by thread, the resize would take as long as.
-  [[nodiscard]] double cost() const { return estimate(tile_, inputs_).cost; }
+  /// In the bytes that a copy moves in the same time.
+  [[nodiscard]] double cost() const { return estimate(tile_, inputs_).cost / 2; }
   [[nodiscard]] StagedCall plan(Tables& tables) const;
 
  private:

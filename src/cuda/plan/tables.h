@@ -33,6 +33,7 @@ class Tables {
   Band add_expand_band(const Taps& taps, const Reach& reach, int width);
   Band add_contract_band(const Taps& taps, const Reach& reach, int width);
 
+  void reserve(std::size_t bytes) { bytes_.reserve(bytes); }
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
   [[nodiscard]] std::vector<std::byte> take() && { return std::move(bytes_); }
 

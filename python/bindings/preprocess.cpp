@@ -1,0 +1,109 @@
+// Preprocessing. A batch has so many images that describing each in Python would set its pace.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+
+#include <algorithm>
+
+#include "bindings.h"
+
+namespace tenscale::python {
+namespace {
+
+/// DLPack's table of C functions, in major version 1. Only the one that is called has its type.
+struct ExchangeApi {
+  std::uint32_t major_version;
+  std::uint32_t minor_version;
+  const void* previous;
+  std::array<void (*)(), 3> managed_tensor_functions;
+  int (*describe)(void* object, nb::dlpack::dltensor* description);
+};
+
+const ExchangeApi* exchange_api_of(nb::handle type) {
+  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return nullptr;
+  const auto* api =
+      static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+  return api->major_version == 1 && api->describe != nullptr ? api : nullptr;
+}
+
+struct Images {
+  std::vector<ConstView> views;
+
+  void add(const void* data, Dims shape, Dims strides, Device device) {
+    if (shape.size() == 2) {
+      shape.push_back(1);
+      strides.push_back(1);
+    }
+    views.push_back({data, {DType::kUInt8, std::move(shape), std::move(strides), device}});
+  }
+};
+
+/// None unless all are uint8 images of one class that has the table, and on one device.
+std::optional<Images> exchanged_images(const nb::list& arrays) {
+  const nb::handle type = nb::handle(arrays[0]).type();
+  const ExchangeApi* api = exchange_api_of(type);
+  if (api == nullptr) return std::nullopt;
+  Images images;
+  images.views.reserve(arrays.size());
+  for (const nb::handle array : arrays) {
+    nb::dlpack::dltensor tensor;
+    if (!array.type().is(type) || api->describe(array.ptr(), &tensor) != 0) {
+      PyErr_Clear();
+      return std::nullopt;
+    }
+    const bool is_cuda = tensor.device.device_type == nb::device::cuda::value;
+    const Device device = device_numbered(is_cuda ? tensor.device.device_id : -1);
+    if (tensor.dtype != nb::dtype<std::uint8_t>() || (tensor.ndim != 2 && tensor.ndim != 3) ||
+        (!is_cuda && tensor.device.device_type != nb::device::cpu::value) ||
+        tensor.strides == nullptr ||
+        (!images.views.empty() && device != images.views[0].layout.device)) {
+      return std::nullopt;
+    }
+    images.add(static_cast<const std::byte*>(tensor.data) + tensor.byte_offset,
+               {tensor.shape, tensor.shape + tensor.ndim},
+               {tensor.strides, tensor.strides + tensor.ndim}, device);
+  }
+  return images;
+}
+
+void make_options(PreprocessOptions* self, Dims size, std::string_view method, Dims crop,
+                  const std::vector<std::array<std::int64_t, 4>>& boxes, double rescale,
+                  std::vector<double> mean, std::vector<double> spread) {
+  std::vector<Rectangle> rectangles;
+  rectangles.reserve(boxes.size());
+  for (const auto& [top, left, height, width] : boxes) rectangles.push_back({top, left, height, width});
+  new (self) PreprocessOptions{std::move(size), method,          std::move(crop),  std::move(rectangles),
+                               rescale,         std::move(mean), std::move(spread)};
+}
+
+}  // namespace
+
+void bind_preprocess(nb::module_& module) {
+  nb::class_<PreprocessOptions>(module, "PreprocessOptions").def("__init__", make_options);
+  nb::class_<Images>(module, "Images")
+      .def(nb::init<>())
+      .def_static("exchanged", exchanged_images)
+      .def("add",
+           [](Images& self, std::uintptr_t address, Dims shape, Dims strides, int gpu) {
+             self.add(pointer(address), std::move(shape), std::move(strides), device_numbered(gpu));
+           })
+      .def("batch_layout",
+           [](const Images& self, const PreprocessOptions& options, bool channels_first,
+              std::string_view dtype) {
+             Dims shape = preprocessed_shape(self.views, options);
+             if (channels_first) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+             return layout_like({dtype_named(dtype), shape, {}, self.views[0].layout.device}, shape);
+           })
+      .def(
+          "preprocess",
+          [](const Images& self, View batch, const PreprocessOptions& options, bool channels_first,
+             const Context& context) {
+            for (Dims* list : {&batch.layout.shape, &batch.layout.strides}) {
+              if (channels_first) std::rotate(list->begin() + 1, list->begin() + 2, list->end());
+            }
+            preprocess(self.views, batch, options, context);
+          },
+          ReleaseGil());
+}
+
+}  // namespace tenscale::python
