@@ -71,9 +71,11 @@ void make_options(PreprocessOptions* self, Dims size, std::string_view method, D
                   std::vector<double> mean, std::vector<double> spread) {
   std::vector<Rectangle> rectangles;
   rectangles.reserve(boxes.size());
-  for (const auto& [top, left, height, width] : boxes) rectangles.push_back({top, left, height, width});
-  new (self) PreprocessOptions{std::move(size), method,          std::move(crop),  std::move(rectangles),
-                               rescale,         std::move(mean), std::move(spread)};
+  for (const auto& [top, left, height, width] : boxes)
+    rectangles.push_back({top, left, height, width});
+  new (self)
+      PreprocessOptions{std::move(size), method,          std::move(crop),  std::move(rectangles),
+                        rescale,         std::move(mean), std::move(spread)};
 }
 
 }  // namespace
@@ -87,13 +89,14 @@ void bind_preprocess(nb::module_& module) {
            [](Images& self, std::uintptr_t address, Dims shape, Dims strides, int gpu) {
              self.add(pointer(address), std::move(shape), std::move(strides), device_numbered(gpu));
            })
-      .def("batch_layout",
-           [](const Images& self, const PreprocessOptions& options, bool channels_first,
-              std::string_view dtype) {
-             Dims shape = preprocessed_shape(self.views, options);
-             if (channels_first) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
-             return layout_like({dtype_named(dtype), shape, {}, self.views[0].layout.device}, shape);
-           })
+      .def(
+          "batch_layout",
+          [](const Images& self, const PreprocessOptions& options, bool channels_first,
+             std::string_view dtype) {
+            Dims shape = preprocessed_shape(self.views, options);
+            if (channels_first) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+            return layout_like({dtype_named(dtype), shape, {}, self.views[0].layout.device}, shape);
+          })
       .def(
           "preprocess",
           [](const Images& self, View batch, const PreprocessOptions& options, bool channels_first,

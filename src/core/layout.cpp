@@ -49,7 +49,8 @@ void check_shape(std::string_view name, const Dims& shape) {
   int64_t count = 1;
   for (const int64_t length : shape) {
     if (length < 0) refuse(name, " has shape ", shape, "; lengths cannot be negative");
-    if (__builtin_mul_overflow(count, std::max<int64_t>(length, 1), &count) || count > kMaxElements) {
+    if (__builtin_mul_overflow(count, std::max<int64_t>(length, 1), &count) ||
+        count > kMaxElements) {
       refuse(name, " has shape ", shape, "; it must hold at most 2^59 elements");
     }
   }

@@ -1,7 +1,6 @@
 #include "tenscale/preprocess.h"
 
 #include <algorithm>
-#include "/tmp/tick.h"  // TICK
 #include <cmath>
 #include <cstring>
 
@@ -135,11 +134,15 @@ class ImagePlanner {
       TaskAxis& axis = task_.axes[task_.axes[0].index == index ? 0 : 1];
       const Span kept = index == 0 ? Span{steps.kept.top, steps.kept.top + steps.kept.height}
                                    : Span{steps.kept.left, steps.kept.left + steps.kept.width};
-      return ImageAxis{index, std::move(axis.map), kept, strides[index], axis.fixed_point, axis.pass};
+      return ImageAxis{index,          std::move(axis.map), kept,
+                       strides[index], axis.fixed_point,    axis.pass};
     };
     const int64_t offset = steps.box.top * strides[0] + steps.box.left * strides[1];
     const int64_t outer = std::abs(strides[0]) >= std::abs(strides[1]) ? 0 : 1;
-    return {static_cast<const std::byte*>(data) + offset, arithmetic, {take(outer), take(1 - outer)}, strides[2]};
+    return {static_cast<const std::byte*>(data) + offset,
+            arithmetic,
+            {take(outer), take(1 - outer)},
+            strides[2]};
   }
 
  private:
@@ -165,7 +168,6 @@ Dims preprocessed_shape(std::span<const ConstView> images, const PreprocessOptio
 
 void preprocess(std::span<const ConstView> images, const View& batch,
                 const PreprocessOptions& options, const Context& context) {
-tick("s");  // TICK
   if (const Dims shape = preprocessed_shape(images, options); batch.layout.shape != shape) {
     refuse("out has (images, height, width, channels) ", batch.layout.shape, "; it must have ",
            shape);
@@ -177,7 +179,6 @@ tick("s");  // TICK
   problem.lookup = lookup_table(options, batch.layout.dtype, problem.channels());
   const Footprint written("out", problem.batch.layout);
   ImagePlanner planner(options.method);
-tick("lookup");  // TICK
   problem.images.reserve(images.size());
   for (std::size_t number = 0; number < images.size(); ++number) {
     const ConstView& image = images[number];
@@ -187,13 +188,10 @@ tick("lookup");  // TICK
     const Layout& layout = is_dense ? dense : image.layout;
     check_same_device("an image", layout, batch.layout);
     written.check_apart(batch.data, Footprint("an image", layout), image.data);
-    problem.images.push_back(
-        planner.plan(image.data, layout, steps_for(images, number, options)));
+    problem.images.push_back(planner.plan(image.data, layout, steps_for(images, number, options)));
   }
-tick("images");  // TICK
   batch.layout.device.kind == Device::Kind::kCpu ? cpu::run_batch(problem, context)
                                                  : cuda::run_batch(problem, context);
-tick("end");  // TICK
 }
 
 }  // namespace tenscale

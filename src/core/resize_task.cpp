@@ -77,12 +77,11 @@ Dims scaled_sizes(const Dims& shape, const Dims& axes, const ResizeOptions& opti
 /// In the order of the shape.
 std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, const Dims& axes,
                                  const ResizeOptions& options, bool is_float64) {
-  AxisRequest shared{
-      .is_float64 = is_float64,
-      .all_unchanged = in_shape == out_shape,
-      .axis_count = std::ssize(axes),
-      .channels = std::accumulate(in_shape.begin() + std::ranges::max(axes) + 1, in_shape.end(),
-                                  int64_t{1}, std::multiplies<>())};
+  AxisRequest shared{.is_float64 = is_float64,
+                     .all_unchanged = in_shape == out_shape,
+                     .axis_count = std::ssize(axes),
+                     .channels = std::accumulate(in_shape.begin() + std::ranges::max(axes) + 1,
+                                                 in_shape.end(), int64_t{1}, std::multiplies<>())};
   for (std::size_t i = 0; i < axes.size(); ++i) {
     shared.any_grows |=
         options.scale.empty() ? out_shape[axes[i]] > in_shape[axes[i]] : options.scale[i] > 1;

@@ -48,8 +48,8 @@ struct WholeShapes {
   Dims destination;
 };
 
-/// Has each method make its axis's rule, for a call that has been checked. Of the task it reads only
-/// the two types, and it leaves the axes in the order of their passes.
+/// Has each method make its axis's rule, for a call that has been checked. Of the task it reads
+/// only the two types, and it leaves the axes in the order of their passes.
 void add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
               const ResizeOptions& options, Direction direction);
 

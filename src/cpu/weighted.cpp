@@ -67,8 +67,7 @@ class WeightedResize final : public Operation {
     Block from = source_;
     from.data = static_cast<std::byte*>(const_cast<void*>(source)) + slabs_.in.offset(number);
     Block result = destination_;
-    result.data =
-        static_cast<std::byte*>(destination) + slabs_.out.offset(number);
+    result.data = static_cast<std::byte*>(destination) + slabs_.out.offset(number);
     for (int dim = 0; dim < kBlockRank; ++dim) {
       from = from.slice(dim, inputs[dim]);
       result = result.slice(dim, outputs[dim]);

@@ -1,6 +1,5 @@
 // Preprocessing on a GPU: one upload describes all images, and at most three launches resize them.
 #include <algorithm>
-#include "/tmp/tick.h"  // TICK
 #include <utility>
 
 #include "base/fork_safe.h"
@@ -63,14 +62,12 @@ class BatchPlan {
 
   void run(cudaStream_t stream) && {
     const Layout& layout = problem_.batch.layout;
-tick("plan");  // TICK
     const TableOffset lookup = upload_.add(problem_.lookup);
     const std::size_t calls = std::span(formulas_).size_bytes() + std::span(tiled_).size_bytes() +
                               std::span(direct_).size_bytes() + 3 * Tables::kAlignment;
     upload_.reserve(upload_.size() + calls);
     // The calls hold addresses within the block, so it is allocated first.
     DeviceTables memory(made_bytes_ + upload_.size() + calls, layout.device.index);
-tick("alloc");  // TICK
     const std::byte* uploaded = memory.data() + made_bytes_;
     for (ByteCall& call : tiled_) {
       if (call.tensors.tables == nullptr) call.tensors.tables = memory.data();
@@ -83,12 +80,9 @@ tick("alloc");  // TICK
     };
     const BatchCall call{place(formulas_), memory.data(), place(tiled_), place(direct_),
                          Lookup{uploaded + lookup, static_cast<int32_t>(size_of(layout.dtype))}};
-tick("pack");  // TICK
     memory.upload(made_bytes_, std::move(upload_).take());
 
-tick("upload");  // TICK
     launch_batch(call, stream);
-tick("launch");  // TICK
     const cudaError_t status = cudaGetLastError();
     memory.note_use(stream);
     if (cached_.memory) cached_.memory->note_use(stream);

@@ -42,11 +42,13 @@ struct BlockShape {
       out_stride[dim] = bytes.out_stride;
     };
     for (const Dim& dim : problem.outer) {
-      &dim == &problem.outer.back() ? place(0, dim, dim.size) : slabs.append(problem.with_byte_strides(dim));
+      &dim == &problem.outer.back() ? place(0, dim, dim.size)
+                                    : slabs.append(problem.with_byte_strides(dim));
     }
     for (int i = 0; i < std::ssize(problem.axes); ++i) {
       const ResizedAxis& axis = problem.axes[i];
-      place(block_dim(problem, i), {axis.in_size, axis.in_stride, axis.out_stride}, axis.out_size());
+      place(block_dim(problem, i), {axis.in_size, axis.in_stride, axis.out_stride},
+            axis.out_size());
     }
     place(kInnerDim, problem.inner, problem.inner.size);
   }

@@ -14,8 +14,8 @@ struct TileEstimate {
   double cost = 0;
 };
 
-/// `estimate(tile)` gives a TileEstimate. A length is a multiple of its `granule` if it has room for
-/// two. If no tile fits, the smallest is returned.
+/// `estimate(tile)` gives a TileEstimate. A length is a multiple of its `granule` if it has room
+/// for two. If no tile fits, the smallest is returned.
 template <class Estimate>
 Extents search_tile(const Extents& whole, const Extents& granule, double most_bytes,
                     Estimate estimate) {
@@ -34,7 +34,8 @@ Extents search_tile(const Extents& whole, const Extents& granule, double most_by
     for (int dim = 0; dim < kBlockRank; ++dim) {
       if (tile[dim] == 1) continue;
       Extents cut = tile;
-      cut[dim] = evened(dim, std::max<int64_t>(std::llround(kept * static_cast<double>(tile[dim] - 1)), 1));
+      cut[dim] = evened(
+          dim, std::max<int64_t>(std::llround(kept * static_cast<double>(tile[dim] - 1)), 1));
       const TileEstimate tried = estimate(cut);
       const double freed = std::max(1 - tried.bytes / now.bytes, 1e-9);
       const double price = (std::max(tried.cost / now.cost, 1.0) - 0.999) / freed;
@@ -49,7 +50,8 @@ Extents search_tile(const Extents& whole, const Extents& granule, double most_by
     Extents grown = tile;
     grown[dim] = evened(dim, static_cast<int64_t>(std::min(room, static_cast<double>(whole[dim]))));
     const TileEstimate tried = estimate(grown);
-    if (tried.bytes <= most_bytes && tried.cost < now.cost) std::tie(tile, now) = std::pair(grown, tried);
+    if (tried.bytes <= most_bytes && tried.cost < now.cost)
+      std::tie(tile, now) = std::pair(grown, tried);
   }
   return tile;
 }

@@ -44,22 +44,28 @@ class CopyEngine {
   }
 
   __device__ void fetch(std::byte* shared, const std::byte* global, int bytes) {
-    asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(address_of(&arrivals_)),
-                 "r"(bytes) : "memory");
+    asm volatile(
+        "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(address_of(&arrivals_)),
+        "r"(bytes)
+        : "memory");
     asm volatile(
         "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-            "r"(address_of(shared)), "l"(global), "r"(bytes), "r"(address_of(&arrivals_))
+            "r"(address_of(shared)),
+        "l"(global), "r"(bytes), "r"(address_of(&arrivals_))
         : "memory");
   }
 
   /// The whole block calls this.
   __device__ void wait_for_fetches() {
-    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address_of(&arrivals_)) : "memory");
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address_of(&arrivals_))
+                 : "memory");
     for (uint32_t has_arrived = 0; has_arrived == 0;) {
       asm volatile(
           "{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], 0; "
           "selp.b32 %0, 1, 0, done; }"
-          : "=r"(has_arrived) : "r"(address_of(&arrivals_)) : "memory");
+          : "=r"(has_arrived)
+          : "r"(address_of(&arrivals_))
+          : "memory");
     }
   }
 
@@ -68,7 +74,8 @@ class CopyEngine {
 
   __device__ static void store(std::byte* global, const std::byte* shared, int bytes) {
     asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(global),
-                 "r"(address_of(shared)), "r"(bytes) : "memory");
+                 "r"(address_of(shared)), "r"(bytes)
+                 : "memory");
   }
 
   /// Until this thread's stores no longer need shared memory.

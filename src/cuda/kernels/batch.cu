@@ -100,9 +100,8 @@ void launch_each(void (*kernel)(const Image*, Argument), const Uploaded<Image>& 
 }  // namespace
 
 void launch_batch(const BatchCall& call, cudaStream_t stream) {
-  launch_each(make_byte_tables, call.formulas, call.formula_tables, stream, [](const auto& each) {
-    return ceil_div(each.axis.groups, kBlockThreads / kWarp);
-  });
+  launch_each(make_byte_tables, call.formulas, call.formula_tables, stream,
+              [](const auto& each) { return ceil_div(each.axis.groups, kBlockThreads / kWarp); });
   launch_each(batch_bytes, call.tiled, call.lookup, stream,
               [](const ByteCall& image) { return image.tiles_per_slab(); });
   launch_each(batch_direct, call.direct, call.lookup, stream,

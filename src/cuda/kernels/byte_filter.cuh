@@ -110,27 +110,32 @@ __device__ __forceinline__ void filter_lines_as(const std::byte* tables, const B
   const int lane = threadIdx.x % kWarp;
   const int group_count = groups.end - groups.begin;
   const int jobs = group_count * lines.planes;
-  const int shift = jobs > 4 ? 0 : jobs > 2 ? 1 : jobs > 1 ? 2 : 3;
+  const int shares = jobs > 4 ? 1 : jobs > 2 ? 2 : jobs > 1 ? 4 : 8;
   const float inverse = __fdividef(1, group_count);
 #pragma unroll 1
-  for (int item = __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); item < jobs << shift; item += kWarps) {
-    const int job = item >> shift;
+  for (int item = __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); item < jobs * shares;
+       item += kWarps) {
+    const int share = shares == 1 ? 0 : item / jobs;
+    const int job = item - share * jobs;
     const int plane = static_cast<int>((job + 0.5F) * inverse);
     const int nth = job - plane * group_count;
     const int group = groups.begin + nth;
     const Bounds inputs = inputs_of_groups(tables, axis, {group, group + 1});
-    const int steps = (inputs.end - inputs.begin + ByteAxis::kStepInputs - 1u) / ByteAxis::kStepInputs;
+    const int steps =
+        (inputs.end - inputs.begin + ByteAxis::kStepInputs - 1u) / ByteAxis::kStepInputs;
     const auto* weights = reinterpret_cast<const uint4*>(
         tables + axis.weights + (axis.is_identity ? 0 : group) * axis.group_bytes());
-    const uint32_t from = opaque(address_of(lines.data) + (plane * lines.octets * 8 + lane / 4) * lines.pitch +
-                          (inputs.begin - lines.first_input) + lane % 4 * 4);
-    const uint32_t to = opaque(address_of(results.data) + plane * results.plane_pitch + lane % 4 * 2 +
-                        (nth * axis.group_outputs + lane / 4) * results.output_pitch);
+    const uint32_t from =
+        opaque(address_of(lines.data) + (plane * lines.octets * 8 + lane / 4) * lines.pitch +
+               (inputs.begin - lines.first_input) + lane % 4 * 4);
+    const uint32_t to =
+        opaque(address_of(results.data) + plane * results.plane_pitch + lane % 4 * 2 +
+               (nth * axis.group_outputs + lane / 4) * results.output_pitch);
 #pragma unroll 1
-    for (int octet = (item - (job << shift)) * kOctetsAtOnce; octet < lines.octets;
-         octet += kOctetsAtOnce << shift) {
-      filter_octets<kDigits>(axis, weights + lane, steps, from + octet * 8 * lines.pitch, lines.pitch,
-                             lines.octets - octet, to + 8 * octet, results.output_pitch);
+    for (int octet = share * kOctetsAtOnce; octet < lines.octets; octet += kOctetsAtOnce * shares) {
+      filter_octets<kDigits>(axis, weights + lane, steps, from + octet * 8 * lines.pitch,
+                             lines.pitch, lines.octets - octet, to + 8 * octet,
+                             results.output_pitch);
     }
   }
 }

@@ -5,9 +5,9 @@
 
 namespace tenscale::detail::cuda {
 
-/// Fills `lines` with `row_count` rows that start at `from`, a plane for each channel. A thread makes
-/// the same word of 8 rows; past the end of the image it repeats the last input, which has no weight
-/// there.
+/// Fills `lines` with `row_count` rows that start at `from`, a plane for each channel. A thread
+/// makes the same word of 8 rows; past the end of the image it repeats the last input, which has no
+/// weight there.
 struct ByteGather {
   const ByteCall& call;
   const std::byte* from;
@@ -67,7 +67,8 @@ struct ByteGather {
 #pragma unroll
         for (int c = 0; c < kChannels; ++c) {
           put(c, octet, i, word,
-              __byte_perm(pair(c, c + kChannels), pair(c + 2 * kChannels, c + 3 * kChannels), 0x5410));
+              __byte_perm(pair(c, c + kChannels), pair(c + 2 * kChannels, c + 3 * kChannels),
+                          0x5410));
         }
       }
     }
@@ -86,9 +87,9 @@ struct ByteGather {
       int64_t offsets[4];
 #pragma unroll
       for (int k = 0; k < 4; ++k) {
-        offsets[k] =
-            min(lines.first_input + 4 * word + k, call.columns.in_size - 1) * call.columns.in_stride +
-            min(int(channel), channels_left - 1) * call.channel_in_stride;
+        offsets[k] = min(lines.first_input + 4 * word + k, call.columns.in_size - 1) *
+                         call.columns.in_stride +
+                     min(int(channel), channels_left - 1) * call.channel_in_stride;
       }
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
@@ -96,8 +97,8 @@ struct ByteGather {
           return __ldg(reinterpret_cast<const uint8_t*>(row(octet, i) + offsets[k]));
         };
         put(channel, octet, i, word,
-            __byte_perm(__byte_perm(input(0), input(1), 0x40), __byte_perm(input(2), input(3), 0x40),
-                        0x5410));
+            __byte_perm(__byte_perm(input(0), input(1), 0x40),
+                        __byte_perm(input(2), input(3), 0x40), 0x5410));
       }
     }
   }

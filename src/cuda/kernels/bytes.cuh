@@ -36,9 +36,9 @@ struct ResultDim {
 /// Threads spread over the channels and the closer axis, in the order of memory, and walk along the
 /// other axis.
 template <class Store>
-__device__ __forceinline__ void store_results(const std::byte* from, std::byte* to, int first_channel,
-                                              ResultDim channels, ResultDim columns, ResultDim rows,
-                                              Store store) {
+__device__ __forceinline__ void store_results(const std::byte* from, std::byte* to,
+                                              int first_channel, ResultDim channels,
+                                              ResultDim columns, ResultDim rows, Store store) {
   const bool walks_rows = llabs(columns.to_stride) <= llabs(rows.to_stride);
   const ResultDim across = walks_rows ? columns : rows;
   const ResultDim along = walks_rows ? rows : columns;
@@ -69,7 +69,8 @@ __device__ __forceinline__ void store_results(const std::byte* from, std::byte* 
 /// byte)` writes one result.
 template <class Store>
 __device__ __forceinline__ void resize_byte_tile(const ByteCall& call, const ByteTile& tile,
-                                                 const std::byte* from, std::byte* to, Store store) {
+                                                 const std::byte* from, std::byte* to,
+                                                 Store store) {
   __shared__ __align__(16) std::byte between[ByteCall::kSharedBytes];
   std::byte* const staged = between + call.between_bytes;
   const std::byte* tables = call.tensors.tables;
@@ -88,7 +89,8 @@ __device__ __forceinline__ void resize_byte_tile(const ByteCall& call, const Byt
         (across.end - across.begin + 3) / 4);
     __syncthreads();
     filter_lines(tables, call.columns, tile.columns, lines,
-                 ByteResults{between + (first_row - down.begin), call.between_pitch, width * call.between_pitch});
+                 ByteResults{between + (first_row - down.begin), call.between_pitch,
+                             width * call.between_pitch});
     __syncthreads();
   }
   filter_lines(tables, call.rows, tile.rows,
@@ -105,7 +107,8 @@ __device__ __forceinline__ void resize_byte_tile(const ByteCall& call, const Byt
   const ResultDim columns = dim_of(call.columns, tile.columns, 1);
   const ResultDim rows = dim_of(call.rows, tile.rows, call.result_pitch);
   store_results(staged, to + tile.first_channel * call.channel_out_stride, tile.first_channel,
-                {min(channels, channels_left), width, call.channel_out_stride}, columns, rows, store);
+                {min(channels, channels_left), width, call.channel_out_stride}, columns, rows,
+                store);
 }
 
 }  // namespace tenscale::detail::cuda

@@ -51,16 +51,18 @@ class RowSums {
                      Shared& shared)
       : call_(call), strip_(strip), elements_(call.tensors), lane_(lane), shared_(shared) {
     const Geometry& g = call.geometry;
-#pragma unroll
-    for (int j = 0; j < kLoadsPerRow; ++j) {
-      const auto [column, within] = call.strips.channels.divide(owned(j));
+    const auto offset_of = [&](uint32_t element) -> int32_t {
+      const auto [column, within] = call.strips.channels.divide(element);
       const int channel = tile.first_channel + within;
       // A lane beyond the tile reads the start of the row, and no output uses its sums.
       const bool is_inside = tile.inputs.begin + column < tile.inputs.end && channel < g.channels;
-      from_[j] = is_inside ? (tile.inputs.begin + column) * g.columns.in_stride +
-                                 channel * g.channel_in_stride
-                           : 0;
-    }
+      return is_inside ? (tile.inputs.begin + column) * g.columns.in_stride +
+                             channel * g.channel_in_stride
+                       : 0;
+    };
+#pragma unroll
+    for (int j = 0; j < kLoadsPerRow; ++j) from_[j] = offset_of(owned(j));
+    prefetched_ = offset_of(lane * kCount);
     const Bounds reach = row_reach(call, strip.rows.begin);
     next_ = reach.begin;
     open_ = reach.begin < reach.end ? first_open(next_) : strip.rows.begin;
@@ -105,11 +107,12 @@ class RowSums {
       if (i > 0 && i < count) row += stride;
       if constexpr (kAccess == Access::kInterleaved) {
 #pragma unroll
-        for (int j = 0; j < kCount; ++j) loaded[i].registers.at[j] = elements_.load(row + from_[j]);
+        for (int j = 0; j < kCount; ++j)
+          loaded[i].registers.at[j] = elements_.load(offset_by(row, from_[j]));
       } else {
         loaded[i] = Row(elements_, row + from_[0]);
-        prefetch(row + from_[0] + ahead);
       }
+      prefetch(row + prefetched_ + ahead);
     }
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
@@ -181,6 +184,8 @@ class RowSums {
   uint32_t lane_;
   Shared& shared_;
   int32_t from_[kLoadsPerRow];
+  /// Between them, the lanes touch the whole row.
+  int32_t prefetched_;
   /// The next input row, the first output row that is open, and the end of the strip's inputs.
   int next_;
   int open_;

@@ -40,6 +40,15 @@ __device__ __forceinline__ void write(void* address, const T& value) {
   *static_cast<T*>(address) = value;
 }
 
+/// Left to itself, the compiler adds up the parts of `address` again for each offset.
+template <class Byte>
+__device__ __forceinline__ Byte* offset_by(Byte* address, int32_t bytes) {
+  Byte* moved;
+  asm("mad.wide.s32 %0, %1, 1, %2;" : "=l"(moved) : "r"(bytes), "l"(address));
+  __builtin_assume(__isGlobal(moved));
+  return moved;
+}
+
 /// Addresses in shared memory have 32 bits.
 __device__ __forceinline__ uint32_t address_of(const void* shared) {
   return __cvta_generic_to_shared(shared);

@@ -62,8 +62,8 @@ __device__ __forceinline__ void run_pass(const StagedCall& call, const StagedPas
   constexpr int kLines = LineGroup::kLines;
   const From source(call.tensors);
   const To destination(call.tensors);
-  const auto* all_taps = reinterpret_cast<const Sum*>(
-      shared + pass.taps_at + taps_offset<Sum>(pass, place) % kChunkBytes);
+  const auto* all_taps = reinterpret_cast<const Sum*>(shared + pass.taps_at +
+                                                      taps_offset<Sum>(pass, place) % kChunkBytes);
   const auto* groups = reinterpret_cast<const LineGroup*>(call.tensors.tables + pass.groups);
   const int first_input = place.first_input[pass.dim];
   // No lane branches on its own, so the compiler can keep what moves along the lines in registers
@@ -114,7 +114,8 @@ __device__ __forceinline__ void run_pass(const StagedCall& call, const StagedPas
 }
 
 template <class Elements, class Engine = CopyEngine>
-__global__ void __launch_bounds__(kBlockThreads, 4) staged(const __grid_constant__ StagedCall call) {
+__global__ void __launch_bounds__(kBlockThreads, 4)
+    staged(const __grid_constant__ StagedCall call) {
   using Sum = typename Elements::Sum;
   using Between = Typed<Elements::kFormat, Sum, Sum>;
   extern __shared__ __align__(kChunkBytes) std::byte shared[];

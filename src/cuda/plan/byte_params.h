@@ -6,8 +6,8 @@
 
 namespace tenscale::detail::cuda {
 
-/// The weights of some neighbouring outputs, a group, are a dense matrix for the tensor cores. It is
-/// cut into steps of 32 inputs, and each weight into signed digits of base 256.
+/// The weights of some neighbouring outputs, a group, are a dense matrix for the tensor cores. It
+/// is cut into steps of 32 inputs, and each weight into signed digits of base 256.
 struct ByteAxis {
   static constexpr int kMostOutputs = 16;
   static constexpr int kStepInputs = 32;
@@ -40,7 +40,8 @@ struct ByteAxis {
                                        int32_t weight) const {
     const int lane = output % 8 * 4 + input % 16 / 4;
     const int word = input % kStepInputs / 16 * 2 + output / 8;
-    int64_t at = int64_t{input / kStepInputs} * digits * kDigitBytes + lane * 16 + word * 4 + input % 4;
+    int64_t at =
+        int64_t{input / kStepInputs} * digits * kDigitBytes + lane * 16 + word * 4 + input % 4;
     for (int digit = 0; digit < digits; ++digit, at += kDigitBytes) {
       group[at] = static_cast<std::byte>(weight);
       weight = (weight + 128) >> 8;

@@ -12,7 +12,8 @@ ByteTables cut_into_groups(int64_t in_size, int64_t out_size, SpanOf span_of) {
   constexpr int64_t kMostInputs = 512;
   ByteTables made{{static_cast<int32_t>(in_size), static_cast<int32_t>(out_size)}};
   ByteAxis& axis = made.axis;
-  while (axis.group_outputs > 1 && span_of(axis.group_outputs) > kMostInputs) axis.group_outputs /= 2;
+  while (axis.group_outputs > 1 && span_of(axis.group_outputs) > kMostInputs)
+    axis.group_outputs /= 2;
   axis.groups = static_cast<int32_t>(ceil_div(out_size, axis.group_outputs));
   for (int64_t i = 0; i < ByteTables::kMostGroups; ++i) {
     made.spans.at(i) = static_cast<int32_t>(span_of((i + 1) * axis.group_outputs));
@@ -50,17 +51,18 @@ int32_t groups_per_tile(const ByteAxis& axis, int32_t most, Fits fits) {
 bool plan_with_channels(const ByteTables& columns, const ByteTables& rows, int32_t channels,
                         ByteCall& call) {
   // These timed best on clip_preprocess_u8, frame_shrink_u8 and preprocess.
-  constexpr int32_t kLinesWanted = 192;
+  constexpr int32_t kLinesWanted = 96;
   constexpr int32_t kLongestLine = 304;
   constexpr int64_t kHalf = ByteCall::kSharedBytes / 2;
   // A group's last step may read this far past the end of the last line.
   constexpr int64_t kSlack = ByteAxis::kStepInputs;
 
   const int32_t lines_per_group = columns.axis.group_outputs * channels;
-  call.column_groups = groups_per_tile(columns.axis, kLinesWanted / lines_per_group, [&](int count) {
-    return columns.spans[count - 1] <= kLongestLine &&
-           count * lines_per_group * pitch_for(rows.spans[0]) <= kHalf;
-  });
+  call.column_groups =
+      groups_per_tile(columns.axis, kLinesWanted / lines_per_group, [&](int count) {
+        return columns.spans[count - 1] <= kLongestLine &&
+               count * lines_per_group * pitch_for(rows.spans[0]) <= kHalf;
+      });
   const int64_t lines = round_up(int64_t{call.column_groups} * lines_per_group, 8);
   const int64_t result_pitch = pitch_for(lines);
   const auto between = [&](int count) { return lines * pitch_for(rows.spans[count - 1]) + kSlack; };
@@ -75,7 +77,8 @@ bool plan_with_channels(const ByteTables& columns, const ByteTables& rows, int32
   if (octets < 1 || results(call.row_groups) > room) return false;
   const int64_t in_rows = rows.spans[call.row_groups - 1];
   const int64_t unit = octets < ByteCall::kOctetsAtOnce ? 1 : ByteCall::kOctetsAtOnce;
-  call.batch_rows = static_cast<int32_t>(8 * unit * even_piece(ceil_div(in_rows, 8 * unit), octets / unit));
+  call.batch_rows =
+      static_cast<int32_t>(8 * unit * even_piece(ceil_div(in_rows, 8 * unit), octets / unit));
   call.in_pitch = static_cast<int32_t>(in_pitch);
   call.between_pitch = static_cast<int32_t>(pitch_for(in_rows));
   call.result_pitch = static_cast<int32_t>(result_pitch);
@@ -91,8 +94,9 @@ bool plan_with_channels(const ByteTables& columns, const ByteTables& rows, int32
 
 ByteTables ByteTables::add(const Taps& taps, int64_t in_size, Tables& tables) {
   const Reach reach(taps);
-  ByteTables made = cut_into_groups(
-      in_size, taps.rows(), [&](int64_t outputs) { return widest_span(reach, outputs, taps.rows()); });
+  ByteTables made = cut_into_groups(in_size, taps.rows(), [&](int64_t outputs) {
+    return widest_span(reach, outputs, taps.rows());
+  });
   ByteAxis& axis = made.axis;
   constexpr double kMostInTwoDigits = 127 * 257;
   axis.digits = taps.largest_magnitude() <= kMostInTwoDigits ? 2 : 3;
@@ -118,7 +122,8 @@ ByteTables ByteTables::add(const Taps& taps, int64_t in_size, Tables& tables) {
 
 ByteTables ByteTables::identity(int64_t size, Tables& tables) {
   const ByteAxis first = add(Taps::identity(ByteAxis::kMostOutputs), size, tables).axis;
-  ByteTables made = cut_into_groups(size, size, [&](int64_t count) { return std::min(count, size); });
+  ByteTables made =
+      cut_into_groups(size, size, [&](int64_t count) { return std::min(count, size); });
   made.axis.is_identity = true;
   made.axis.digits = first.digits;
   made.axis.weights = first.weights;

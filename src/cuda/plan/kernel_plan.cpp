@@ -8,6 +8,7 @@
 
 #include "cuda/plan/byte_tiles.h"
 #include "cuda/plan/contract_tiles.h"
+#include "cuda/plan/launch_plan.h"
 #include "cuda/plan/roles.h"
 #include "cuda/plan/staged_tiles.h"
 #include "cuda/plan/tables.h"
@@ -121,10 +122,11 @@ bool plan_bytes(KernelPlan& plan, const Roles& roles, Tables& tables) {
 Kernel choose_fixed_point_kernel(KernelPlan& plan, const Roles& roles, const Tuning& tuning,
                                  Tables& tables) {
   if (tuning.kernel == Kernel::kDirect || !fits_32_bits(plan)) return Kernel::kDirect;
-  constexpr double kFewTaps = 4;
   const Geometry& g = plan.geometry;
+  // The bytes kernel reads pixels of more than 4 channels byte by byte.
+  const double few_taps = g.channels > 4 ? 4 : 2;
   const bool suits_expand =
-      std::max(roles.rows->whole.width, roles.columns->whole.width) <= kFewTaps &&
+      std::max(roles.rows->whole.width, roles.columns->whole.width) <= few_taps &&
       (g.rows.is_identity || std::abs(g.columns.out_stride) <= std::abs(g.rows.out_stride));
   const Kernel wanted = tuning.kernel.value_or(suits_expand ? Kernel::kExpand : Kernel::kBytes);
   if (wanted != Kernel::kExpand && plan_bytes(plan, roles, tables)) return Kernel::kBytes;
@@ -147,6 +149,41 @@ Kernel plan_marching(KernelPlan& plan, const ResizeProblem& problem, const Roles
              : Kernel::kDirect;
 }
 
+/// About how many floors expand or contract takes, going by benchmarks/sweep.py on an H100.
+double marching_floors(const KernelPlan& plan) {
+  const Access access = widest_access(plan, {});
+  const bool is_narrow = size_of(plan.in_type) < 4;
+  const bool contracts = plan.kernel == Kernel::kContract;
+  const double of_band = plan.band == 2 ? 1 : plan.band == 4 ? 1.7 : 2.6;
+  if (access == Access::kWide) return contracts ? 1.55 * of_band : 1.1;
+  if (access == Access::kPacked) return (contracts || is_narrow ? 1.42 : 1.15) * of_band;
+  return (contracts ? 2.1 : 1.35) * (is_narrow ? 1.9 : 1) * of_band;
+}
+
+/// Replaces the plan's kernel and its tables, if that is the faster way.
+bool plan_staged(KernelPlan& plan, const ResizeProblem& problem, const Roles& roles,
+                 const Tuning& tuning, Tables& tables) {
+  // A smaller problem would not repay the planning.
+  constexpr double kLeastBytes = 8 << 20;
+  const auto bytes =
+      static_cast<double>(problem.in_bytes()) + static_cast<double>(problem.out_bytes());
+  const bool is_required = tuning.kernel == Kernel::kStaged || plan.kernel == Kernel::kDirect;
+  if (plan.final_step.compares() || (!is_required && (tuning.kernel || bytes < kLeastBytes)))
+    return false;
+  const StagedPlanner staged(problem, axes_in(plan.sums.order, problem, roles),
+                             tuning.staged_bytes);
+  if (!staged.fits()) return false;
+  if (!is_required) {
+    // Far less than a floor means that most inputs have no weight, and expand skips them all.
+    const double floors = staged.cost() / bytes;
+    const bool is_sparse = plan.kernel == Kernel::kExpand && floors < 0.75;
+    if (is_sparse || floors > marching_floors(plan)) return false;
+  }
+  tables = Tables(problem.arithmetic);
+  plan.staged = staged.plan(tables);
+  return true;
+}
+
 Kernel choose_kernel(KernelPlan& plan, const ResizeProblem& problem, const Roles& roles,
                      const Tuning& tuning, Tables& tables) {
   if (plan.final_step.kind == FinalStep::Kind::kVote) return Kernel::kDirect;
@@ -166,15 +203,8 @@ Kernel choose_kernel(KernelPlan& plan, const ResizeProblem& problem, const Roles
   if (plan.arithmetic == Arithmetic::kDouble && plan.format != Format::kFloat64) {
     return Kernel::kDirect;
   }
-  const Kernel marching = plan_marching(plan, problem, roles, tuning, tables);
-  if (plan.final_step.compares()) return marching;
-  if (marching != Kernel::kDirect && tuning.kernel != Kernel::kStaged) return marching;
-  const StagedPlanner staged(problem, axes_in(plan.sums.order, problem, roles), tuning.staged_bytes);
-  if (!staged.fits()) return marching;
-  tables = Tables(problem.arithmetic);
-  plan.staged = staged.plan(tables);
-  plan.staged_cost = staged.cost();
-  return Kernel::kStaged;
+  plan.kernel = plan_marching(plan, problem, roles, tuning, tables);
+  return plan_staged(plan, problem, roles, tuning, tables) ? Kernel::kStaged : plan.kernel;
 }
 
 }  // namespace

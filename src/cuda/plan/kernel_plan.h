@@ -56,7 +56,6 @@ struct KernelPlan {
   int64_t tile_channels = 1;
   int64_t tile_lanes = 1;
   DirectSums sums;
-  double staged_cost = 0;
   FinalStep final_step;
   int forced_strip_rows = 0;
   std::vector<std::byte> tables;

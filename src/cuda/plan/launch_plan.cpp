@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tenscale::detail::cuda {
 namespace {
@@ -58,17 +59,29 @@ void plan_pick(Launch& launch, int64_t element_bytes, const RowLayout& in, const
       ceil_div(int64_t{g.columns.out_size} * g.channels, kVectorBytes / launch.unit_bytes);
 }
 
-void plan_expand(Launch& launch, const KernelPlan& plan, const RowLayout& in,
-                 const RowLayout& out) {
+Access expand_access(const KernelPlan& plan, const RowLayout& in, const RowLayout& out) {
+  if (plan.format == Format::kMixed || plan.final_step.compares()) return Access::kInterleaved;
   const int wide = elements_per_thread(plan.format, plan.band, false);
-  const int narrow = elements_per_thread(plan.format, plan.band, true);
-  const bool has_vectors = plan.format != Format::kMixed && !plan.final_step.compares();
-  // The loads of packed narrow elements lie far apart if the columns shrink (fpn_top_down
-  // backward).
-  const bool loads_scatter = narrow > 4 && plan.column_profile.growth() < 0.6;
-  if (has_vectors && out.has_vector_rows(narrow) && !loads_scatter) launch.access = Access::kPacked;
-  if (has_vectors && in.has_vector_pixels(wide) && out.has_vector_pixels(wide)) {
-    launch.access = Access::kWide;
+  if (in.has_vector_pixels(wide) && out.has_vector_pixels(wide)) return Access::kWide;
+  const int packed = elements_per_thread(plan.format, plan.band, true);
+  return out.has_vector_rows(packed) ? Access::kPacked : Access::kInterleaved;
+}
+
+Access contract_access(const KernelPlan& plan, const RowLayout& in, const RowLayout& out) {
+  if (plan.format == Format::kMixed) return Access::kInterleaved;
+  const int count = elements_per_thread(plan.format, plan.band, false);
+  if (plan.tile_channels % count == 0 && in.has_vector_pixels(count)) {
+    return out.has_vector_pixels(count) ? Access::kWide : Access::kPacked;
+  }
+  const bool has_whole_pixels = plan.tile_channels == plan.geometry.channels;
+  return has_whole_pixels && in.has_vector_rows(count) ? Access::kPacked : Access::kInterleaved;
+}
+
+void plan_expand(Launch& launch, const KernelPlan& plan) {
+  // The loads of packed narrow elements lie far apart if the columns shrink (video_vae backward).
+  if (launch.access == Access::kPacked && elements_per_thread(plan.format, plan.band, true) > 4 &&
+      plan.column_profile.growth() < 0.6) {
+    launch.access = Access::kInterleaved;
   }
   const Geometry& g = plan.geometry;
   launch.call.strips.channels = g.channels;
@@ -76,18 +89,10 @@ void plan_expand(Launch& launch, const KernelPlan& plan, const RowLayout& in,
                                       expand_elements(plan.format, plan.band, launch.access));
 }
 
-void plan_contract(Launch& launch, const KernelPlan& plan, const RowLayout& in,
-                   const RowLayout& out) {
-  const int count = elements_per_thread(plan.format, plan.band, false);
-  const bool has_vector_pixels = plan.tile_channels % count == 0 && in.has_vector_pixels(count);
-  const bool has_vector_rows =
-      plan.tile_channels == plan.geometry.channels && in.has_vector_rows(count);
-  if (plan.format != Format::kMixed && (has_vector_pixels || has_vector_rows)) {
-    launch.access =
-        has_vector_pixels && out.has_vector_pixels(count) ? Access::kWide : Access::kPacked;
-  }
-  launch.call.strips.channels = plan.tile_channels;
-  launch.call.strips.lanes = plan.tile_lanes;
+std::pair<RowLayout, RowLayout> row_layouts(const KernelPlan& plan, const Tensors& tensors) {
+  const Geometry& g = plan.geometry;
+  return {{tensors.from, g, g.columns.in_size, size_of(plan.in_type), true},
+          {tensors.to, g, g.columns.out_size, size_of(plan.out_type), false}};
 }
 
 /// Long strips spread a thread's set-up, and the input rows that neighbouring strips both read,
@@ -136,19 +141,28 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
 
 }  // namespace
 
+Access widest_access(const KernelPlan& plan, const Tensors& tensors) {
+  const auto [in, out] = row_layouts(plan, tensors);
+  return plan.kernel == Kernel::kExpand ? expand_access(plan, in, out)
+                                        : contract_access(plan, in, out);
+}
+
 Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiprocessors) {
   const Geometry& g = plan.geometry;
   Launch launch{.call = {tensors, g, {}, plan.tiles, plan.sums, plan.final_step},
                 .most_slabs = g.slabs.count};
   if (plan.kernel == Kernel::kDirect) return launch;
 
-  const RowLayout in(tensors.from, g, g.columns.in_size, size_of(plan.in_type), true);
-  const RowLayout out(tensors.to, g, g.columns.out_size, size_of(plan.out_type), false);
-  if (plan.kernel == Kernel::kPick) plan_pick(launch, size_of(plan.in_type), in, out);
-  if (plan.kernel == Kernel::kExpand) plan_expand(launch, plan, in, out);
-  if (plan.kernel == Kernel::kContract) plan_contract(launch, plan, in, out);
-
   Strips& strips = launch.call.strips;
+  if (plan.kernel == Kernel::kPick) {
+    const auto [in, out] = row_layouts(plan, tensors);
+    plan_pick(launch, size_of(plan.in_type), in, out);
+  } else {
+    launch.access = widest_access(plan, tensors);
+    strips.channels = plan.tile_channels;
+    strips.lanes = plan.tile_lanes;
+    if (plan.kernel == Kernel::kExpand) plan_expand(launch, plan);
+  }
   const int64_t threads_per_row = int64_t{strips.lanes.value()} * plan.tiles.per_row.value();
   strips.rows =
       static_cast<int32_t>(strip_rows(plan, launch.access, threads_per_row, multiprocessors));

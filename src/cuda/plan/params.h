@@ -125,8 +125,8 @@ enum class Access : std::uint8_t {
   kWide,
 };
 
-/// Expand, contract and staged are compiled for these element types, and once for any mix of types that
-/// float32 holds. Expand also has bytes in fixed point.
+/// Expand, contract and staged are compiled for these element types, and once for any mix of types
+/// that float32 holds. Expand also has bytes in fixed point.
 enum class Format : std::uint8_t {
   kFloat32,
   kFloat16,

@@ -100,7 +100,8 @@ PassOrder pass_order(const Roles& roles) {
   const auto [least, most] = std::minmax(
       {roles.depth->whole.growth(), roles.rows->whole.growth(), roles.columns->whole.growth()});
   constexpr double kMostStagedTerms = 2000;
-  const double terms = roles.depth->whole.width * roles.rows->whole.width * roles.columns->whole.width;
+  const double terms =
+      roles.depth->whole.width * roles.rows->whole.width * roles.columns->whole.width;
   if (least >= 1 || most <= 1 || terms > kMostStagedTerms) return marching;
 
   constexpr double kClearGain = 1.3;

@@ -29,7 +29,9 @@ TensorStrides::TensorStrides(const Extents& stride, int64_t element_bytes)
     : stride_(stride), element_bytes_(element_bytes) {
   std::iota(order_.begin(), order_.end(), 0);
   // A broadcast dimension makes no run, so it counts as the outermost.
-  const auto distance = [&](int dim) { return stride[dim] == 0 ? INT64_MAX : std::abs(stride[dim]); };
+  const auto distance = [&](int dim) {
+    return stride[dim] == 0 ? INT64_MAX : std::abs(stride[dim]);
+  };
   std::sort(order_.begin(), order_.end(), [&](int a, int b) { return distance(a) < distance(b); });
 }
 
@@ -40,7 +42,8 @@ TensorBlock TensorStrides::block(const Extents& size) const {
   for (; dim != order_.end(); ++dim) {
     if (size[*dim] == 1) continue;
     if (length == 1) block.run_stride = stride_[*dim];
-    if (stride_[*dim] != length * block.run_stride || length * element_bytes_ % kBankBytes == 0) break;
+    if (stride_[*dim] != length * block.run_stride || length * element_bytes_ % kBankBytes == 0)
+      break;
     block.stride[*dim] = length * element_bytes_;
     block.run[*dim] = size[*dim];
     length *= size[*dim];
@@ -70,7 +73,8 @@ std::vector<int64_t> offsets_of(const Extents& size, const Extents& stride) {
   // Each further dimension repeats the list so far, moved by its stride.
   for (int dim = kInnerDim; dim >= 0; --dim) {
     const int64_t count = volume(size, dim + 1);
-    for (int64_t i = count; i < count * size[dim]; ++i) offsets[i] = offsets[i - count] + stride[dim];
+    for (int64_t i = count; i < count * size[dim]; ++i)
+      offsets[i] = offsets[i - count] + stride[dim];
   }
   return offsets;
 }

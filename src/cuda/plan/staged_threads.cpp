@@ -41,7 +41,8 @@ class BlockLines {
             std::lround(static_cast<double>(output) * elements_per_output_) * block_.stride[dim_];
         for (int64_t line = far; line < far + mapping.groups && lane < kWarp; ++line, ++lane) {
           const int64_t word = (offsets_[std::min(line, count() - 1)] + moved) >> shift;
-          if (std::exchange(last_word[word & (banks - 1)], word) != word) ++words[word & (banks - 1)];
+          if (std::exchange(last_word[word & (banks - 1)], word) != word)
+            ++words[word & (banks - 1)];
         }
       }
     }
@@ -71,7 +72,8 @@ std::vector<LineGroup> group_lines(const BlockLines& from, const BlockLines& to)
 
 }  // namespace
 
-void plan_threads(const SharedBlock& from, const SharedBlock& to, StagedPass& pass, Tables& tables) {
+void plan_threads(const SharedBlock& from, const SharedBlock& to, StagedPass& pass,
+                  Tables& tables) {
   const int64_t outputs = to.size[pass.dim];
   const double step = static_cast<double>(from.size[pass.dim] - pass.width) /
                       static_cast<double>(std::max<int64_t>(outputs - 1, 1));

@@ -133,8 +133,8 @@ TileEstimate StagedPlanner::estimate(const Extents& tile, const Extents& inputs)
     const Pass& pass = passes_[i];
     size[pass.dim] = tile[pass.dim];
     int64_t& buffer = buffers.at(1 - i % 2);
-    buffer = std::max(buffer, i + 1 == passes_.size() ? out.bytes
-                                                      : SharedBlock::between(size, sum_bytes_).bytes);
+    buffer = std::max(
+        buffer, i + 1 == passes_.size() ? out.bytes : SharedBlock::between(size, sum_bytes_).bytes);
     taps += taps_bytes(pass, tile);
     cost += pass_cost(size, pass.dim, pass.width, sum_bytes_);
   }
