@@ -2,6 +2,7 @@
 #include "cpu/kernels.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -34,11 +35,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "cpu/simd/compare-inl.h"
 #include "cpu/simd/move-inl.h"
 #include "cpu/simd/transpose-inl.h"
+//
+#include "cpu/simd/along-inl.h"
 
 const KernelSet* kernel_set() {
   static const KernelSet kKernels{.instruction_set = hwy::TargetName(HWY_TARGET),
                                   .vector_bytes = kLanes<float> == 1 ? 8 : 4 * kLanes<float>,
                                   .across = across,
+                                  .along = along,
                                   .lines_to_columns = lines_to_columns,
                                   .columns_to_lines = columns_to_lines,
                                   .convert = convert,

@@ -62,6 +62,24 @@ struct AcrossTaps {
   int64_t to_pitch = 0;
 };
 
+/// Some neighbouring elements of a line of results, which one vector makes.
+struct AlongPiece {
+  int32_t first_input;
+  int32_t first_output;
+};
+
+/// The lines are whole rows of pixels. Their `length` is that of the results.
+struct AlongTaps {
+  /// Whether the inputs are gathered by permuting a vector, and not by transposing blocks.
+  bool permutes = true;
+  int32_t taps = 1;
+  int64_t channels = 1;
+  std::span<const AlongPiece> pieces{};
+  /// For each piece, 1 + `taps` vectors: the lanes' first inputs, as integers that count from the
+  /// piece's, and then their weights.
+  const void* slots = nullptr;
+};
+
 constexpr int64_t kShuffleBytes = 16;
 
 /// Picks output bytes from the 16 input bytes at `offset`.
@@ -89,6 +107,8 @@ struct KernelSet {
 
   /// Makes each output line as a weighted sum of input lines.
   void (*across)(const Lines& lines, const AcrossTaps& taps);
+  /// Resizes each line, which has the type of the sums. Null without vectors.
+  void (*along)(const Lines& lines, const AlongTaps& taps);
   /// Writes element j of line i to row j, column i of a dense matrix. The number of lines is a
   /// multiple of a vector's lanes.
   void (*lines_to_columns)(const Lines& lines);

@@ -14,39 +14,104 @@ Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_typ
       reach_(axis.taps),
       taps_(axis, arithmetic) {}
 
-/// `across` needs lines that fill vectors. Shorter ones are lengthened by laying many side by side.
-bool Pass::is_transposed(const Block& to) const {
-  constexpr int64_t kFewestLines = 3;
-  return is_short(volume(to.size, dim_ + 1)) &&
-         volume(to.size) >= kFewestLines * volume(to.size, dim_);
+void Pass::plan_rows(const ResizedAxis& axis, const RowShape& shape) {
+  if (!is_short(shape.channels) || in_type_ < DType::kFloat32) return;
+  along_ = AlongTable::make(axis, reach_, shape, in_type_, tuning_);
 }
 
-bool Pass::can_use(const Block& block, DType own_type, bool transposed) const {
+/// `across` needs lines that fill vectors. Shorter ones are lengthened by laying many side by side.
+Pass::Way Pass::way_for(const Block& to) const {
+  if (along_ && to.size[kInnerDim] == along_->channels() &&
+      volume(to.size) >= along_->joined_rows() * volume(to.size, dim_)) {
+    return Way::kAlong;
+  }
+  constexpr int64_t kFewestLines = 3;
+  return is_short(volume(to.size, dim_ + 1)) &&
+                 volume(to.size) >= kFewestLines * volume(to.size, dim_)
+             ? Way::kTransposed
+             : Way::kAcross;
+}
+
+bool Pass::can_use(const Block& block, DType own_type, Way way, bool is_input) const {
+  const bool converts = way == Way::kAcross || (way == Way::kAlong && !is_input);
+  if (block.type != own_type && !(converts && across_converts(block.type, own_type))) return false;
   const int contiguous = block.contiguous_from();
-  if (transposed) return block.type == own_type && contiguous <= dim_;
-  if (block.type != own_type && !across_converts(block.type, own_type)) return false;
-  return contiguous <= dim_ + 1 || !is_short(volume(block.size, contiguous));
+  if (way == Way::kAcross)
+    return contiguous <= dim_ + 1 || !is_short(volume(block.size, contiguous));
+  const int64_t rows = way == Way::kAlong ? along_->joined_rows() : 1;
+  return contiguous <= dim_ && volume(block.size, contiguous) >= rows * volume(block.size, dim_);
 }
 
 void Pass::run(const Block& from, const Block& to, Span outputs, bool stream,
                Scratch& scratch) const {
-  const bool transposed = is_transposed(to);
-  if (!can_use(from, in_type_, transposed)) return run_imported(from, to, outputs, stream, scratch);
+  const Way way = way_for(to);
+  if (!can_use(from, in_type_, way, true)) return run_imported(from, to, outputs, stream, scratch);
   const bool converts_twice = from.type != in_type_ && to.type != out_type_;
-  if (!can_use(to, out_type_, transposed) || converts_twice || (transposed && stream)) {
+  if (!can_use(to, out_type_, way, false) || converts_twice || (way != Way::kAcross && stream)) {
     const Block dense = Block::dense(scratch.exported, out_type_, to.size);
     run(from, dense, outputs, false, scratch);
     return transfer(dense, to, out_type_, stream, *tuning_.kernels, scratch);
   }
-  if (transposed) return run_transposed(from, to, outputs, scratch);
+  switch (way) {
+    case Way::kAcross:
+      return run_across(from, to, outputs, stream, scratch);
+    case Way::kAlong:
+      return run_along(from, to, outputs, scratch);
+    case Way::kTransposed:
+      return run_transposed(from, to, outputs, scratch);
+  }
+}
+
+/// Where several outputs read each line of a shrinking axis, the lines are taken in parts, so that
+/// those of one output stay in the first-level cache. It gains 15% (vit_features_cl backward).
+int64_t Pass::part_length(int64_t length, int64_t element_bytes) const {
+  if (profile_.growth() >= 1 || profile_.width * profile_.growth() < 3) return length;
+  const auto bytes = static_cast<int64_t>(std::max((16 << 10) / profile_.width, 1024.0));
+  return round_up(even_piece(length, bytes / element_bytes), kPartMultiple);
+}
+
+void Pass::run_across(const Block& from, const Block& to, Span outputs, bool stream,
+                      Scratch& scratch) const {
   const int contiguous = std::max({from.contiguous_from(), to.contiguous_from(), dim_ + 1});
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
   lines.stream = stream;
   // It gains a fifth on shrinking rows that are read from memory (segformer_logits backward).
   lines.prefetch =
       !from.is_scratch && profile_.growth() < 1 && profile_.width * profile_.growth() >= 1;
-  tuning_.kernels->across(
-      lines, taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]));
+  const AcrossTaps taps =
+      taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]);
+  const int64_t length = lines.length;
+  const int64_t part = part_length(length, size_of(from.type));
+  for (int64_t x = 0; x < length; x += lines.length) {
+    lines.length = length - x < part + kPartMultiple ? length - x : part;
+    tuning_.kernels->across(lines, taps);
+    lines.from += lines.length * size_of(from.type);
+    lines.to += lines.length * size_of(to.type);
+  }
+}
+
+/// Where the rows do not divide into lines, the last line moves back to overlap the one before.
+void Pass::run_along(const Block& from, const Block& to, Span outputs, Scratch& scratch) const {
+  const int64_t joined = along_->joined_rows();
+  const int contiguous =
+      joined == 1 ? dim_ : std::max(from.contiguous_from(), to.contiguous_from());
+  const Line pitch{volume(from.size, dim_) * size_of(from.type),
+                   volume(to.size, dim_) * size_of(to.type)};
+  const int64_t rows = volume(to.size, contiguous) / volume(to.size, dim_);
+  Lines lines = lines_between(from, to, contiguous, -1, scratch.lines);
+  const int64_t runs = std::ssize(lines.lines);
+  const int64_t each = ceil_div(rows, joined);
+  if (std::ssize(scratch.lines) < runs * each) scratch.lines.resize(runs * each);
+  for (int64_t run = runs - 1; run >= 0 && each > 1; --run) {
+    const Line start = scratch.lines[run];
+    for (int64_t i = 0; i < each; ++i) {
+      const int64_t row = std::min(i * joined, rows - joined);
+      scratch.lines[run * each + i] = {start.from + row * pitch.from, start.to + row * pitch.to};
+    }
+  }
+  lines.lines = std::span(scratch.lines).first(runs * each);
+  lines.length = joined * volume(to.size, dim_);
+  tuning_.kernels->along(lines, along_->of(outputs));
 }
 
 /// The inputs of even one output can be far larger than a tile, so they are copied part by part.

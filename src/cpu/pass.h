@@ -1,6 +1,7 @@
 // Resizes a block along one dimension.
 #pragma once
 
+#include "cpu/along_table.h"
 #include "cpu/block.h"
 #include "cpu/tap_table.h"
 #include "cpu/tuning.h"
@@ -14,14 +15,20 @@ class Pass {
   Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_type,
        const Tuning& tuning);
 
+  /// Offers the last resized axis the `along` kernel, once its tiles are known.
+  void plan_rows(const ResizedAxis& axis, const RowShape& shape);
+
   [[nodiscard]] int dim() const { return dim_; }
   /// The type of its results before any conversion.
   [[nodiscard]] DType out_type() const { return out_type_; }
-  [[nodiscard]] std::size_t bytes() const { return taps_.bytes() + reach_.bytes(); }
+  [[nodiscard]] std::size_t bytes() const {
+    return taps_.bytes() + reach_.bytes() + (along_ ? along_->bytes() : 0);
+  }
 
   /// The inputs that `outputs` need; never empty.
   [[nodiscard]] Span inputs(Span outputs) const {
     const Span inputs = reach_.of(outputs);
+    if (along_) return along_->widened(inputs);
     return inputs.size() > 0 ? inputs : Span{0, 1};
   }
 
@@ -29,11 +36,19 @@ class Pass {
   void run(const Block& from, const Block& to, Span outputs, bool stream, Scratch& scratch) const;
 
  private:
+  static constexpr int64_t kPartMultiple = 64;
+
   [[nodiscard]] bool is_short(int64_t length) const {
     return length * size_of(in_type_) < tuning_.shortest_line_bytes;
   }
-  [[nodiscard]] bool is_transposed(const Block& to) const;
-  [[nodiscard]] bool can_use(const Block& block, DType own_type, bool transposed) const;
+  enum class Way : std::uint8_t { kAcross, kAlong, kTransposed };
+
+  [[nodiscard]] Way way_for(const Block& to) const;
+  [[nodiscard]] bool can_use(const Block& block, DType own_type, Way way, bool is_input) const;
+  [[nodiscard]] int64_t part_length(int64_t length, int64_t element_bytes) const;
+  void run_across(const Block& from, const Block& to, Span outputs, bool stream,
+                  Scratch& scratch) const;
+  void run_along(const Block& from, const Block& to, Span outputs, Scratch& scratch) const;
   void run_imported(const Block& from, const Block& to, Span outputs, bool stream,
                     Scratch& scratch) const;
   void run_transposed(const Block& from, const Block& to, Span outputs, Scratch& scratch) const;
@@ -45,6 +60,7 @@ class Pass {
   AxisProfile profile_;
   Reach reach_;
   TapTable taps_;
+  std::optional<AlongTable> along_;
 };
 
 /// What the first pass reads before any conversion.

@@ -11,6 +11,8 @@ struct Tuning {
   int64_t tile_bytes = 320 << 10;
   /// Shorter lines are transposed.
   int64_t shortest_line_bytes = 64;
+  /// Transposing counts as this many times as slow as it is thought to be.
+  double along_preference = 1;
   /// A result this large would not stay in the cache anyway, and is written past it.
   int64_t streamed_bytes = 20 << 20;
   /// Less work than this is not worth waking another thread for.

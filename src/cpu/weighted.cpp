@@ -31,6 +31,7 @@ class WeightedResize final : public Operation {
     for (int dim = 0; dim < kBlockRank; ++dim) {
       tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
     }
+    plan_rows(problem.axes.back());
     stream_ = problem.out_bytes() >= tuning.streamed_bytes;
     threaded_ = problem.in_bytes() + problem.out_bytes() >= tuning.threaded_bytes;
   }
@@ -53,6 +54,19 @@ class WeightedResize final : public Operation {
 
  private:
   using Ranges = std::array<Span, kBlockRank>;
+
+  void plan_rows(const ResizedAxis& last_axis) {
+    constexpr int kRowDim = kInnerDim - 1;
+    int64_t adjacent = 1;
+    for (int dim = kRowDim - 1; dim >= 0 && (dim == kRowDim - 1 || tile_counts_[dim + 1] == 1);
+         --dim)
+      adjacent *= tile_[dim];
+    const RowShape shape{tile_[kRowDim], tile_[kInnerDim], volume(tile_) / volume(tile_, kRowDim),
+                         adjacent};
+    for (Pass& pass : passes_) {
+      if (pass.dim() == kRowDim) pass.plan_rows(last_axis, shape);
+    }
+  }
 
   void run_tile(const void* source, void* destination, int64_t number, Scratch& scratch) const {
     Ranges outputs;

@@ -74,6 +74,8 @@ TEST_P(CpuKernels, EveryPathMatchesTheReferenceWithTheSameBits) {
       {.kernels = &kernels, .tile_bytes = 2048, .threaded_bytes = 0},
       {.kernels = &kernels, .streamed_bytes = 0},
       {.kernels = &kernels, .shortest_line_bytes = 1},
+      {.kernels = &kernels, .along_preference = 0},
+      {.kernels = &kernels, .tile_bytes = 8192, .along_preference = 100},
       {.kernels = &kernels, .shortest_line_bytes = 400, .streamed_bytes = 0}};
   for (int seed = 0; seed < 500; ++seed) {
     ResizeCase resize = ResizeCase::random(seed);

@@ -1,4 +1,4 @@
-// The one weighting kernel. Included once for each instruction set.
+// Weights whole lines, with one weight for all lanes. Included once for each instruction set.
 
 /// Enough independent sums to hide the latency of a multiply-add.
 constexpr int kFullVectors = 8;

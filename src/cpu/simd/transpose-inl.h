@@ -21,12 +21,11 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, Rows row, int64_t first) {
   }
 }
 
-/// Reads one block from as many rows as a vector has lanes, and writes one vector to as many
-/// columns as a block has. The loads cross the blocks, so only cheap in-block shuffles remain.
-template <class D, class Rows, class Columns>
-HWY_INLINE void transpose_tile(D d, Rows row, Columns column) {
+/// Reads one block from as many rows as a vector has lanes, and calls `emit(column, vector)` for as
+/// many columns as a block has. The loads cross the blocks, so only cheap in-block shuffles remain.
+template <class D, class Rows, class Emit>
+HWY_INLINE void transpose_tile(D d, Rows row, Emit emit) {
   constexpr int kCount = kBlockLanes<hn::TFromD<D>>;
-  // Without the braces GCC calls a constructor of std::array, into which NEON code cannot inline.
   hn::Vec<D> vectors[kCount];
 #pragma GCC unroll 16
   for (int i = 0; i < kCount; ++i) vectors[i] = load_blocks(d, row, i);
@@ -42,7 +41,7 @@ HWY_INLINE void transpose_tile(D d, Rows row, Columns column) {
     }
   }
 #pragma GCC unroll 16
-  for (int i = 0; i < kCount; ++i) StoreU(vectors[i], d, column(i));
+  for (int i = 0; i < kCount; ++i) emit(i, vectors[i]);
 }
 #endif
 
@@ -66,7 +65,8 @@ void lines_to_columns_of(const Lines& lines) {
         const int64_t x = std::min(next, length - kBlockLanes<T>);
         transpose_tile(
             TransposeTag<T>(), [&](int64_t i) { return rows[i] + x; },
-            [&](int64_t j) { return matrix + (x + j) * count; });
+            [&](int64_t j, auto column)
+                HWY_ATTR { StoreU(column, TransposeTag<T>(), matrix + (x + j) * count); });
       }
     }
   }
@@ -93,7 +93,7 @@ void columns_to_lines_of(const Lines& lines) {
         const int64_t x = std::min(next, length - kStep);
         transpose_tile(
             TransposeTag<T>(), [&](int64_t j) { return matrix + (x + j) * count; },
-            [&](int64_t i) { return rows[i] + x; });
+            [&](int64_t i, auto row) HWY_ATTR { StoreU(row, TransposeTag<T>(), rows[i] + x); });
       }
     }
   }

@@ -1,0 +1,188 @@
+#include "cpu/along_table.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace tenscale::detail::cpu {
+namespace {
+
+/// One element of a line of results. Its taps are `channels` elements apart.
+struct Element {
+  int32_t output;
+  /// The first tap's element in the line of inputs, and how many taps of padding lead.
+  int32_t first;
+  int32_t lead;
+};
+
+/// A line of results and what it reads. Every element has `width` taps, all inside the line.
+struct LineTaps {
+  int64_t width;
+  int64_t channels;
+  int64_t inputs;
+  std::vector<Element> elements{};
+
+  void fill(const Taps& taps, Span outputs, Span row_inputs, int64_t rows) {
+    inputs = rows * row_inputs.size() * channels;
+    elements.clear();
+    for (int64_t row = 0; row < rows; ++row) {
+      int64_t start = 0;
+      for (int64_t output = outputs.begin; output < outputs.end; ++output) {
+        if (taps.count(output) > 0) start = taps.start(output) - row_inputs.begin;
+        const int64_t pixel = row * row_inputs.size() + start;
+        const int64_t lead = std::max<int64_t>(pixel + width - rows * row_inputs.size(), 0);
+        for (int64_t channel = 0; channel < channels; ++channel) {
+          elements.push_back({static_cast<int32_t>(output),
+                              static_cast<int32_t>((pixel - lead) * channels + channel),
+                              static_cast<int32_t>(lead)});
+        }
+      }
+    }
+  }
+
+  /// Takes as many elements a piece as have their first taps within one vector.
+  void cut_for_permuting(int64_t lanes, std::vector<AlongPiece>& pieces) const {
+    const auto last_window = static_cast<int32_t>(inputs - lanes - (width - 1) * channels);
+    const int64_t count = std::ssize(elements);
+    for (int64_t begin = 0, end = 0; begin < count; begin = end) {
+      int32_t low = elements[begin].first;
+      int32_t high = low;
+      for (; end < std::min(begin + lanes, count); ++end) {
+        const int32_t first = elements[end].first;
+        if (std::max(high, first) - std::min(low, first) >= lanes) break;
+        std::tie(low, high) = std::pair(std::min(low, first), std::max(high, first));
+      }
+      pieces.push_back({std::min(low, last_window), static_cast<int32_t>(begin)});
+    }
+  }
+
+  /// The last piece ends with the line if it can.
+  void cut_evenly(int64_t lanes, std::vector<AlongPiece>& pieces) const {
+    const int64_t last = std::max<int64_t>(std::ssize(elements) - lanes, 0);
+    for (int64_t begin = 0; begin < std::ssize(elements); begin += lanes) {
+      pieces.push_back({0, static_cast<int32_t>(std::min(begin, last))});
+    }
+  }
+
+  /// For each piece, a vector of each lane's first input as an integer, and one of weights a tap.
+  template <class Sum>
+  void add_slots(const Taps& taps, std::span<const AlongPiece> pieces, int64_t lanes, bool permutes,
+                 std::vector<Sum>& slots) const {
+    using Integer = std::conditional_t<sizeof(Sum) == 4, int32_t, int64_t>;
+    std::size_t at = slots.size();
+    slots.resize(at + pieces.size() * (width + 1) * lanes, -Sum{0});
+    for (const AlongPiece& piece : pieces) {
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        const Element& element =
+            elements[std::min(piece.first_output + lane, std::ssize(elements) - 1)];
+        const Integer place = element.first - piece.first_input;
+        // A lane that is out of reach belongs to the next piece.
+        slots[at + lane] =
+            std::bit_cast<Sum>(permutes ? place & static_cast<Integer>(lanes - 1) : place);
+        Sum* slot = slots.data() + at + element.lead * lanes + lane;
+        for (const double weight : taps.weights(element.output)) {
+          slot += lanes;
+          if (static_cast<Sum>(weight) != 0) *slot = static_cast<Sum>(weight);
+        }
+      }
+      at += (width + 1) * lanes;
+    }
+  }
+};
+
+enum class Way : std::uint8_t { kTransposeLines, kPermute, kTransposeBlocks };
+
+/// Compares cycles for each vector of results, as fitted to benchmarks/sweep.py with AVX2.
+Way fastest_way(const ResizedAxis& axis, const RowShape& shape, int64_t sum_bytes,
+                const Tuning& tuning) {
+  const auto lanes =
+      static_cast<double>(tuning.kernels->vector_bytes) / static_cast<double>(sum_bytes);
+  const auto taps = static_cast<double>(axis.taps.max_count());
+  const auto channels = static_cast<double>(shape.channels);
+  const double step = 1 / axis.whole.growth();
+
+  const double pixels = std::floor(lanes / channels);
+  const double filled = pixels < 1 ? channels / std::ceil(channels / lanes)
+                                   : std::min(lanes, channels * ((pixels - 0.5) / step + 0.5));
+  const double permuting =
+      (2.2 * taps + 1) * lanes / std::max(filled, std::min(channels, lanes / 2));
+  const double blocks = std::ceil(taps * static_cast<double>(sum_bytes) / 16);
+  const double block_lanes = std::min(lanes, 32.0 / static_cast<double>(sum_bytes));
+  const double by_blocks = shape.channels > 1 ? HUGE_VAL : (9 * blocks + 3) * lanes / block_lanes;
+  const auto rows = static_cast<double>(shape.rows);
+  const double by_lines = (4 * step + 6 + taps) * std::ceil(rows / lanes) * lanes / rows;
+  if (tuning.along_preference * by_lines <= std::min(permuting, by_blocks))
+    return Way::kTransposeLines;
+  return permuting <= by_blocks ? Way::kPermute : Way::kTransposeBlocks;
+}
+
+}  // namespace
+
+std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach& reach,
+                                           const RowShape& shape, DType sum_type,
+                                           const Tuning& tuning) {
+  const int64_t sum_bytes = size_of(sum_type);
+  if (tuning.kernels->along == nullptr || axis.taps.max_count() == 0 ||
+      axis.in_size * shape.channels > kMaxLength) {
+    return std::nullopt;
+  }
+  const Way way = fastest_way(axis, shape, sum_bytes, tuning);
+  if (way == Way::kTransposeLines) return std::nullopt;
+
+  AlongTable table;
+  const bool permutes = way == Way::kPermute;
+  const int64_t width = round_up(axis.taps.max_count(), permutes ? 1 : 16 / sum_bytes);
+  table.common_ = {
+      .permutes = permutes, .taps = static_cast<int32_t>(width), .channels = shape.channels};
+  table.lanes_ = std::min<int64_t>(tuning.kernels->vector_bytes, permutes ? 64 : 32) / sum_bytes;
+  table.tile_outputs_ = shape.outputs;
+  table.in_size_ = axis.in_size;
+  if (shape.outputs == axis.out_size()) {
+    constexpr int64_t kOutputsWanted = 192;
+    const int64_t fewest =
+        ceil_div(table.lanes_ + width * shape.channels, axis.in_size * shape.channels);
+    const int64_t wanted = std::max(kOutputsWanted / (shape.outputs * shape.channels), fewest);
+    table.joined_rows_ = even_piece(shape.adjacent_rows, wanted);
+  }
+  if (sum_type == DType::kFloat64) table.slots_ = std::vector<double>();
+
+  LineTaps line{width, shape.channels, 0};
+  for (int64_t tile = 0; tile * shape.outputs < axis.out_size(); ++tile) {
+    const Span outputs = piece(tile, shape.outputs, axis.out_size());
+    line.fill(axis.taps, outputs, table.widened(reach.of(outputs)), table.joined_rows_);
+    if (line.inputs < width * shape.channels + (permutes ? table.lanes_ : 0)) return std::nullopt;
+    permutes ? line.cut_for_permuting(table.lanes_, table.pieces_)
+             : line.cut_evenly(table.lanes_, table.pieces_);
+    const auto pieces = std::span(table.pieces_).subspan(table.first_pieces_.back());
+    std::visit(
+        [&](auto& slots) { line.add_slots(axis.taps, pieces, table.lanes_, permutes, slots); },
+        table.slots_);
+    table.first_pieces_.push_back(std::ssize(table.pieces_));
+  }
+  return table;
+}
+
+Span AlongTable::widened(Span inputs) const {
+  if (joined_rows_ > 1) return {0, in_size_};
+  const int64_t least = common_.taps + ceil_div(lanes_, common_.channels);
+  const int64_t end = std::min(std::max(inputs.end, inputs.begin + least), in_size_);
+  return {std::clamp<int64_t>(end - least, 0, inputs.begin), end};
+}
+
+AlongTaps AlongTable::of(Span outputs) const {
+  const int64_t tile = outputs.begin / tile_outputs_;
+  const int64_t first = first_pieces_[tile];
+  AlongTaps taps = common_;
+  taps.pieces = std::span(pieces_).subspan(first, first_pieces_[tile + 1] - first);
+  taps.slots = std::visit(
+      [&](const auto& slots) -> const void* { return &slots[first * (taps.taps + 1) * lanes_]; },
+      slots_);
+  return taps;
+}
+
+std::size_t AlongTable::bytes() const {
+  const auto bytes_of = [](const auto& list) { return std::span(list).size_bytes(); };
+  return std::visit(bytes_of, slots_) + bytes_of(pieces_) + bytes_of(first_pieces_);
+}
+
+}  // namespace tenscale::detail::cpu

@@ -1,0 +1,52 @@
+// One axis's taps, laid out lane by lane for the `along` kernel.
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "cpu/tuning.h"
+#include "problem/resize_problem.h"
+#include "taps/reach.h"
+
+namespace tenscale::detail::cpu {
+
+/// What the tiles look like to the last resized axis.
+struct RowShape {
+  /// Of one tile.
+  int64_t outputs;
+  int64_t channels;
+  int64_t rows;
+  /// How many of the rows follow one another in the result.
+  int64_t adjacent_rows;
+};
+
+class AlongTable {
+ public:
+  /// None if transposing is faster, or the lines are too short.
+  static std::optional<AlongTable> make(const ResizedAxis& axis, const Reach& reach,
+                                        const RowShape& shape, DType sum_type,
+                                        const Tuning& tuning);
+
+  /// Short rows are joined, so that one line of the kernel is this many whole rows.
+  [[nodiscard]] int64_t joined_rows() const { return joined_rows_; }
+  [[nodiscard]] int64_t channels() const { return common_.channels; }
+  /// The inputs that the kernel reads for a tile whose taps reach `inputs`.
+  [[nodiscard]] Span widened(Span inputs) const;
+  /// `outputs` are those of a tile.
+  [[nodiscard]] AlongTaps of(Span outputs) const;
+  [[nodiscard]] std::size_t bytes() const;
+
+ private:
+  AlongTaps common_;
+  int64_t lanes_ = 1;
+  int64_t in_size_ = 1;
+  int64_t tile_outputs_ = 1;
+  int64_t joined_rows_ = 1;
+  /// Where each tile's pieces start, and the end of the last.
+  std::vector<int64_t> first_pieces_{0};
+  std::vector<AlongPiece> pieces_;
+  std::variant<std::vector<float>, std::vector<double>> slots_;
+};
+
+}  // namespace tenscale::detail::cpu
