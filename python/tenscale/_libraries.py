@@ -34,7 +34,7 @@ def dtype_name(dtype: object) -> str:
         raise TypeError(f"dtype is {dtype!r}; it must be a type such as 'float32'") from None
 
 
-_known_name = lru_cache(maxsize=64)(dtype_name)
+known_dtype_name = lru_cache(maxsize=64)(dtype_name)
 
 
 class Library(ABC):
@@ -103,7 +103,7 @@ def _numpy_dtype(name: str) -> np.dtype[Any]:
 
 def _described(x: Array, address: int, gpu: int) -> Description:
     strides = [stride // (x.itemsize or 1) for stride in x.strides]
-    return address, _known_name(x.dtype), x.shape, strides, gpu
+    return address, known_dtype_name(x.dtype), x.shape, strides, gpu
 
 
 class NumPy(Library):
@@ -161,7 +161,7 @@ class Torch(Library):
             raise ValueError(f"a tensor is on {x.device}; it must be on the CPU or on CUDA")
         if x.layout != sys.modules["torch"].strided or x.is_nested:
             raise TypeError("a tensor is sparse or nested; it must be a dense one")
-        return x.data_ptr(), _known_name(x.dtype), x.shape, x.stride(), x.get_device()
+        return x.data_ptr(), known_dtype_name(x.dtype), x.shape, x.stride(), x.get_device()
 
     def address(self, x: Array) -> int:
         return int(x.data_ptr())

@@ -4,6 +4,7 @@ Axes count from the end, so a map also applies to an array with further leading 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from . import _core
@@ -15,6 +16,9 @@ from ._operands import Operand
 LIKE_INPUT, SUGGESTED, ROW_MAJOR = range(3)
 #: What an index out of range leads to: nothing, an IndexError, or PyTorch's kinds of error.
 SKIP, RAISE, ASSERT = range(3)
+
+
+_parsed_options = lru_cache(maxsize=256)(_core.ResizeOptions)
 
 
 def from_the_end(axes: Sequence[int], rank: int) -> tuple[int, ...]:
@@ -74,7 +78,7 @@ class Resize(NamedTuple):
         return self._replace(size=size, dtype=input_dtype, backward=not self.backward)
 
     def options(self) -> _core.ResizeOptions:
-        return _core.ResizeOptions(self.axes, self.methods, self.scale, self.box, False)
+        return _parsed_options(self.axes, self.methods, self.scale, self.box, False)
 
     def run(self, x: Array) -> Array:
         shape = with_sizes("size", x.shape, self.axes, self.size)

@@ -28,7 +28,7 @@ Locator rounded_centres(Real step, bool corners, bool antialias) {
   return [=](int64_t output) {
     const auto i = static_cast<Real>(output);
     const Real half = 0.5;
-    if (antialias) return Position::at(step * (i + half)).plus(-0.5);
+    if (antialias) return Position::at(static_cast<double>(step * (i + half)) - 0.5);
     return Position::at(corners ? step * i : std::fma(step, i + half, -half));
   };
 }

@@ -39,7 +39,9 @@ struct Filter {
 
 /// Filters vanish at whole distances. Missing one by a rounding error would let a NaN in.
 TENSCALE_HOST_DEVICE inline double snapped(double distance, double rounding_error) {
-  const auto whole = static_cast<double>(static_cast<int>(distance + std::copysign(0.5, distance)));
+  // Beside this number a double's last place is 1, so the addition rounds.
+  constexpr double kRounder = 0x1.8p52;
+  const double whole = (distance + kRounder) - kRounder;
   return std::abs(distance - whole) < rounding_error ? whole : distance;
 }
 

@@ -14,8 +14,10 @@ struct Position {
   double fraction = 0;
 
   static Position at(double coordinate) {
-    const double whole = std::floor(coordinate);
-    return {static_cast<int64_t>(whole), coordinate - whole};
+    // Without SSE4 std::floor is several times as slow.
+    auto whole = static_cast<int64_t>(coordinate);
+    if (static_cast<double>(whole) > coordinate) --whole;
+    return {whole, coordinate - static_cast<double>(whole)};
   }
 
   /// `denominator` is positive.

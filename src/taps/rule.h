@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "base/integers.h"
@@ -21,40 +22,68 @@ class Row {
   /// Adds a tap. Inputs come in ascending order; one outside the axis counts as the edge pixel.
   void add(int64_t input, double weight) {
     input = std::clamp<int64_t>(input, 0, in_size_ - 1);
-    if (weights_.empty()) start_ = input;
-    while (reach().end <= input) weights_.push_back(0);
-    peak_ = std::max(peak_, weights_.back() += weight);
+    if (count_ == 0) start_ = input;
+    while (reach().end <= input) {
+      extend_to(count_ + 1);
+      storage_[count_ - 1] = 0;
+    }
+    peak_ = std::max(peak_, storage_[count_ - 1] += weight);
+  }
+
+  /// Adds `weight_of(input)` for each of `inputs` to an empty row.
+  template <class WeightOf>
+  void add_all(Span inputs, WeightOf weight_of) {
+    if (inputs.begin < 0 || inputs.end > in_size_ || inputs.size() < 1) {
+      for (int64_t input = inputs.begin; input < inputs.end; ++input) add(input, weight_of(input));
+      return;
+    }
+    start_ = inputs.begin;
+    extend_to(inputs.size());
+    double peak = 0;
+    for (int64_t i = 0; i < inputs.size(); ++i) {
+      storage_[i] = weight_of(inputs.begin + i);
+      peak = std::max(peak, storage_[i]);
+    }
+    peak_ = peak;
   }
 
   /// Makes the weights sum to one.
   void normalize() {
     double sum = 0;
-    for (const double weight : weights_) sum += weight;
-    if (sum == 0) return;
-    for (double& weight : weights_) weight /= sum;
+    for (const double weight : weights()) sum += weight;
+    if (sum == 0 || sum == 1) return;
+    for (double& weight : std::span(storage_).first(count_)) weight /= sum;
   }
 
   void quantize(int bits) {
-    for (double& weight : weights_) weight = quantized(weight, bits);
+    for (double& weight : std::span(storage_).first(count_)) weight = quantized(weight, bits);
   }
 
   void clear() {
-    weights_.clear();
+    count_ = 0;
     peak_ = 0;
   }
 
   [[nodiscard]] int64_t in_size() const { return in_size_; }
   /// The inputs that were added, those with zero weights included.
-  [[nodiscard]] Span reach() const { return {start_, start_ + std::ssize(weights_)}; }
-  [[nodiscard]] const std::vector<double>& weights() const { return weights_; }
+  [[nodiscard]] Span reach() const { return {start_, start_ + count_}; }
+  [[nodiscard]] std::span<const double> weights() const {
+    return std::span(storage_).first(count_);
+  }
   /// The most that any weight has been while taps were added.
   [[nodiscard]] double peak() const { return peak_; }
 
  private:
+  void extend_to(int64_t count) {
+    if (count > std::ssize(storage_)) storage_.resize(count);
+    count_ = count;
+  }
+
   int64_t in_size_;
   int64_t start_ = 0;
   double peak_ = 0;
-  std::vector<double> weights_;
+  int64_t count_ = 0;
+  std::vector<double> storage_;
 };
 
 /// Rows are made on demand, so a window of a long axis costs only its own rows.

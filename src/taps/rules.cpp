@@ -49,11 +49,10 @@ Rule filter_rule(double step, Locator centre, Filter filter, Border border, doub
       };
       inputs = {end(-radius), end(radius)};
     }
-    inputs = visited(inputs, row, border);
-    for (int64_t j = inputs.begin; j < inputs.end; ++j) {
-      row.add(j, filter(snapped((static_cast<double>(j - x.pixel) - x.fraction) * inverse,
-                                kRoundingError)));
-    }
+    row.add_all(visited(inputs, row, border), [=](int64_t j) {
+      return filter(
+          snapped((static_cast<double>(j - x.pixel) - x.fraction) * inverse, kRoundingError));
+    });
     row.normalize();
   };
   return {.fill = std::move(fill), .width = 2 * radius, .step = step};
@@ -61,8 +60,7 @@ Rule filter_rule(double step, Locator centre, Filter filter, Border border, doub
 
 Rule sliding_rule(const SlidingFilter& formula) {
   const auto fill = [formula](int64_t output, Row& row) {
-    const Span inputs = formula.inputs(output);
-    for (int64_t j = inputs.begin; j < inputs.end; ++j) row.add(j, formula.weight(output, j));
+    row.add_all(formula.inputs(output), [&](int64_t j) { return formula.weight(output, j); });
     row.normalize();
   };
   return {.fill = fill, .width = formula.width(), .step = formula.step(), .formula = formula};

@@ -11,6 +11,7 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.overrides import handle_torch_function, has_torch_function_unary
 
+from .._maps import Resize
 from .._replacement import Replacements, copy_of
 from ._arguments import is_widened, resize_map, unpool_map
 from ._autograd import _dispatch_modes, _has_storage, apply, is_transformed
@@ -19,12 +20,21 @@ from ._operators import call_operator
 
 _OWN_INTERPOLATE = copy_of(F.interpolate)
 _OWN_UNPOOL = {count: copy_of(getattr(F, f"max_unpool{count}d")) for count in (1, 2, 3)}
-_cached_resize_map = lru_cache(maxsize=1024)(resize_map)
 _NUMBERS = frozenset((int, float))
 _is_compiling = torch.compiler.is_compiling
 _is_dynamo_tracing = torch.compiler.is_dynamo_compiling
 _is_tracing = torch._C._is_tracing
 _is_autocasting = torch._C._is_any_autocast_enabled
+
+
+@lru_cache(maxsize=1024)
+def _cached_resize_map(
+    shape: tuple[int, ...], dtype: torch.dtype, size: Any, *rest: Any
+) -> Resize | None:
+    # With a size the lengths make no difference, so a new crop finds the map of the last one.
+    if size is not None and min(shape, default=0) > 0 and 1 < max(shape) < 2**31:
+        return _cached_resize_map((1,) * len(shape), dtype, size, *rest)
+    return resize_map(shape, dtype, size, *rest)
 
 
 def _is_ordinary(x: Any) -> bool:

@@ -1,14 +1,14 @@
 """Runs a linear map on tensors that have memory, with as little Python as will do."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .. import _core
-from .._libraries import dtype_name
+from .._libraries import known_dtype_name
 from .._maps import ASSERT, LIKE_INPUT, ROW_MAJOR, LinearMap, Resize, Unpool
 from .._threads import torch_context
 
@@ -50,8 +50,14 @@ def result_layout(
     stride = 1
     for axis in inner_first:
         result_strides[axis] = stride
-        stride = stride * torch.sym_max(result[axis], 1)
+        length = result[axis]
+        stride = stride * (max(length, 1) if type(length) is int else torch.sym_max(length, 1))
     return result, result_strides
+
+
+@cache
+def _device_numbered(gpu: int) -> torch.device:
+    return torch.device("cpu") if gpu < 0 else torch.device("cuda", gpu)
 
 
 @lru_cache(maxsize=1024)
@@ -59,10 +65,10 @@ def _prepared(
     resize: Resize, shape: torch.Size, strides: tuple[int, ...], dtype: torch.dtype, gpu: int
 ) -> tuple[_core.ResizeCall, tuple[int, ...], tuple[int, ...], torch.dtype, torch.device]:
     new_shape, new_strides = result_layout(resize, shape, strides)
-    source = _core.Layout(dtype_name(dtype), shape, strides, gpu)
+    source = _core.Layout(known_dtype_name(dtype), shape, strides, gpu)
     destination = _core.Layout(resize.dtype, new_shape, new_strides, gpu)
     call = _core.ResizeCall(source, destination, resize.options(), resize.backward)
-    device = torch.device("cpu") if gpu < 0 else torch.device("cuda", gpu)
+    device = _device_numbered(gpu)
     return call, tuple(new_shape), tuple(new_strides), getattr(torch, resize.dtype), device
 
 
