@@ -71,8 +71,9 @@ void make_options(PreprocessOptions* self, Dims size, std::string_view method, D
                   std::vector<double> mean, std::vector<double> spread) {
   std::vector<Rectangle> rectangles;
   rectangles.reserve(boxes.size());
-  for (const auto& [top, left, height, width] : boxes)
+  for (const auto& [top, left, height, width] : boxes) {
     rectangles.push_back({top, left, height, width});
+  }
   new (self)
       PreprocessOptions{std::move(size), method,          std::move(crop),  std::move(rectangles),
                         rescale,         std::move(mean), std::move(spread)};

@@ -86,8 +86,9 @@ void bind_resize(nb::module_& module) {
       });
   module.def("source_window", [](const Window& window, const ResizeOptions& options) {
     Ranges ranges;
-    for (const Range& range : source_window(window, options))
+    for (const Range& range : source_window(window, options)) {
       ranges.emplace_back(range.begin, range.end);
+    }
     return ranges;
   });
   module.def(

@@ -37,8 +37,9 @@ class Fill final : public Operation {
     const FinalStep& step = problem.final_step;
     double value = *problem.axes[axis].whole.outside_value;
     if (step.kind == FinalStep::Kind::kArgmax) value = 0;
-    if (step.kind == FinalStep::Kind::kThreshold)
+    if (step.kind == FinalStep::Kind::kThreshold) {
       value = static_cast<float>(value) > step.threshold ? 1 : 0;
+    }
     cpu::visit_type(problem.out_type, [&]<class T>(T element) {
       element = cpu::narrow<T>(problem.out_type == DType::kBool && value != 0 ? 1 : value);
       std::memcpy(&value_, &element, sizeof(T));

@@ -37,8 +37,9 @@ std::shared_ptr<const Operation> operation_ending_in(const FinalStep& step, cons
 void check_holds_classes(DType type, int64_t classes) {
   // The CPU counts classes in float32.
   constexpr int64_t kMostClasses = 1 << 24;
-  if (classes < 1 || classes > kMostClasses)
+  if (classes < 1 || classes > kMostClasses) {
     refuse("there are ", classes, " classes; there must be 1 to ", kMostClasses);
+  }
   if (type == DType::kBool || type >= DType::kFloat16) {
     refuse<TypeError>("dtype is ", name_of(type), "; it must be an integer type");
   }

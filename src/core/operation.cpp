@@ -39,8 +39,9 @@ class WindowedResize final : public Operation {
     if (whole_.operation) return whole_.run(source, destination, context);
     parallel_for(window_count_, task_.source.device == Device::cpu(), context,
                  [&](int64_t begin, int64_t end) {
-                   for (int64_t index = begin; index < end; ++index)
+                   for (int64_t index = begin; index < end; ++index) {
                      prepare(index).run(source, destination, context);
+                   }
                  });
   }
 

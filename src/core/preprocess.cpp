@@ -47,8 +47,9 @@ struct Steps {
 Steps steps_for(std::span<const ConstView> images, std::size_t number,
                 const PreprocessOptions& options) {
   const Layout& image = images[number].layout;
-  if (image.dtype != DType::kUInt8)
+  if (image.dtype != DType::kUInt8) {
     refuse<TypeError>("image ", number, " is not uint8, as it must be");
+  }
   if (image.shape.size() != 3 || std::ranges::min(image.shape) < 1 ||
       std::ranges::max(image.shape) > kMaxLength || image.shape[2] != images[0].layout.shape[2]) {
     refuse("image ", number, " has shape ", image.shape,
@@ -110,8 +111,9 @@ std::vector<std::byte> lookup_table(const PreprocessOptions& options, DType type
     }
     cpu::visit_type(type, [&]<class T>(T /*element*/) {
       T* entries = reinterpret_cast<T*>(table.data()) + channel * kByteValues;
-      for (int byte = 0; byte < kByteValues; ++byte)
+      for (int byte = 0; byte < kByteValues; ++byte) {
         entries[byte] = cpu::narrow<T>((byte * rescale - mean) / spread);
+      }
     });
   }
   return table;

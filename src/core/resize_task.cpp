@@ -46,8 +46,9 @@ Box checked_box(const MethodSpec& method, Box box, int64_t in_size) {
     if (std::abs(box.start) <= 0x1p40 && std::abs(box.stop) <= 0x1p40) return box;
     refuse("box is (", box.start, ", ", box.stop, "); it must be finite, and within 2^40 of zero");
   }
-  if (box.start >= 0 && box.start < box.stop && box.stop <= static_cast<double>(in_size))
+  if (box.start >= 0 && box.start < box.stop && box.stop <= static_cast<double>(in_size)) {
     return box;
+  }
   refuse("box is (", box.start, ", ", box.stop, "); it needs 0 <= start < stop <= ", in_size);
 }
 
@@ -110,8 +111,9 @@ std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, co
 std::vector<BytePass> byte_passes(const std::vector<AxisCall>& calls) {
   const Family* family = calls[0].method->family;
   const auto is_same = [&](const AxisCall& call) { return call.method->family == family; };
-  if (family->byte_passes == nullptr || !std::all_of(calls.begin(), calls.end(), is_same))
+  if (family->byte_passes == nullptr || !std::all_of(calls.begin(), calls.end(), is_same)) {
     return {};
+  }
   return family->byte_passes(calls);
 }
 

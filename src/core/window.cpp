@@ -34,8 +34,9 @@ void widen_to_inputs(const AxisMap& map, Range outputs, Range& inputs) {
     const Taps taps = map.taps({first, first + rows});
     Span read = taps.source({0, rows});
     // These outputs lie outside the input, so those between the ends may reach its edges.
-    if (taps.total_count() == 0 && rows < outputs.end - outputs.begin)
+    if (taps.total_count() == 0 && rows < outputs.end - outputs.begin) {
       read = {0, map.profile().in_size};
+    }
     inputs = {std::min(inputs.begin, read.begin), std::max(inputs.end, read.end)};
     if (rows == outputs.end - outputs.begin) return;
   }

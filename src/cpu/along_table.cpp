@@ -111,8 +111,9 @@ Way fastest_way(const ResizedAxis& axis, const RowShape& shape, int64_t sum_byte
   const double by_blocks = shape.channels > 1 ? HUGE_VAL : (9 * blocks + 3) * lanes / block_lanes;
   const auto rows = static_cast<double>(shape.rows);
   const double by_lines = (4 * step + 6 + taps) * std::ceil(rows / lanes) * lanes / rows;
-  if (tuning.along_preference * by_lines <= std::min(permuting, by_blocks))
+  if (tuning.along_preference * by_lines <= std::min(permuting, by_blocks)) {
     return Way::kTransposeLines;
+  }
   return permuting <= by_blocks ? Way::kPermute : Way::kTransposeBlocks;
 }
 

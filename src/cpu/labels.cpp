@@ -1,5 +1,5 @@
 // Resizes labels by a vote under each output's taps.
-#include <array>
+#include <utility>
 
 #include "base/parallel.h"
 #include "cpu/backend.h"
@@ -17,7 +17,7 @@ class LabelResize final : public Operation {
         inner_(problem.inner),
         axes_(kMaxAxes - problem.axes.size()),
         threaded_(16 * problem.out_bytes() >= tuning.threaded_bytes) {
-    for (ResizedAxis& absent : axes_) absent.taps.append(0, std::array{1.0});
+    for (ResizedAxis& absent : axes_) absent.taps = Taps::identity(1);
     axes_.insert(axes_.end(), problem.axes.begin(), problem.axes.end());
     double taps = 1;
     for (const ResizedAxis& axis : axes_) taps *= static_cast<double>(axis.taps.max_count());

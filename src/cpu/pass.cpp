@@ -36,8 +36,9 @@ bool Pass::can_use(const Block& block, DType own_type, Way way, bool is_input) c
   const bool converts = way == Way::kAcross || (way == Way::kAlong && !is_input);
   if (block.type != own_type && !(converts && across_converts(block.type, own_type))) return false;
   const int contiguous = block.contiguous_from();
-  if (way == Way::kAcross)
+  if (way == Way::kAcross) {
     return contiguous <= dim_ + 1 || !is_short(volume(block.size, contiguous));
+  }
   const int64_t rows = way == Way::kAlong ? along_->joined_rows() : 1;
   return contiguous <= dim_ && volume(block.size, contiguous) >= rows * volume(block.size, dim_);
 }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "problem/tile_search.h"
+
 namespace tenscale::detail::cpu {
 namespace {
 
@@ -14,19 +16,13 @@ double pass_cost(const ResizeProblem& problem, int axis) {
   return profile.growth() * (1 + profile.width / 2) + (may_transpose ? 1 + profile.growth() : 0);
 }
 
-struct Estimate {
-  double bytes = 0;
-  /// For each element of the result.
-  double cost = 0;
-};
-
 class TileModel {
  public:
   TileModel(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
             int64_t sum_bytes, const Tuning& tuning)
       : problem_(problem), order_(order), whole_(whole), sum_bytes_(sum_bytes), tuning_(tuning) {}
 
-  [[nodiscard]] Estimate of(const Extents& tile) const {
+  [[nodiscard]] TileEstimate of(const Extents& tile) const {
     Extents size = tile;
     for (const int axis : order_) size[block_dim(problem_, axis)] = inputs_for(tile, axis);
     const auto elements = [&] { return static_cast<double>(volume(size)); };
@@ -34,7 +30,7 @@ class TileModel {
 
     // The tensors only pass through the cache, but count a little so that threads get tiles.
     constexpr double kTensorShare = 0.25;
-    Estimate estimate{kTensorShare * bytes(problem_.in_type), run_cost(tile, size)};
+    TileEstimate estimate{kTensorShare * bytes(problem_.in_type), run_cost(tile, size)};
     for (const int axis : order_) {
       estimate.cost += elements() * pass_cost(problem_, axis) * transposing_factor(axis, size);
       size[block_dim(problem_, axis)] = tile[block_dim(problem_, axis)];
@@ -91,8 +87,9 @@ std::vector<int> pass_order(const ResizeProblem& problem) {
   // A pass scales the cost of all later ones by its growth, so swapping two neighbours pays
   // exactly when this key says so.
   const auto key = [&](int axis) {
-    if (problem.arithmetic == Arithmetic::kFixedPoint)
+    if (problem.arithmetic == Arithmetic::kFixedPoint) {
       return std::pair(0.0, problem.axes[axis].pass);
+    }
     return std::pair((problem.axes[axis].whole.growth() - 1) / pass_cost(problem, axis), axis);
   };
   std::vector<int> order(problem.axes.size());
@@ -104,36 +101,20 @@ std::vector<int> pass_order(const ResizeProblem& problem) {
 Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
                   int64_t sum_bytes, const Tuning& tuning) {
   const TileModel model(problem, order, whole, sum_bytes, tuning);
-  Extents tile = whole;
-  Estimate estimate = model.of(tile);
-  // Halves the dimension that costs least for the memory it frees, until the tile fits.
-  while (estimate.bytes > static_cast<double>(tuning.tile_bytes)) {
-    Extents best = tile;
-    double lowest = HUGE_VAL;
-    for (int dim = 0; dim < kBlockRank; ++dim) {
-      Extents halved = tile;
-      halved[dim] = ceil_div(tile[dim], 2);
-      const Estimate after = model.of(halved);
-      if (after.bytes >= estimate.bytes) continue;
-      const double price = (after.cost - estimate.cost) / (estimate.bytes - after.bytes);
-      if (price < lowest) std::tie(best, lowest) = std::pair(halved, price);
-      // Slabs share nothing, so they are parted first unless a transposed pass needs their lines.
-      if (dim == 0 && after.cost < 1.02 * estimate.cost) break;
-    }
-    if (best == tile) break;
-    tile = best;
-    estimate = model.of(tile);
-  }
-  // Halving overshoots, and leaves lengths that fill vectors badly, so nearby lengths get a try.
+  Extents tile = search_tile(whole, {1, 1, 1, 1, 1}, static_cast<double>(tuning.tile_bytes),
+                             [&](const Extents& tried) { return model.of(tried); });
+  TileEstimate estimate = model.of(tile);
+  // That may leave lengths that fill vectors badly, so nearby lengths get a try.
   for (int dim = 0; dim < kInnerDim; ++dim) {
     Extents tried = tile;
     const int64_t last = std::min(2 * tile[dim], whole[dim]);
     const int64_t step = ceil_div(tile[dim], 32);
     for (tried[dim] = tile[dim] / 2 + 1; tile[dim] < whole[dim] && tried[dim] <= last;
          tried[dim] += step) {
-      const Estimate other = model.of(tried);
-      if (other.bytes > static_cast<double>(tuning.tile_bytes) || other.cost >= estimate.cost)
+      const TileEstimate other = model.of(tried);
+      if (other.bytes > static_cast<double>(tuning.tile_bytes) || other.cost >= estimate.cost) {
         continue;
+      }
       tile = tried;
       estimate = other;
     }

@@ -8,7 +8,7 @@ namespace tenscale::detail::cpu {
 struct Tuning {
   const KernelSet* kernels = &best_kernels();
   /// The scratch memory of one tile, which should stay in the second-level cache.
-  int64_t tile_bytes = 320 << 10;
+  int64_t tile_bytes = 384 << 10;
   /// Shorter lines are transposed.
   int64_t shortest_line_bytes = 64;
   /// Transposing counts as this many times as slow as it is thought to be.

@@ -59,8 +59,9 @@ class WeightedResize final : public Operation {
     constexpr int kRowDim = kInnerDim - 1;
     int64_t adjacent = 1;
     for (int dim = kRowDim - 1; dim >= 0 && (dim == kRowDim - 1 || tile_counts_[dim + 1] == 1);
-         --dim)
+         --dim) {
       adjacent *= tile_[dim];
+    }
     const RowShape shape{tile_[kRowDim], tile_[kInnerDim], volume(tile_) / volume(tile_, kRowDim),
                          adjacent};
     for (Pass& pass : passes_) {

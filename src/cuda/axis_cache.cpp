@@ -17,8 +17,9 @@ AxisCache::Found AxisCache::find(const std::vector<const ImageAxis*>& axes,
   std::map<Key, ByteTables> added;
   std::vector<const ImageAxis*> unknown;
   for (const ImageAxis* axis : axes) {
-    if (!known.contains(key_of(axis)) && added.try_emplace(key_of(axis)).second)
+    if (!known.contains(key_of(axis)) && added.try_emplace(key_of(axis)).second) {
       unknown.push_back(axis);
+    }
   }
   std::vector<Tables> made(unknown.size(), Tables(Arithmetic::kFixedPoint));
   parallel_for(std::ssize(unknown), unknown.size() > 4, {}, [&](int64_t begin, int64_t end) {

@@ -127,11 +127,13 @@ std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
   // schemes do, and otherwise to even, as floating point does.
   const bool halves = axes.size() == 2 && step_of(first) == 2 && step_of(axes[1].request) == 2;
   const bool rounds_up = first.channels != 2 && first.channels <= 4;
-  if (kind == Kind::kLinearExact && (!halves || first.channels == 2))
+  if (kind == Kind::kLinearExact && (!halves || first.channels == 2)) {
     return exact_linear_passes(axes);
+  }
   const bool is_linear = kind == Kind::kLinear || kind == Kind::kLinearExact;
-  if (halves ? rounds_up && (is_linear || kind == Kind::kArea) : is_linear)
+  if (halves ? rounds_up && (is_linear || kind == Kind::kArea) : is_linear) {
     return linear_passes(axes, false);
+  }
   if (kind == Kind::kArea && first.any_grows) return linear_passes(axes, true);
   return {};
 }

@@ -25,8 +25,9 @@ Locator locator(Step step, bool half_pixel, bool exact, Rounding rounding) {
   if (exact) return [=](int64_t i) { return half_pixel ? step.centre(i) : step.corner(i); };
   return [=, r = step.value<float>()](int64_t i) {
     if (!half_pixel) return Position::at(r * static_cast<float>(i));
-    if (rounding == Rounding::kEachStep)
+    if (rounding == Rounding::kEachStep) {
       return Position::at(r * (static_cast<float>(i) + 0.5F) - 0.5F);
+    }
     const double x = r * (static_cast<double>(i) + 0.5) - 0.5;
     return Position::at(rounding == Rounding::kNone ? x : static_cast<float>(x));
   };

@@ -53,9 +53,10 @@ Rule interpolating_rule(const MethodSpec& method, const AxisRequest& axis) {
   Filter filter = triangle();
   if (method.mode.kind == Kind::kCubic) filter = keys(antialias ? -0.5 : -0.75);
   if (method.mode.kind == Kind::kLanczos) filter = lanczos(3);
-  if (antialias)
+  if (antialias) {
     return filter_rule(r, centre, filter, Border::kDrop, std::max(r, 1.0),
                        !axis.is_long() && !axis.is_float64);
+  }
   return filter_rule(r, centre, filter, Border::kReplicate);
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "problem/block_shape.h"
 
@@ -10,7 +11,7 @@ namespace tenscale::detail {
 
 struct TileEstimate {
   double bytes = 0;
-  /// Of the whole result.
+  /// Of the whole result, or of one of its elements.
   double cost = 0;
 };
 
@@ -50,8 +51,9 @@ Extents search_tile(const Extents& whole, const Extents& granule, double most_by
     Extents grown = tile;
     grown[dim] = evened(dim, static_cast<int64_t>(std::min(room, static_cast<double>(whole[dim]))));
     const TileEstimate tried = estimate(grown);
-    if (tried.bytes <= most_bytes && tried.cost < now.cost)
+    if (tried.bytes <= most_bytes && tried.cost < now.cost) {
       std::tie(tile, now) = std::pair(grown, tried);
+    }
   }
   return tile;
 }

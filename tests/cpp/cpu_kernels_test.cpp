@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "cpu/backend.h"
 #include "cpu/scalar.h"
@@ -115,14 +116,39 @@ TEST_P(CpuKernels, UsualLayoutsAreWeightedInWholeVectors) {
   }
 }
 
+TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
+  if (GetParam()->along == nullptr) GTEST_SKIP() << "there are no vectors";
+  static std::set<bool> permutes;
+  static const KernelSet* real = nullptr;
+  real = GetParam();
+  KernelSet kernels = *real;
+  kernels.lines_to_columns = [](const cpu::Lines& /*lines*/) { ADD_FAILURE() << "transposed"; };
+  kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
+    permutes.insert(taps.permutes);
+    real->along(lines, taps);
+  };
+  for (const auto& [from, to] : {std::pair(2, 9), {300, 1000}, {1000, 100}}) {
+    permutes.clear();
+    ResizeCase resize{{.axes = {1}, .methods = {"torch.linear"}},
+                      Direction::kForward,
+                      Tensor({DType::kFloat32, {50, from}}),
+                      {DType::kFloat32, {50, to}}};
+    Random random(from);
+    fill(resize.source, random);
+    EXPECT_TRUE(matches_reference(resize, run(resize, tuned({.kernels = &kernels}))));
+    EXPECT_EQ(permutes, std::set{from < to}) << resize.describe();
+  }
+}
+
 TEST_P(CpuKernels, VectorsRoundAsScalarsDo) {
   std::vector<float> values{NAN, INFINITY, -INFINITY, 3e38F, -3e38F, 65519, 65520, 1e-8F};
   for (int bits = 0; bits < 0x10000; ++bits) {
     const float half = cpu::to_float(cpu::Half{static_cast<uint16_t>(bits)});
     const auto high = std::bit_cast<uint32_t>(half);
     if (!std::isfinite(half)) continue;
-    for (const uint32_t low : {0, 0xFFF, 0x1000, 0x1001})
+    for (const uint32_t low : {0, 0xFFF, 0x1000, 0x1001}) {
       values.push_back(std::bit_cast<float>(high | low));
+    }
   }
   const cpu::Line whole;
   for (const DType type : {DType::kUInt8, DType::kInt8, DType::kUInt16, DType::kInt16,

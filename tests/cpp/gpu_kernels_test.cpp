@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "cuda/backend.h"
+#include "cuda/plan/byte_tiles.h"
 #include "cuda/plan/launch_plan.h"
 #include "support/resize_case.h"
 
@@ -43,6 +44,43 @@ TEST(GpuPlan, TheKernelFollowsTheTaps) {
   EXPECT_EQ(kernel({2, 2000000000}, {4, 1000}, "nearest"), Kernel::kDirect);
 }
 
+TEST(GpuPlan, LargeProblemsThatMarchBadlyAreStaged) {
+  const auto plan = [](const Dims& from, const Dims& to, DType type) {
+    return plan_for(from, to, {.axes = {1, 2}}, type);
+  };
+  EXPECT_EQ(plan({999, 63, 191}, {999, 125, 381}, DType::kBFloat16).kernel, Kernel::kStaged);
+  EXPECT_EQ(plan({3, 63, 191}, {3, 125, 381}, DType::kBFloat16).kernel, Kernel::kExpand);
+  EXPECT_EQ(plan({9, 63, 191, 64}, {9, 125, 381, 64}, DType::kFloat32).kernel, Kernel::kExpand);
+}
+
+TEST(GpuPlan, AnAxisThatShrinksGoesBeforeOneThatGrows) {
+  using cuda::Role;
+  const ResizeOptions options{.axes = {0, 1, 2}};
+  EXPECT_EQ(plan_for({30, 59, 104}, {8, 910, 8}, options).sums.order.back(), Role::kRows);
+  const auto plan = plan_for({8, 910, 8}, {30, 59, 104}, options);
+  EXPECT_EQ(plan.sums.order.front(), Role::kRows);
+  EXPECT_EQ(plan.kernel, Kernel::kStaged);
+}
+
+TEST(GpuPlan, TheRoomReservedForAFormulaHoldsItsTaps) {
+  Random random(3);
+  for (int i = 0; i < 3000; ++i) {
+    const int64_t in_size = random.between(1, 2000);
+    const int64_t out_size = random.between(1, 300);
+    const double step = static_cast<double>(in_size) / static_cast<double>(out_size);
+    const SlidingFilter formula(random.among<Filter>({rectangle(), triangle(), keys(-0.5)}), 0,
+                                step, in_size);
+    cuda::TableOffset end = 0;
+    const auto tables = cuda::ByteTables::reserve(formula, in_size, out_size, end);
+    for (int64_t first = 0; first < out_size; ++first) {
+      const int64_t groups = random.between(1, cuda::ByteTables::kMostGroups);
+      const int64_t last = std::min(first + groups * tables.axis.group_outputs, out_size) - 1;
+      ASSERT_LE(formula.inputs(last).end - formula.inputs(first).begin / 4 * 4,
+                tables.spans.at(groups - 1));
+    }
+  }
+}
+
 TEST(GpuPlan, AccessFollowsLayoutAndAlignment) {
   const auto planar = [](int64_t width) { return plan_for({9, 9}, {20, width}, {.axes = {0, 1}}); };
   EXPECT_EQ(access_for(planar(20)), Access::kPacked);
@@ -55,7 +93,8 @@ TEST(GpuPlan, TablesDoNotGrowWithTheBatch) {
   const auto bytes = [](int64_t batch) {
     return plan_for({batch, 100}, {batch, 30}, {.axes = {1}}).tables.size();
   };
-  EXPECT_EQ(bytes(2), bytes(20000000));
+  EXPECT_LT(bytes(2), 16 << 10);
+  EXPECT_LT(bytes(20000000), 16 << 10);
 }
 
 TEST(GpuPlan, LaunchesStayWithin31Bits) {

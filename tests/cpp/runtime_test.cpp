@@ -32,8 +32,9 @@ TEST(Runtime, EightThreadsMayCallAtOnce) {
   threads.reserve(8);
   for (int i = 0; i < 8; ++i) {
     threads.emplace_back([&, i] {
-      for (int round = 0; round < 20; ++round)
+      for (int round = 0; round < 20; ++round) {
         right += doubles_rows(200 + round + i % 2, 300) ? 1 : 0;
+      }
     });
   }
   for (std::thread& thread : threads) thread.join();

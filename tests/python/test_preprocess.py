@@ -92,7 +92,7 @@ def test_launches_do_not_grow_with_the_images():
             torch.cuda.synchronize()
         return sum("tenscale" in event.name for event in profile.events())
 
-    assert launches(2) == launches(50) == 1
+    assert launches(2) == launches(50) == 2
 
 
 @pytest.mark.parametrize(

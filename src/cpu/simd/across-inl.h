@@ -49,8 +49,9 @@ HWY_NOINLINE void across_in_pieces(D d, const Lines& lines, const AcrossTaps tab
       for (int64_t n = full_pieces; n > 0; --n, from += kFull * sizeof(From), to += kFull) {
         for (int64_t input = ahead.begin; input < ahead.end; ++input) {
 #pragma GCC unroll 8
-          for (std::size_t byte = 0; byte < kFull * sizeof(From); byte += 64)
+          for (std::size_t byte = 0; byte < kFull * sizeof(From); byte += 64) {
             hwy::Prefetch(from + input * pitch + byte);
+          }
         }
         sum_piece<kFullVectors, From>(d, from, pitch, row, kFull, writer.piece(to, kFull));
       }

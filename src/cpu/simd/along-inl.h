@@ -97,8 +97,9 @@ void along_with(const Lines& lines, const AlongTaps& table) {
   constexpr int kAtOnce = Gather::kLinesAtOnce;
   const Line* line = lines.lines.data();
   const Line* end = line + lines.lines.size();
-  for (; end - line >= kAtOnce; line += kAtOnce)
+  for (; end - line >= kAtOnce; line += kAtOnce) {
     along_lines<Gather, kAtOnce, To>(lines, line, table);
+  }
   for (; line < end; ++line) along_lines<Gather, 1, To>(lines, line, table);
 }
 

@@ -68,8 +68,9 @@ HWY_INLINE Widened fixed_sums(const From* from, int64_t pitch, std::span<const T
     for_each_paired(from + pair.inputs[0] * pitch, from + pair.inputs[1] * pitch,
                     [&](int i, hn::Vec<Shorts> values) HWY_ATTR {
                       low[i] = Add(low[i], multiply_pairs(values, repeated(pair.low)));
-                      if (kProducts == Products::kWide)
+                      if (kProducts == Products::kWide) {
                         high[i] = Add(high[i], multiply_pairs(values, repeated(pair.high)));
+                      }
                     });
   }
   const auto result = [&](int i) HWY_ATTR {

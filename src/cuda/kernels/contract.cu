@@ -107,8 +107,9 @@ class RowSums {
       if (i > 0 && i < count) row += stride;
       if constexpr (kAccess == Access::kInterleaved) {
 #pragma unroll
-        for (int j = 0; j < kCount; ++j)
+        for (int j = 0; j < kCount; ++j) {
           loaded[i].registers.at[j] = elements_.load(offset_by(row, from_[j]));
+        }
       } else {
         loaded[i] = Row(elements_, row + from_[0]);
       }

@@ -39,8 +39,9 @@ struct ClassFilter {
 
   __device__ __forceinline__ void prefetch_from(const std::byte* row) const {
 #pragma unroll
-    for (int i = 0; i < kClasses; ++i)
+    for (int i = 0; i < kClasses; ++i) {
       prefetch(columns.first_input(row + min(i, classes_left - 1) * class_stride));
+    }
   }
 };
 

@@ -28,9 +28,10 @@ __global__ void __launch_bounds__(kBlockThreads) pick(const __grid_constant__ Ca
       const std::byte* from = strip.from + input * g.rows.in_stride;
 #pragma unroll
       for (int j = 0; j < kCount; ++j) units.at[j] = read<Unit>(from + owned[j].from);
-      if (y + 2 < strip.rows.end)
+      if (y + 2 < strip.rows.end) {
         prefetch(strip.from + tap_row(call, g.rows, y + 2).start * g.rows.in_stride +
                  owned[0].from);
+      }
       loaded = input;
     }
     if constexpr (kAccess == Access::kPacked) {

@@ -113,6 +113,7 @@ __device__ __forceinline__ void run_pass(const StagedCall& call, const StagedPas
   }
 }
 
+/// `Engine` is a parameter so that what uses it is left out where it does not exist.
 template <class Elements, class Engine = CopyEngine>
 __global__ void __launch_bounds__(kBlockThreads, 4)
     staged(const __grid_constant__ StagedCall call) {

@@ -12,8 +12,9 @@ ByteTables cut_into_groups(int64_t in_size, int64_t out_size, SpanOf span_of) {
   constexpr int64_t kMostInputs = 512;
   ByteTables made{{static_cast<int32_t>(in_size), static_cast<int32_t>(out_size)}};
   ByteAxis& axis = made.axis;
-  while (axis.group_outputs > 1 && span_of(axis.group_outputs) > kMostInputs)
+  while (axis.group_outputs > 1 && span_of(axis.group_outputs) > kMostInputs) {
     axis.group_outputs /= 2;
+  }
   axis.groups = static_cast<int32_t>(ceil_div(out_size, axis.group_outputs));
   for (int64_t i = 0; i < ByteTables::kMostGroups; ++i) {
     made.spans.at(i) = static_cast<int32_t>(span_of((i + 1) * axis.group_outputs));

@@ -18,8 +18,9 @@ namespace {
 
 Format format_of(const ResizeProblem& problem) {
   if (problem.arithmetic == Arithmetic::kFixedPoint) return Format::kFixedPoint;
-  if (problem.final_step.compares())
+  if (problem.final_step.compares()) {
     return problem.in_type == DType::kFloat32 ? Format::kFloat32 : Format::kMixed;
+  }
   if (problem.in_type != problem.out_type) return Format::kMixed;
   switch (problem.in_type) {
     case DType::kFloat32:
@@ -168,8 +169,9 @@ bool plan_staged(KernelPlan& plan, const ResizeProblem& problem, const Roles& ro
   const auto bytes =
       static_cast<double>(problem.in_bytes()) + static_cast<double>(problem.out_bytes());
   const bool is_required = tuning.kernel == Kernel::kStaged || plan.kernel == Kernel::kDirect;
-  if (plan.final_step.compares() || (!is_required && (tuning.kernel || bytes < kLeastBytes)))
+  if (plan.final_step.compares() || (!is_required && (tuning.kernel || bytes < kLeastBytes))) {
     return false;
+  }
   const StagedPlanner staged(problem, axes_in(plan.sums.order, problem, roles),
                              tuning.staged_bytes);
   if (!staged.fits()) return false;

@@ -42,8 +42,9 @@ TensorBlock TensorStrides::block(const Extents& size) const {
   for (; dim != order_.end(); ++dim) {
     if (size[*dim] == 1) continue;
     if (length == 1) block.run_stride = stride_[*dim];
-    if (stride_[*dim] != length * block.run_stride || length * element_bytes_ % kBankBytes == 0)
+    if (stride_[*dim] != length * block.run_stride || length * element_bytes_ % kBankBytes == 0) {
       break;
+    }
     block.stride[*dim] = length * element_bytes_;
     block.run[*dim] = size[*dim];
     length *= size[*dim];
@@ -73,8 +74,9 @@ std::vector<int64_t> offsets_of(const Extents& size, const Extents& stride) {
   // Each further dimension repeats the list so far, moved by its stride.
   for (int dim = kInnerDim; dim >= 0; --dim) {
     const int64_t count = volume(size, dim + 1);
-    for (int64_t i = count; i < count * size[dim]; ++i)
+    for (int64_t i = count; i < count * size[dim]; ++i) {
       offsets[i] = offsets[i - count] + stride[dim];
+    }
   }
   return offsets;
 }

@@ -41,8 +41,9 @@ class BlockLines {
             std::lround(static_cast<double>(output) * elements_per_output_) * block_.stride[dim_];
         for (int64_t line = far; line < far + mapping.groups && lane < kWarp; ++line, ++lane) {
           const int64_t word = (offsets_[std::min(line, count() - 1)] + moved) >> shift;
-          if (std::exchange(last_word[word & (banks - 1)], word) != word)
+          if (std::exchange(last_word[word & (banks - 1)], word) != word) {
             ++words[word & (banks - 1)];
+          }
         }
       }
     }

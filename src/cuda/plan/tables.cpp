@@ -17,8 +17,9 @@ std::vector<int32_t> first_open_outputs(const Taps& taps, const Reach& reach) {
 
 TableOffset Tables::add_weights(const std::vector<double>& weights) {
   if (arithmetic_ == Arithmetic::kDouble) return add(weights);
-  if (arithmetic_ == Arithmetic::kFixedPoint)
+  if (arithmetic_ == Arithmetic::kFixedPoint) {
     return add(std::vector<int32_t>(weights.begin(), weights.end()));
+  }
   return add(std::vector<float>(weights.begin(), weights.end()));
 }
 

@@ -86,9 +86,10 @@ ResizeCase ResizeCase::random(int64_t seed) {
     options.axes.push_back(std::ssize(from));
     from.push_back(lengths[0]);
     to.push_back(lengths[1]);
-    if (i > 0)
+    if (i > 0) {
       options.methods.push_back(random.one_in(6) ? random.among(all_methods())
                                                  : options.methods[0]);
+    }
   }
   if (random.one_in(2)) {
     from.push_back(random.among<int64_t>({2, 3, 4, 5, 8, 8, 16, 16, 21, 40, 72}));
