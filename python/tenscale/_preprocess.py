@@ -35,8 +35,7 @@ def _listed_images(images: Any) -> list[Array]:
 
 
 def _describe(number: int, image: Array, gpu: int | None) -> Description:
-    library = library_of("an image", image)
-    _, dtype, shape, _, place = description = library.describe(library.readable(image))
+    _, dtype, shape, _, place = description = library_of("an image", image).describe(image)
     if dtype != "uint8":
         raise TypeError(f"image {number} is {dtype}; it must be uint8")
     if len(shape) not in (2, 3) or gpu not in (None, place):
@@ -52,7 +51,9 @@ def _described(arrays: list[Array]) -> _core.Images:
         return images
     images, gpu = _core.Images(), None
     for number, image in enumerate(arrays):
-        address, _, shape, strides, gpu = _describe(number, image, gpu)
+        # The list keeps a copy alive, if one has to be made.
+        arrays[number] = library_of("an image", image).readable(image)
+        address, _, shape, strides, gpu = _describe(number, arrays[number], gpu)
         images.add(address, shape, strides, gpu)
     return images
 
@@ -83,8 +84,9 @@ def _moved(images: list[Array], device: Any) -> list[Array]:
 
 def _rectangles(boxes: Any) -> Sequence[Sequence[int]]:
     rectangles = [] if boxes is None else list(plain(boxes))
-    is_plain = set(map(type, rectangles)) <= {tuple, list}
-    if not is_plain or set(map(type, chain.from_iterable(rectangles))) != {int}:
+    are_lists = set(map(type, rectangles)) <= {tuple, list}
+    numbers = list(chain.from_iterable(rectangles)) if are_lists else []
+    if set(map(type, numbers)) != {int} or sum(map(abs, numbers)) >= 2**63:
         rectangles = [integers("boxes", box) for box in rectangles]
     if set(map(len, rectangles)) - {4}:
         raise ValueError("boxes must hold one (top, left, height, width) for each image")
@@ -141,7 +143,7 @@ def preprocess(
         [] if std is None else reals("std", std),
     )
     channels_first = layout == "NCHW"
-    library = library_of("image 0", arrays[0] if out is None else out)
+    library = library_of("image 0", arrays[0]) if out is None else library_of("out", out)
     if out is None:
         name = "uint8" if dtype is None else dtype_name(dtype)
         wanted = described.batch_layout(options, channels_first, name)

@@ -56,7 +56,7 @@ void check_shape(std::string_view name, const Dims& shape) {
   }
 }
 
-void check_input(std::string_view name, const Layout& layout) {
+void check_layout(std::string_view name, const Layout& layout) {
   if (static_cast<int>(layout.dtype) >= kDTypeCount) {
     refuse<TypeError>(name, " has dtype number ", static_cast<int>(layout.dtype), ", not a DType");
   }
@@ -75,7 +75,7 @@ void check_input(std::string_view name, const Layout& layout) {
 }
 
 Layout checked_input(std::string_view name, const Layout& layout) {
-  check_input(name, layout);
+  check_layout(name, layout);
   Layout checked = layout;
   if (layout.strides.empty()) checked.strides = dense_strides(layout.shape, all_axes(layout.shape));
   return checked;

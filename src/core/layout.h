@@ -13,7 +13,8 @@ int64_t element_count(const Dims& shape);
 /// Refuses a rank above the limit, a negative length, and more bytes than can be addressed.
 void check_shape(std::string_view name, const Dims& shape);
 
-void check_input(std::string_view name, const Layout& layout);
+/// Refuses an unknown type, a bad shape, and strides that do not suit it.
+void check_layout(std::string_view name, const Layout& layout);
 
 /// The layout, checked and with its strides filled in.
 Layout checked_input(std::string_view name, const Layout& layout);

@@ -140,7 +140,8 @@ class ImagePlanner {
                        strides[index], axis.fixed_point,    axis.pass};
     };
     const int64_t offset = steps.box.top * strides[0] + steps.box.left * strides[1];
-    const int64_t outer = std::abs(strides[0]) >= std::abs(strides[1]) ? 0 : 1;
+    // As in `layout_like`, a broadcast axis keeps its place.
+    const int64_t outer = strides[0] == 0 || std::abs(strides[0]) >= std::abs(strides[1]) ? 0 : 1;
     return {static_cast<const std::byte*>(data) + offset,
             arithmetic,
             {take(outer), take(1 - outer)},
@@ -184,7 +185,7 @@ void preprocess(std::span<const ConstView> images, const View& batch,
   problem.images.reserve(images.size());
   for (std::size_t number = 0; number < images.size(); ++number) {
     const ConstView& image = images[number];
-    check_input("an image", image.layout);
+    check_layout("an image", image.layout);
     const bool is_dense = image.layout.strides.empty();
     const Layout dense = is_dense ? checked_input("an image", image.layout) : Layout{};
     const Layout& layout = is_dense ? dense : image.layout;

@@ -90,11 +90,11 @@ struct LineTaps {
   }
 };
 
-enum class Way : std::uint8_t { kTransposeLines, kPermute, kTransposeBlocks };
+enum class Gather : std::uint8_t { kNone, kPermute, kTransposeBlocks };
 
 /// Compares cycles for each vector of results, as fitted to benchmarks/sweep.py with AVX2.
-Way fastest_way(const ResizedAxis& axis, const RowShape& shape, int64_t sum_bytes,
-                const Tuning& tuning) {
+Gather fastest_gather(const ResizedAxis& axis, const RowShape& shape, int64_t sum_bytes,
+                      const Tuning& tuning) {
   const auto lanes =
       static_cast<double>(tuning.kernels->vector_bytes) / static_cast<double>(sum_bytes);
   const auto taps = static_cast<double>(axis.taps.max_count());
@@ -112,9 +112,9 @@ Way fastest_way(const ResizedAxis& axis, const RowShape& shape, int64_t sum_byte
   const auto rows = static_cast<double>(shape.rows);
   const double by_lines = (4 * step + 6 + taps) * std::ceil(rows / lanes) * lanes / rows;
   if (tuning.along_preference * by_lines <= std::min(permuting, by_blocks)) {
-    return Way::kTransposeLines;
+    return Gather::kNone;
   }
-  return permuting <= by_blocks ? Way::kPermute : Way::kTransposeBlocks;
+  return permuting <= by_blocks ? Gather::kPermute : Gather::kTransposeBlocks;
 }
 
 }  // namespace
@@ -123,15 +123,18 @@ std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach&
                                            const RowShape& shape, DType sum_type,
                                            const Tuning& tuning) {
   const int64_t sum_bytes = size_of(sum_type);
+  // The table repeats the weights for every channel, and must not crowd out other plans.
+  constexpr int64_t kMostBytes = 16 << 20;
   if (tuning.kernels->along == nullptr || axis.taps.max_count() == 0 ||
-      axis.in_size * shape.channels > kMaxLength) {
+      axis.in_size * shape.channels > kMaxLength ||
+      axis.taps.total_count() * shape.channels * sum_bytes > kMostBytes) {
     return std::nullopt;
   }
-  const Way way = fastest_way(axis, shape, sum_bytes, tuning);
-  if (way == Way::kTransposeLines) return std::nullopt;
+  const Gather gather = fastest_gather(axis, shape, sum_bytes, tuning);
+  if (gather == Gather::kNone) return std::nullopt;
 
   AlongTable table;
-  const bool permutes = way == Way::kPermute;
+  const bool permutes = gather == Gather::kPermute;
   const int64_t width = round_up(axis.taps.max_count(), permutes ? 1 : 16 / sum_bytes);
   table.common_ = {
       .permutes = permutes, .taps = static_cast<int32_t>(width), .channels = shape.channels};
@@ -154,6 +157,8 @@ std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach&
     if (line.inputs < width * shape.channels + (permutes ? table.lanes_ : 0)) return std::nullopt;
     permutes ? line.cut_for_permuting(table.lanes_, table.pieces_)
              : line.cut_evenly(table.lanes_, table.pieces_);
+    if (std::ssize(table.pieces_) * (width + 1) * table.lanes_ * sum_bytes > kMostBytes)
+      return std::nullopt;
     const auto pieces = std::span(table.pieces_).subspan(table.first_pieces_.back());
     std::visit(
         [&](auto& slots) { line.add_slots(axis.taps, pieces, table.lanes_, permutes, slots); },

@@ -23,7 +23,7 @@ struct RowShape {
 
 class AlongTable {
  public:
-  /// None if transposing is faster, or the lines are too short.
+  /// None if transposing is faster, the lines are too short, or the table would be too large.
   static std::optional<AlongTable> make(const ResizedAxis& axis, const Reach& reach,
                                         const RowShape& shape, DType sum_type,
                                         const Tuning& tuning);

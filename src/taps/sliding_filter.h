@@ -29,7 +29,8 @@ class SlidingFilter {
 
   [[nodiscard]] TENSCALE_HOST_DEVICE Span inputs(int64_t output) const {
     const auto edge = [&](double side, int64_t least, int64_t most) {
-      const auto pixel = static_cast<int64_t>(centre(output) + side + 0.5);
+      const double from_edge = centre(output) + side + 0.5;
+      const auto pixel = static_cast<int64_t>(from_edge);
       return pixel < least ? least : pixel > most ? most : pixel;
     };
     const int64_t begin = edge(-radius_, 0, in_size_ - 1);

@@ -169,6 +169,13 @@ TEST_P(CpuKernels, VectorsRoundAsScalarsDo) {
   }
 }
 
+TEST(CpuKernels, TablesOfLongAxesDoNotGrowWithTheChannels) {
+  const ResizeTask task =
+      make_task({DType::kFloat32, {200000, 12}}, {DType::kFloat32, {400000, 12}}, {.axes = {0}},
+                Direction::kForward);
+  EXPECT_LT(cpu::prepare_resize(make_part(task, all_outputs(task)).problem)->bytes(), 32 << 20);
+}
+
 TEST(CpuKernels, TheBestInstructionSetHasVectors) {
   EXPECT_GE(cpu::best_kernels().vector_bytes, 16) << cpu::best_kernels().instruction_set;
 }

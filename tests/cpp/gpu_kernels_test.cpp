@@ -97,6 +97,13 @@ TEST(GpuPlan, TablesDoNotGrowWithTheBatch) {
   EXPECT_LT(bytes(20000000), 16 << 10);
 }
 
+TEST(GpuPlan, NoTablesAreKeptForAKernelThatIsNotUsed) {
+  const auto plan =
+      plan_for({1 << 18, 3}, {100, 3}, {.axes = {0}, .methods = {"pillow.bicubic"}}, DType::kUInt8);
+  EXPECT_NE(plan.kernel, Kernel::kBytes);
+  EXPECT_LT(plan.tables.size(), 8 << 20);
+}
+
 TEST(GpuPlan, LaunchesStayWithin31Bits) {
   const auto plan =
       plan_for({int64_t{1} << 30, 8, 8}, {int64_t{1} << 30, 16, 16}, {.axes = {1, 2}});
@@ -131,26 +138,15 @@ TEST(GpuPlan, OrdinaryResizesNeverTakeTheDirectKernel) {
   }
 }
 
-TEST(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
-  if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
-  std::set<std::tuple<Kernel, cuda::Format, int, Access>> instances;
-  std::mutex mutex;
-  const auto tuned = [&](const cuda::Tuning& tuning) {
-    return Backend{Device::cuda(), [&, tuning](const ResizeProblem& problem) {
-                     const cuda::KernelPlan plan = cuda::plan_kernel(problem, tuning);
-                     std::unique_lock lock(mutex);
-                     if (plan.kernel == Kernel::kExpand || plan.kernel == Kernel::kContract) {
-                       instances.emplace(plan.kernel, plan.format, plan.band, access_for(plan));
-                     } else if (plan.kernel == Kernel::kStaged || plan.kernel == Kernel::kBytes) {
-                       instances.emplace(plan.kernel, plan.format, 0, Access::kWide);
-                     }
-                     lock.unlock();
-                     return cuda::prepare_resize(problem, 0, tuning);
-                   }};
-  };
-  const auto check = [&](int seed) {
-    cuda::PassOrder any_order = cuda::kColumnsLast;
+class GpuKernels : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
+  }
+
+  void check(int seed) {
     ResizeCase resize = ResizeCase::random(seed);
+    cuda::PassOrder any_order = cuda::kColumnsLast;
     for (int i = 0; i < seed % 6; ++i) std::next_permutation(any_order.begin(), any_order.end());
     for (const cuda::PassOrder& order : {cuda::kColumnsFirst, cuda::kColumnsLast, any_order}) {
       const Tensor direct = run(resize, tuned({order, Kernel::kDirect}));
@@ -165,13 +161,43 @@ TEST(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
             << resize.describe();
       }
     }
-  };
+  }
+
+  [[nodiscard]] std::size_t instances_run() const { return instances_.size(); }
+
+ private:
+  void note(const cuda::KernelPlan& plan) {
+    const std::lock_guard lock(mutex_);
+    if (plan.kernel == Kernel::kExpand || plan.kernel == Kernel::kContract) {
+      instances_.emplace(plan.kernel, plan.format, plan.band, access_for(plan));
+    } else if (plan.kernel == Kernel::kStaged || plan.kernel == Kernel::kBytes) {
+      instances_.emplace(plan.kernel, plan.format, 0, Access::kWide);
+    }
+  }
+
+  Backend tuned(const cuda::Tuning& tuning) {
+    return {Device::cuda(), [this, tuning](const ResizeProblem& problem) {
+              note(cuda::plan_kernel(problem, tuning));
+              return cuda::prepare_resize(problem, 0, tuning);
+            }};
+  }
+
+  std::mutex mutex_;
+  std::set<std::tuple<Kernel, cuda::Format, int, Access>> instances_;
+};
+
+TEST_F(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
   parallel_for(2500, true, {}, [&](int64_t begin, int64_t end) {
     for (int64_t seed = begin; seed < end && !HasFailure(); ++seed) check(static_cast<int>(seed));
   });
   // The bytes kernel, staged with six formats, and for three bands: expand with six formats and
   // contract with five, each with three kinds of access, and both with mixed types.
-  EXPECT_EQ(instances.size(), 1 + 6 + 3 * ((6 + 5) * 3 + 2));
+  EXPECT_EQ(instances_run(), 1 + 6 + 3 * ((6 + 5) * 3 + 2));
+}
+
+TEST_F(GpuKernels, CasesFewEnoughForTheSanitizersMatchToo) {
+  for (int seed = 2500; seed < 2600 && !HasFailure(); ++seed) check(seed);
+  EXPECT_GE(instances_run(), 40);
 }
 
 }  // namespace

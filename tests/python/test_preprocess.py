@@ -81,6 +81,12 @@ def test_types_layouts_and_out(device, dtype):
     assert torch.equal(out, expected.movedim(-1, 1))
 
 
+def test_a_broadcast_image_keeps_the_order_of_passes():
+    image = np.broadcast_to(PHOTOS[0][100:101, :150], (160, 150, 3))
+    got = ts.preprocess([image], (230, 260), "linear", dtype="uint8", layout="NHWC")
+    np.testing.assert_array_equal(got[0], ts.resize(image, (230, 260), "linear", axes=(0, 1)))
+
+
 @pytest.mark.gpu
 def test_launches_do_not_grow_with_the_images():
     def launches(count):
@@ -104,6 +110,8 @@ def test_launches_do_not_grow_with_the_images():
         ({"boxes": [(0, 0, 9, 9)]}, ValueError, "each of the 4 images"),
         ({"boxes": [(0, 0, 400, 9)] * 4}, ValueError, "box 1 is"),
         ({"boxes": [(0, 0, 9)] * 4}, ValueError, "top, left"),
+        ({"boxes": [[0, 0, 2**70, 4]] * 4}, ValueError, "out of range"),
+        ({"out": [1]}, TypeError, "out is a list"),
         ({"mean": (1, 2)}, ValueError, "3 channels"),
         ({"std": 0}, ValueError, "not zero"),
         ({"mean": 1, "dtype": "uint8"}, ValueError, "uint8 batch"),

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cuda/kernels/elements.cuh"
-#include "cuda/plan/staged_params.h"
 
 namespace tenscale::detail::cuda {
 

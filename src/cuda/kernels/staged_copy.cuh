@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/async_copy.cuh"
+#include "cuda/plan/staged_params.h"
 
 namespace tenscale::detail::cuda {
 

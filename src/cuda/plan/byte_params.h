@@ -17,7 +17,7 @@ struct ByteAxis {
   int32_t out_size = 1;
   int32_t group_outputs = kMostOutputs;
   int32_t groups = 1;
-  /// Each group has room for this many steps.
+  /// Each group has room for this many steps. Even one without inputs runs a step, of zeros.
   int32_t steps = 1;
   /// 2 or 3.
   int32_t digits = 3;

@@ -24,8 +24,9 @@ ByteTables cut_into_groups(int64_t in_size, int64_t out_size, SpanOf span_of) {
 }
 
 Bounds inputs_of(const Reach& reach, Span outputs) {
-  const auto begin = static_cast<int32_t>(reach.begin(outputs.begin));
-  return {begin / 4 * 4, std::max(static_cast<int32_t>(reach.end(outputs.end - 1)), begin)};
+  const int64_t end = reach.end(outputs.end - 1);
+  return {static_cast<int32_t>(std::min(reach.begin(outputs.begin), end) / 4 * 4),
+          static_cast<int32_t>(end)};
 }
 
 /// The most inputs of any `length` outputs that start at a multiple of `length`.
@@ -100,7 +101,12 @@ ByteTables ByteTables::add(const Taps& taps, int64_t in_size, Tables& tables) {
   });
   ByteAxis& axis = made.axis;
   constexpr double kMostInTwoDigits = 127 * 257;
-  axis.digits = taps.largest_magnitude() <= kMostInTwoDigits ? 2 : 3;
+  const double largest = taps.largest_magnitude();
+  axis.digits = largest <= kMostInTwoDigits ? 2 : 3;
+  constexpr double kMostInThreeDigits = 127 * 65793;
+  constexpr int64_t kMostBytes = 16 << 20;
+  made.is_usable = largest <= kMostInThreeDigits && axis.groups * axis.group_bytes() <= kMostBytes;
+  if (!made.is_usable) return made;
 
   std::vector<Bounds> inputs(axis.groups);
   std::vector<std::byte> weights(axis.groups * axis.group_bytes());
@@ -146,6 +152,7 @@ ByteTables ByteTables::reserve(const SlidingFilter& formula, int64_t in_size, in
 }
 
 bool plan_byte_tiles(const ByteTables& columns, const ByteTables& rows, ByteCall& call) {
+  if (!columns.is_usable || !rows.is_usable) return false;
   call.columns = columns.axis;
   call.rows = rows.axis;
   constexpr int32_t kMostChannels = 32;

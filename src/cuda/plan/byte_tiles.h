@@ -16,6 +16,8 @@ struct ByteTables {
   ByteAxis axis;
   /// The most inputs that i + 1 neighbouring groups read.
   std::array<int32_t, kMostGroups> spans{};
+  /// False if there are no tables, because they or their weights would be too large.
+  bool is_usable = true;
 
   static ByteTables add(const Taps& taps, int64_t in_size, Tables& tables);
   static ByteTables identity(int64_t size, Tables& tables);

@@ -131,6 +131,7 @@ Kernel choose_fixed_point_kernel(KernelPlan& plan, const Roles& roles, const Tun
       (g.rows.is_identity || std::abs(g.columns.out_stride) <= std::abs(g.rows.out_stride));
   const Kernel wanted = tuning.kernel.value_or(suits_expand ? Kernel::kExpand : Kernel::kBytes);
   if (wanted != Kernel::kExpand && plan_bytes(plan, roles, tables)) return Kernel::kBytes;
+  tables = Tables(plan.arithmetic);
   return plan_expand(plan, roles, tables) ? Kernel::kExpand : Kernel::kDirect;
 }
 

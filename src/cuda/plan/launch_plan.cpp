@@ -7,8 +7,6 @@
 namespace tenscale::detail::cuda {
 namespace {
 
-constexpr int64_t kVectorBytes = 16;
-
 /// How one tensor's rows lie in memory.
 class RowLayout {
  public:
@@ -45,8 +43,9 @@ class RowLayout {
   bool has_dense_pixels_;
 };
 
-void plan_pick(Launch& launch, int64_t element_bytes, const RowLayout& in, const RowLayout& out) {
-  int64_t count = kVectorBytes / element_bytes;
+void plan_pick_lanes(Launch& launch, int64_t element_bytes, const RowLayout& in,
+                     const RowLayout& out) {
+  int64_t count = kChunkBytes / element_bytes;
   launch.access = out.has_vector_rows(count) ? Access::kPacked : Access::kInterleaved;
   while (count > 1 && !(in.has_vector_pixels(count) && out.has_vector_pixels(count))) count /= 2;
   Geometry& g = launch.call.geometry;
@@ -56,7 +55,7 @@ void plan_pick(Launch& launch, int64_t element_bytes, const RowLayout& in, const
   launch.unit_bytes = count * element_bytes;
   launch.call.strips.channels = g.channels;
   launch.call.strips.lanes =
-      ceil_div(int64_t{g.columns.out_size} * g.channels, kVectorBytes / launch.unit_bytes);
+      ceil_div(int64_t{g.columns.out_size} * g.channels, kChunkBytes / launch.unit_bytes);
 }
 
 Access expand_access(const KernelPlan& plan, const RowLayout& in, const RowLayout& out) {
@@ -77,7 +76,7 @@ Access contract_access(const KernelPlan& plan, const RowLayout& in, const RowLay
   return has_whole_pixels && in.has_vector_rows(count) ? Access::kPacked : Access::kInterleaved;
 }
 
-void plan_expand(Launch& launch, const KernelPlan& plan) {
+void plan_expand_lanes(Launch& launch, const KernelPlan& plan) {
   // The loads of packed narrow elements lie far apart if the columns shrink (video_vae backward).
   if (launch.access == Access::kPacked && elements_per_thread(plan.format, plan.band, true) > 4 &&
       plan.column_profile.growth() < 0.6) {
@@ -156,12 +155,12 @@ Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiproc
   Strips& strips = launch.call.strips;
   if (plan.kernel == Kernel::kPick) {
     const auto [in, out] = row_layouts(plan, tensors);
-    plan_pick(launch, size_of(plan.in_type), in, out);
+    plan_pick_lanes(launch, size_of(plan.in_type), in, out);
   } else {
     launch.access = widest_access(plan, tensors);
     strips.channels = plan.tile_channels;
     strips.lanes = plan.tile_lanes;
-    if (plan.kernel == Kernel::kExpand) plan_expand(launch, plan);
+    if (plan.kernel == Kernel::kExpand) plan_expand_lanes(launch, plan);
   }
   const int64_t threads_per_row = int64_t{strips.lanes.value()} * plan.tiles.per_row.value();
   strips.rows =

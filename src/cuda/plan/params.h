@@ -16,6 +16,8 @@ using std::uint32_t;
 
 constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = 0xFFFFFFFF;
+/// The most that one thread moves with one instruction.
+constexpr int kChunkBytes = 16;
 constexpr int kBlockThreads = 256;
 /// A block that ends in a comparison keeps this many rows of each thread in shared memory.
 constexpr int kCompareRows = 12;

@@ -104,9 +104,10 @@ PassOrder pass_order(const Roles& roles) {
       roles.depth->whole.width * roles.rows->whole.width * roles.columns->whole.width;
   if (least >= 1 || most <= 1 || terms > kMostStagedTerms) return marching;
 
-  constexpr double kClearGain = 1.3;
+  // Argmax and threshold are fast only with the columns first, so that order is left unwillingly.
+  const double clear_gain = marching == kColumnsFirst ? 2 : 1.3;
   PassOrder best = marching;
-  double lowest = cost_of(marching, roles) / kClearGain;
+  double lowest = cost_of(marching, roles) / clear_gain;
   PassOrder order = kColumnsLast;
   do {
     if (const double cost = cost_of(order, roles); cost < lowest) {

@@ -9,9 +9,6 @@
 
 namespace tenscale::detail::cuda {
 
-/// What one instruction copies.
-constexpr int kChunkBytes = 16;
-
 struct StagedDim {
   Divisor tiles;
   /// Of a tile of the result, and where the last one starts.
