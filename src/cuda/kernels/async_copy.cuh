@@ -9,15 +9,13 @@ __device__ __forceinline__ int past_chunk(const void* address) {
   return reinterpret_cast<uintptr_t>(address) % kChunkBytes;
 }
 
-/// Starts to copy the first `bytes` of an aligned chunk.
-__device__ __forceinline__ void fetch_chunk(std::byte* shared, const std::byte* global, int bytes) {
+/// Starts to copy an aligned chunk.
+__device__ __forceinline__ void fetch_chunk(std::byte* shared, const std::byte* global) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address_of(shared)),
-               "l"(global), "r"(bytes)
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address_of(shared)), "l"(global)
                : "memory");
 #else
-  if (bytes == kChunkBytes) return write(shared, read<uint4>(global));
-  for (int i = 0; i < bytes; ++i) shared[i] = global[i];
+  write(shared, read<uint4>(global));
 #endif
 }
 

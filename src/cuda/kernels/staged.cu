@@ -48,8 +48,7 @@ __device__ __forceinline__ void fetch_taps(const StagedCall& call, const StagedP
   const int bytes = past_chunk(taps) + pass.outputs * pass.tap_pitch * sizeof(Sum);
 #pragma unroll 1
   for (int at = threadIdx.x * kChunkBytes; at < bytes; at += kBlockThreads * kChunkBytes) {
-    fetch_chunk(shared + pass.taps_at + at, taps - past_chunk(taps) + at,
-                min(bytes - at, kChunkBytes));
+    fetch_chunk(shared + pass.taps_at + at, taps - past_chunk(taps) + at);
   }
 }
 
@@ -136,7 +135,7 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
   const StagedPass& last = call.passes[call.pass_count - 1];
   const std::byte* tables = call.tensors.tables;
   const TileCopy in(call.in, bytes_of(call.in), tables, place.from, shared + first.from_at, engine);
-  in.start_fetch();
+  in.start_fetch(call.tensors.from + call.in_end);
 #pragma unroll
   for (int i = 0; i < kMaxAxes; ++i) {
     if (i < call.pass_count) fetch_taps<Sum>(call, call.passes[i], place, shared);

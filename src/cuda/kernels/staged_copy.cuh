@@ -22,8 +22,14 @@ class TileCopy {
   /// The tile's first element.
   __device__ std::byte* shared() const { return shared_; }
 
-  /// A run's first chunk may start before it, but never before the allocation, which is aligned.
-  __device__ __forceinline__ void start_fetch() const {
+  /// Chunks reach past the ends of a run, but not past the tensor's `end`, nor before the start of
+  /// its allocation, which is aligned.
+  __device__ __forceinline__ void start_fetch(Byte* end) const {
+    const auto fetch = [&](std::byte* shared, Byte* chunk) {
+      if (chunk + kChunkBytes <= end) return fetch_chunk(shared, chunk);
+#pragma unroll 1
+      while (chunk < end) *shared++ = *chunk++;
+    };
     if (!copy_.is_chunked) {
       return for_each(copy_.length, [&](Byte* tensor, std::byte* shared, int i) {
         move_element(shared + i * element_bytes_, tensor + i * copy_.stride);
@@ -35,13 +41,13 @@ class TileCopy {
           const int past = past_chunk(tensor);
           const int rest = (past + bytes()) % kChunkBytes;
           engine_.fetch(shared - past, tensor - past, past + bytes() - rest);
-          if (rest > 0) fetch_chunk(shared + bytes() - rest, tensor + bytes() - rest, rest);
+          if (rest > 0) fetch(shared + bytes() - rest, tensor + bytes() - rest);
         });
       }
     }
     for_each(copy_.touched_chunks, [&](Byte* tensor, std::byte* shared, int chunk) {
       const int at = chunk * kChunkBytes - past_chunk(tensor);
-      if (at < bytes()) fetch_chunk(shared + at, tensor + at, min(bytes() - at, kChunkBytes));
+      if (at < bytes()) fetch(shared + at, tensor + at);
     });
   }
 

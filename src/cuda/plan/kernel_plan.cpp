@@ -159,7 +159,8 @@ double marching_floors(const KernelPlan& plan) {
   const double of_band = plan.band == 2 ? 1 : plan.band == 4 ? 1.7 : 2.6;
   if (access == Access::kWide) return contracts ? 1.55 * of_band : 1.1;
   if (access == Access::kPacked) return (contracts || is_narrow ? 1.42 : 1.15) * of_band;
-  return (contracts ? 2.1 : 1.35) * (is_narrow ? 1.9 : 1) * of_band;
+  const double of_depth = contracts || plan.geometry.depth.is_identity ? 1 : 1.5;
+  return (contracts ? 2.1 : 1.35) * (is_narrow ? 1.9 : 1) * of_band * of_depth;
 }
 
 /// Replaces the plan's kernel and its tables, if that is the faster way.

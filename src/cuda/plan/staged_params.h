@@ -85,6 +85,8 @@ struct StagedCall {
   /// What lies outside the dimensions of a tile.
   Slabs slabs;
   StagedDim dims[kBlockRank];
+  /// In bytes, past the input element that lies last in memory.
+  int64_t in_end = 0;
   StagedCopy in;
   StagedCopy out;
   StagedPass passes[kMaxAxes];

@@ -35,6 +35,17 @@ double pass_cost(const Extents& size, int dim, int64_t width, int64_t sum_bytes)
   return kCostOfPass + turns * (all + slowest);
 }
 
+int64_t last_input_offset(const BlockShape& shape) {
+  int64_t offset = 0;
+  const auto add = [&](int64_t size, int64_t stride) {
+    offset += (size - 1) * std::max<int64_t>(stride, 0);
+  };
+  const Walk& slabs = shape.slabs.in;
+  for (int dim = 0; dim < slabs.rank; ++dim) add(slabs.size[dim], slabs.stride[dim]);
+  for (int dim = 0; dim < kBlockRank; ++dim) add(shape.in_size[dim], shape.in_stride[dim]);
+  return offset;
+}
+
 StagedCopy plan_copy(const TensorBlock& block, const Extents& stride, Tables& tables) {
   Extents counts{};
   for (int dim = 0; dim < kBlockRank; ++dim) counts[dim] = block.size[dim] / block.run[dim];
@@ -165,7 +176,7 @@ StagedDim StagedPlanner::plan_dim(int dim, Tables& tables) const {
 TableOffset StagedPlanner::add_taps(const Pass& pass, Tables& tables) const {
   const auto add_as = [&]<class Sum>(Sum /*sum*/) {
     const Taps& taps = pass.axis->taps;
-    std::vector<Sum> slots(taps.rows() * pass.tap_pitch());
+    std::vector<Sum> slots(round_up(taps.rows() * pass.tap_pitch(), kChunkBytes / sizeof(Sum)));
     for (int64_t row = 0; row < taps.rows(); ++row) {
       const auto first = static_cast<int32_t>(pass.first_input(row));
       std::memcpy(&slots[row * pass.tap_pitch()], &first, sizeof(first));
@@ -181,6 +192,7 @@ StagedCall StagedPlanner::plan(Tables& tables) const {
   const TensorBlock in = in_.block(inputs_);
   const TensorBlock out = out_.block(tile_);
   StagedCall call{.slabs = shape_.slabs,
+                  .in_end = last_input_offset(shape_) + in.element_bytes,
                   .in = plan_copy(in, shape_.in_stride, tables),
                   .out = plan_copy(out, shape_.out_stride, tables),
                   .pass_count = static_cast<int32_t>(passes_.size()),
