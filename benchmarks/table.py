@@ -74,6 +74,19 @@ def measure(work: Workload, device: str, libraries: list[peers.Library], compile
     return row
 
 
+def best_of(rounds: list[Row]) -> Row:
+    """Keep the shortest time of the copy and of each library."""
+    floor = min(row.floor_seconds for row in rounds)
+
+    def shortest(way: str) -> dict[str, float]:
+        return {
+            name: min(getattr(row, way)[name] * row.floor_seconds for row in rounds) / floor
+            for name in getattr(rounds[0], way)
+        }
+
+    return Row(rounds[0].name, floor, rounds[0].in_mean, shortest("forward"), shortest("backward"))
+
+
 def cells(times: dict[str, float]) -> list[str]:
     others = {name: time for name, time in times.items() if name != "tenscale"}
     if not others:
@@ -112,6 +125,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--compiled", action="store_true", help="also time torch.compile")
+    parser.add_argument(
+        "--rounds", type=int, default=1, help="more than one outlasts a noisy spell"
+    )
     parser.add_argument("--save", type=Path, help="a JSON file for benchmarks.chart")
     parser.add_argument("names", nargs="*", help="the workloads to time; by default all")
     given = parser.parse_args()
@@ -127,23 +143,22 @@ def main() -> None:
         "| Workload | Floor, us | Forward | Best peer | Backward | Best peer |\n"
         "|---|--:|--:|--:|--:|--:|"
     )
+    chosen = [
+        work for work in workloads.load(given.device) if work.name in given.names or not given.names
+    ]
+    measured: dict[str, list[Row]] = {work.name: [] for work in chosen}
     rows = []
-    for work in workloads.load(given.device):
-        if work.name in given.names or not given.names:
-            rows.append(row := measure(work, given.device, installed, given.compiled))
-            print(
-                "|",
-                " | ".join(
-                    [
-                        row.name,
-                        f"{row.floor_seconds * 1e6:.0f}",
-                        *cells(row.forward),
-                        *cells(row.backward),
-                    ]
-                ),
-                "|",
-                flush=True,
-            )
+    for work in chosen * given.rounds:
+        measured[work.name].append(measure(work, given.device, installed, given.compiled))
+        if len(measured[work.name]) == given.rounds:
+            rows.append(row := best_of(measured[work.name]))
+            line = [
+                row.name,
+                f"{row.floor_seconds * 1e6:.0f}",
+                *cells(row.forward),
+                *cells(row.backward),
+            ]
+            print("|", " | ".join(line), "|", flush=True)
     counted = [row for row in rows if row.in_mean]
     both = [means([getattr(row, way) for row in counted]) for way in ("forward", "backward")]
     print("|", " | ".join(["**mean**", "", *cells(both[0]), *cells(both[1])]), "|")
