@@ -40,6 +40,7 @@ struct Images {
 
 /// None unless all are uint8 images of one class that has the table, and on one device.
 std::optional<Images> exchanged_images(const nb::list& arrays) {
+  if (arrays.size() == 0) return std::nullopt;
   const nb::handle type = nb::handle(arrays[0]).type();
   const ExchangeApi* api = exchange_api_of(type);
   if (api == nullptr) return std::nullopt;
@@ -67,22 +68,27 @@ std::optional<Images> exchanged_images(const nb::list& arrays) {
 }
 
 void make_options(PreprocessOptions* self, Dims size, std::string_view method, Dims crop,
-                  const std::vector<std::array<std::int64_t, 4>>& boxes, double rescale,
-                  std::vector<double> mean, std::vector<double> spread) {
-  std::vector<Rectangle> rectangles;
-  rectangles.reserve(boxes.size());
-  for (const auto& [top, left, height, width] : boxes) {
-    rectangles.push_back({top, left, height, width});
-  }
-  new (self)
-      PreprocessOptions{std::move(size), method,          std::move(crop),  std::move(rectangles),
-                        rescale,         std::move(mean), std::move(spread)};
+                  double rescale, std::vector<double> mean, std::vector<double> spread) {
+  new (self) PreprocessOptions{std::move(size), method,          std::move(crop),  {},
+                               rescale,         std::move(mean), std::move(spread)};
+}
+
+/// Fails unless each box is a sequence of four plain integers.
+bool set_boxes(PreprocessOptions& options, nb::handle given) {
+  std::vector<std::array<std::int64_t, 4>> boxes;
+  if (!nb::try_cast(given, boxes, /*convert=*/false)) return false;
+  options.boxes.clear();
+  for (const auto& [top, left, height, width] : boxes)
+    options.boxes.push_back({top, left, height, width});
+  return true;
 }
 
 }  // namespace
 
 void bind_preprocess(nb::module_& module) {
-  nb::class_<PreprocessOptions>(module, "PreprocessOptions").def("__init__", make_options);
+  nb::class_<PreprocessOptions>(module, "PreprocessOptions")
+      .def("__init__", make_options)
+      .def("set_boxes", set_boxes);
   nb::class_<Images>(module, "Images")
       .def(nb::init<>())
       .def_static("exchanged", exchanged_images)

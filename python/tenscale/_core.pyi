@@ -131,12 +131,12 @@ class PreprocessOptions:
         size: Sequence[int],
         method: str,
         crop: Sequence[int],
-        boxes: Sequence[Sequence[int]],
         rescale: float,
         mean: Sequence[float],
         std: Sequence[float],
         /,
     ) -> None: ...
+    def set_boxes(self, boxes: object, /) -> bool: ...
 
 class Images:
     @staticmethod

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -82,15 +81,11 @@ def _moved(images: list[Array], device: Any) -> list[Array]:
     ]
 
 
-def _rectangles(boxes: Any) -> Sequence[Sequence[int]]:
-    rectangles = [] if boxes is None else list(plain(boxes))
-    are_lists = set(map(type, rectangles)) <= {tuple, list}
-    numbers = list(chain.from_iterable(rectangles)) if are_lists else []
-    if set(map(type, numbers)) != {int} or sum(map(abs, numbers)) >= 2**63:
-        rectangles = [integers("boxes", box) for box in rectangles]
-    if set(map(len, rectangles)) - {4}:
+def _set_boxes(options: _core.PreprocessOptions, boxes: Any) -> None:
+    if type(boxes) is list and options.set_boxes(boxes):
+        return
+    if not options.set_boxes([integers("boxes", box) for box in plain(boxes)]):
         raise ValueError("boxes must hold one (top, left, height, width) for each image")
-    return rectangles
 
 
 def preprocess(
@@ -129,19 +124,21 @@ def preprocess(
         raise ValueError(f"layout is {layout!r}; it must be 'NCHW' or 'NHWC'")
     if device is not None and not str(device).startswith(("cpu", "cuda")):
         raise ValueError(f"device is {device!r}; it must be 'cpu', 'cuda' or 'cuda:N'")
-    arrays = _listed_images(images)
-    if device is not None:
-        arrays = _moved(arrays, device)
-    described = _described(arrays)
+    arrays = list(images) if type(images) is list and device is None else []
+    if (described := _core.Images.exchanged(arrays)) is None:
+        arrays = _listed_images(images)
+        arrays = arrays if device is None else _moved(arrays, device)
+        described = _described(arrays)
     options = _core.PreprocessOptions(
         integers("size", size),
         text("method", method),
         [] if crop is None else integers("crop", crop) * (1 if is_list(plain(crop)) else 2),
-        _rectangles(boxes),
         real("rescale", rescale),
         [] if mean is None else reals("mean", mean),
         [] if std is None else reals("std", std),
     )
+    if boxes is not None:
+        _set_boxes(options, boxes)
     channels_first = layout == "NCHW"
     library = library_of("image 0", arrays[0]) if out is None else library_of("out", out)
     if out is None:

@@ -38,13 +38,12 @@ AxisCache::Found AxisCache::find(const std::vector<const ImageAxis*>& axes,
   }
 
   const std::vector<std::byte> bytes = std::move(missing).take();
-  if (used_ + std::ssize(bytes) > capacity_) {
+  if (!memory_ || used_ + bytes.size() > memory_->size()) {
     const bool was_empty = used_ == 0;
     *this = {};
     if (!was_empty) return find(axes, method, device);
     const int64_t capacity = std::max(kUsualCapacity, std::ssize(bytes));
     memory_ = std::make_shared<DeviceTables>(capacity, device);
-    capacity_ = capacity;
   }
   if (!bytes.empty()) memory_->upload(used_, bytes);
   used_ = round_up(used_ + std::ssize(bytes), Tables::kAlignment);

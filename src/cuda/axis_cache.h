@@ -31,7 +31,6 @@ class AxisCache {
 
   std::shared_ptr<DeviceTables> memory_;
   int64_t used_ = 0;
-  int64_t capacity_ = 0;
   std::map<std::string, std::map<Key, ByteTables>> entries_;
 };
 

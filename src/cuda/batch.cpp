@@ -41,6 +41,29 @@ AxisCache::Found cached_axes(const BatchProblem& problem) {
   return Locked<std::map<int, AxisCache>>()->operator[](device).find(axes, problem.method, device);
 }
 
+/// Allocating takes a twentieth of a batch's time, so the next batch's block is allocated while
+/// this one's kernels run.
+class NextBlock {
+ public:
+  static std::unique_ptr<DeviceTables> take(std::size_t bytes, int device) {
+    std::unique_ptr<DeviceTables> block = exchange(nullptr, device);
+    if (block && block->size() >= bytes) return block;
+    return std::make_unique<DeviceTables>(bytes, device);
+  }
+
+  static void expect(std::size_t bytes, int device) {
+    constexpr std::size_t kMostBytes = 32 << 20;
+    const std::size_t ample = bytes + bytes / 4;
+    if (ample <= kMostBytes) exchange(std::make_unique<DeviceTables>(ample, device), device);
+  }
+
+ private:
+  static std::unique_ptr<DeviceTables> exchange(std::unique_ptr<DeviceTables> block, int device) {
+    const Locked<std::map<int, std::unique_ptr<DeviceTables>>> blocks;
+    return std::exchange(blocks->operator[](device), std::move(block));
+  }
+};
+
 /// Collects the images' calls. They share one block of device memory: first the tables that a
 /// kernel makes, and then all that is uploaded.
 class BatchPlan {
@@ -67,10 +90,11 @@ class BatchPlan {
                               std::span(direct_).size_bytes() + 3 * Tables::kAlignment;
     upload_.reserve(upload_.size() + calls);
     // The calls hold addresses within the block, so it is allocated first.
-    DeviceTables memory(made_bytes_ + upload_.size() + calls, layout.device.index);
-    const std::byte* uploaded = memory.data() + made_bytes_;
+    const std::size_t bytes = made_bytes_ + upload_.size() + calls;
+    const std::unique_ptr<DeviceTables> memory = NextBlock::take(bytes, layout.device.index);
+    const std::byte* uploaded = memory->data() + made_bytes_;
     for (ByteCall& call : tiled_) {
-      if (call.tensors.tables == nullptr) call.tensors.tables = memory.data();
+      if (call.tensors.tables == nullptr) call.tensors.tables = memory->data();
     }
     for (std::size_t i = 0; i < direct_.size(); ++i) {
       direct_[i].call.tensors.tables = uploaded + direct_tables_[i];
@@ -78,15 +102,16 @@ class BatchPlan {
     const auto place = [&]<class T>(const std::vector<T>& list) {
       return Uploaded<T>{list, reinterpret_cast<const T*>(uploaded + upload_.add(list))};
     };
-    const BatchCall call{place(formulas_), memory.data(), place(tiled_), place(direct_),
+    const BatchCall call{place(formulas_), memory->data(), place(tiled_), place(direct_),
                          Lookup{uploaded + lookup, static_cast<int32_t>(size_of(layout.dtype))}};
-    memory.upload(made_bytes_, std::move(upload_).take());
+    memory->upload(made_bytes_, std::move(upload_).take());
 
     launch_batch(call, stream);
     const cudaError_t status = cudaGetLastError();
-    memory.note_use(stream);
+    memory->note_use(stream);
     if (cached_.memory) cached_.memory->note_use(stream);
     check(status, "launching a batch");
+    NextBlock::expect(bytes, layout.device.index);
   }
 
  private:

@@ -6,7 +6,7 @@
 namespace tenscale::detail::cuda {
 
 DeviceTables::DeviceTables(std::size_t bytes, int device)
-    : device_(device), resources_(DeviceResources::of(device)) {
+    : bytes_(bytes), device_(device), resources_(DeviceResources::of(device)) {
   const RelaxedCapture relaxed;
   check(cudaMallocFromPoolAsync(&data_, bytes, resources_.pool, resources_.upload_stream),
         "allocating taps");
@@ -31,7 +31,9 @@ DeviceTables::~DeviceTables() {
       check(cudaStreamWaitEvent(resources_.free_stream, use.last), "freeing taps");
       cudaEventDestroy(use.last);
     }
-    if (!is_captured_) check(cudaFreeAsync(data_, resources_.free_stream), "freeing taps");
+    // Memory that no kernel used may still be waiting for its allocation.
+    cudaStream_t stream = uses_.empty() ? resources_.upload_stream : resources_.free_stream;
+    if (!is_captured_) check(cudaFreeAsync(data_, stream), "freeing taps");
   } catch (const std::exception&) {
     // Otherwise the driver has shut down or this is a forked child, and the memory is gone.
     return;

@@ -26,6 +26,8 @@ class DeviceTables {
   [[nodiscard]] const std::byte* data() const { return static_cast<const std::byte*>(data_); }
   [[nodiscard]] std::byte* data() { return static_cast<std::byte*>(data_); }
 
+  [[nodiscard]] std::size_t size() const { return bytes_; }
+
   /// Fills a part that no kernel reads yet. The bytes have arrived when this returns.
   void upload(std::size_t offset, std::span<const std::byte> bytes);
 
@@ -41,6 +43,7 @@ class DeviceTables {
 
   void record_use(cudaStream_t stream) const;
 
+  std::size_t bytes_;
   int device_;
   DeviceResources resources_;
   void* data_ = nullptr;

@@ -14,7 +14,6 @@ class Resize final : public Operation {
   Resize(KernelPlan plan, int device)
       : device_(device),
         multiprocessors_(DeviceResources::of(device).multiprocessors),
-        table_bytes_(plan.tables.size()),
         tables_(std::exchange(plan.tables, {}), device),
         plan_(std::move(plan)) {}
 
@@ -30,7 +29,7 @@ class Resize final : public Operation {
     check(status, "launching a resize");
   }
 
-  [[nodiscard]] std::size_t bytes() const override { return table_bytes_; }
+  [[nodiscard]] std::size_t bytes() const override { return tables_.size(); }
 
  private:
   void queue(const Tensors& tensors, cudaStream_t stream) const {
@@ -64,7 +63,6 @@ class Resize final : public Operation {
 
   int device_;
   int multiprocessors_;
-  std::size_t table_bytes_;
   DeviceTables tables_;
   KernelPlan plan_;
 };

@@ -111,6 +111,8 @@ def test_launches_do_not_grow_with_the_images():
         ({"boxes": [(0, 0, 400, 9)] * 4}, ValueError, "box 1 is"),
         ({"boxes": [(0, 0, 9)] * 4}, ValueError, "top, left"),
         ({"boxes": [[0, 0, 2**70, 4]] * 4}, ValueError, "out of range"),
+        ({"boxes": [(0, 0, True, 4)] * 4}, TypeError, "needs integers"),
+        ({"boxes": [(0, 0, 4.0, 4)] * 4}, TypeError, "needs integers"),
         ({"out": [1]}, TypeError, "out is a list"),
         ({"mean": (1, 2)}, ValueError, "3 channels"),
         ({"std": 0}, ValueError, "not zero"),
