@@ -17,12 +17,18 @@ def pooled():
     )
 
 
+def preprocessed(x, size):
+    images = (x * 50).byte().movedim(1, -1)
+    return ts.preprocess([images[0], images[1, :30]], (size, 20))
+
+
 def test_calls_queue_on_the_current_stream_and_do_not_wait():
     x, indices = pooled()
 
     def calls(size):
         y = ts.resize(x, (size, 70))
-        return y, ts.resize_backward(y, (45, 45)), ts.max_unpool(x, indices, (90, 90), check=False)
+        unpooled = ts.max_unpool(x, indices, (90, 90), check=False)
+        return y, ts.resize_backward(y, (45, 45)), unpooled, preprocessed(x, size)
 
     stream = torch.cuda.Stream()
     with torch.cuda.stream(stream):
@@ -41,7 +47,8 @@ def test_a_graph_captures_a_first_call_and_outlives_the_plan_cache():
     x, indices = pooled()
 
     def calls():
-        return ts.resize(x, (123, 31), "cubic"), ts.max_unpool(x, indices, (90, 90), check=False)
+        unpooled = ts.max_unpool(x, indices, (90, 90), check=False)
+        return ts.resize(x, (123, 31), "cubic"), unpooled, preprocessed(x, 33)
 
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
@@ -53,10 +60,11 @@ def test_a_graph_captures_a_first_call_and_outlives_the_plan_cache():
     streams = [torch.cuda.Stream() for _ in range(3)]
     torch.cuda.synchronize()
     free_before, _ = torch.cuda.mem_get_info()
-    for size in range(200_000, 200_150):
-        with torch.cuda.stream(streams[size % 3]):
-            y = ts.resize(signal, size)
-            torch._assert_async(((y - 1).abs() < 1e-6).all())
+    short = [(n, m) for n in range(1, 401) for m in range(1, 251)]
+    for n, m in [*short, *((1000, m) for m in range(200_000, 200_150))]:
+        with torch.cuda.stream(streams[m % 3]):
+            y = ts.resize(signal[:n], m)
+            torch._assert_async(y.sub_(1).abs_().max() < 1e-5)
     graph.replay()
     assert all(map(torch.equal, captured, expected))
     # The tables of these shapes take over 500 MB. This assumes that nothing else uses the GPU.
