@@ -78,8 +78,9 @@ bool set_boxes(PreprocessOptions& options, nb::handle given) {
   std::vector<std::array<std::int64_t, 4>> boxes;
   if (!nb::try_cast(given, boxes, /*convert=*/false)) return false;
   options.boxes.clear();
-  for (const auto& [top, left, height, width] : boxes)
+  for (const auto& [top, left, height, width] : boxes) {
     options.boxes.push_back({top, left, height, width});
+  }
   return true;
 }
 

@@ -157,8 +157,9 @@ std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach&
     if (line.inputs < width * shape.channels + (permutes ? table.lanes_ : 0)) return std::nullopt;
     permutes ? line.cut_for_permuting(table.lanes_, table.pieces_)
              : line.cut_evenly(table.lanes_, table.pieces_);
-    if (std::ssize(table.pieces_) * (width + 1) * table.lanes_ * sum_bytes > kMostBytes)
+    if (std::ssize(table.pieces_) * (width + 1) * table.lanes_ * sum_bytes > kMostBytes) {
       return std::nullopt;
+    }
     const auto pieces = std::span(table.pieces_).subspan(table.first_pieces_.back());
     std::visit(
         [&](auto& slots) { line.add_slots(axis.taps, pieces, table.lanes_, permutes, slots); },
