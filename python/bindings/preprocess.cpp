@@ -40,7 +40,7 @@ struct Images {
 
 /// None unless all are uint8 images of one class that has the table, and on one device.
 std::optional<Images> exchanged_images(const nb::list& arrays) {
-  if (arrays.size() == 0) return std::nullopt;
+  if (nb::len(arrays) == 0) return std::nullopt;
   const nb::handle type = nb::handle(arrays[0]).type();
   const ExchangeApi* api = exchange_api_of(type);
   if (api == nullptr) return std::nullopt;

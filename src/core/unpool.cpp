@@ -45,8 +45,11 @@ int64_t count_along(const Layout& layout, const Dims& axes) {
 }
 
 Grouped grouped(const Layout& layout, const AxisRoles& roles) {
+  // An empty tensor may have a null address, to which nothing may be added.
+  const bool is_empty = element_count(layout.shape) == 0;
   const auto add = [&](Walk& walk, const Dims& axes) {
-    for (const int64_t axis : axes) walk.append(layout.shape[axis], layout.strides[axis]);
+    for (const int64_t axis : axes)
+      walk.append(layout.shape[axis], is_empty ? 0 : layout.strides[axis]);
   };
   Grouped result;
   add(result.group, roles.group);
