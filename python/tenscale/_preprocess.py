@@ -19,15 +19,13 @@ def _listed_images(images: Any) -> list[Array]:
         )
     if not is_list(images):
         raise TypeError(f"images is a {type(images).__name__}; it must be a list of images")
-    arrays = list(images)
     pillow_image = getattr(sys.modules.get("PIL.Image"), "Image", ())
-    if any(issubclass(kind, pillow_image) for kind in set(map(type, arrays))):
-        arrays = [
-            np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-            if isinstance(image, pillow_image)
-            else image
-            for image in arrays
-        ]
+    arrays = [
+        np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+        if isinstance(image, pillow_image)
+        else image
+        for image in images
+    ]
     if not arrays:
         raise ValueError("images is empty; it must hold at least one")
     return arrays
@@ -140,13 +138,14 @@ def preprocess(
     if boxes is not None:
         _set_boxes(options, boxes)
     channels_first = layout == "NCHW"
-    library = library_of("image 0", arrays[0]) if out is None else library_of("out", out)
     if out is None:
+        library = library_of("image 0", arrays[0])
         name = "uint8" if dtype is None else dtype_name(dtype)
         wanted = described.batch_layout(options, channels_first, name)
         out = library.empty(arrays[0], name, wanted.shape, wanted.strides)
         view = _core.View(library.address(out), wanted)
     else:
+        library = library_of("out", out)
         shape = described.batch_layout(options, channels_first, "uint8").shape
         _, view = Operand("out", out).result(shape, None, out)
     described.preprocess(view, options, channels_first, library.context(out))
