@@ -31,6 +31,8 @@ def is_list(value: object) -> bool:
 
 def listed(value: Any) -> list[Any]:
     """Return the entries of a number, an array, or a list of either."""
+    if type(value) in (int, float):
+        return [value]
     if type(value) in (tuple, list) and set(map(type, value)) <= {int, float}:
         return list(value)
     value = plain(value)
@@ -47,7 +49,10 @@ def integer(name: str, value: Any, bits: int = 64) -> int:
 
 
 def integers(name: str, value: Any) -> list[int]:
-    return [integer(name, entry) for entry in listed(value)]
+    entries = listed(value)
+    if set(map(type, entries)) == {int} and max(map(abs, entries)) < 1 << 63:
+        return entries
+    return [integer(name, entry) for entry in entries]
 
 
 def reals(name: str, value: Any) -> list[float]:
@@ -63,6 +68,8 @@ def reals(name: str, value: Any) -> list[float]:
 
 
 def real(name: str, value: Any) -> float:
+    if type(value) is float:
+        return value
     if is_list(plain(value)):
         raise TypeError(f"{name} is {value!r}; it must be one number")
     return reals(name, value)[0]

@@ -38,7 +38,7 @@ std::string device_text(Device device) {
 
 }  // namespace
 
-int64_t element_count(const Dims& shape) {
+int64_t element_count(std::span<const int64_t> shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
 }
 
@@ -151,6 +151,15 @@ void check_other_axes_match(std::string_view name, const Dims& shape, const Dims
   }
   if (masked == expected) return;
   refuse(name, " has shape ", shape, "; outside the axes ", axes, " it must match ", expected);
+}
+
+bool is_outside(int64_t a, int64_t b, std::initializer_list<const Layout*> layouts) {
+  for (const Layout* layout : layouts) {
+    const int64_t stride_a = layout->shape[a] > 1 ? std::abs(layout->strides[a]) : 0;
+    const int64_t stride_b = layout->shape[b] > 1 ? std::abs(layout->strides[b]) : 0;
+    if (stride_a != 0 && stride_b != 0 && stride_a != stride_b) return stride_a > stride_b;
+  }
+  return a < b;
 }
 
 Footprint::Footprint(std::string_view name, const Layout& layout)

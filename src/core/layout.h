@@ -1,6 +1,7 @@
 // Checks of tensors and axes, made once at the boundary.
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "base/integers.h"
@@ -8,7 +9,7 @@
 
 namespace tenscale::detail {
 
-int64_t element_count(const Dims& shape);
+int64_t element_count(std::span<const int64_t> shape);
 
 /// Refuses a rank above the limit, a negative length, and more bytes than can be addressed.
 void check_shape(std::string_view name, const Dims& shape);
@@ -33,6 +34,10 @@ Dims with_sizes(const Dims& shape, const Dims& axes, const Dims& size);
 /// Refuses shapes that differ anywhere but along `axes`.
 void check_other_axes_match(std::string_view name, const Dims& shape, const Dims& expected,
                             const Dims& axes);
+
+/// Whether axis `a` lies outside axis `b` in memory. The stride of an axis of length 1 is
+/// arbitrary, so the first layout that can tell decides, and else the order in the shape.
+bool is_outside(int64_t a, int64_t b, std::initializer_list<const Layout*> layouts);
 
 /// The bytes that a tensor can touch, to check the addresses that it is later given.
 class Footprint {

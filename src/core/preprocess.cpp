@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <optional>
 
 #include "base/message.h"
 #include "core/layout.h"
@@ -140,8 +140,7 @@ class ImagePlanner {
                        strides[index], axis.fixed_point,    axis.pass};
     };
     const int64_t offset = steps.box.top * strides[0] + steps.box.left * strides[1];
-    // As in `layout_like`, a broadcast axis keeps its place.
-    const int64_t outer = strides[0] == 0 || std::abs(strides[0]) >= std::abs(strides[1]) ? 0 : 1;
+    const int64_t outer = is_outside(0, 1, {&layout}) ? 0 : 1;
     return {static_cast<const std::byte*>(data) + offset,
             arithmetic,
             {take(outer), take(1 - outer)},
@@ -185,10 +184,14 @@ void preprocess(std::span<const ConstView> images, const View& batch,
   problem.images.reserve(images.size());
   for (std::size_t number = 0; number < images.size(); ++number) {
     const ConstView& image = images[number];
-    check_layout("an image", image.layout);
-    const bool is_dense = image.layout.strides.empty();
-    const Layout dense = is_dense ? checked_input("an image", image.layout) : Layout{};
-    const Layout& layout = is_dense ? dense : image.layout;
+    // Copying a layout that has its strides would take longer than checking it.
+    std::optional<Layout> dense;
+    if (image.layout.strides.empty()) {
+      dense = checked_input("an image", image.layout);
+    } else {
+      check_layout("an image", image.layout);
+    }
+    const Layout& layout = dense ? *dense : image.layout;
     check_same_device("an image", layout, batch.layout);
     written.check_apart(batch.data, Footprint("an image", layout), image.data);
     problem.images.push_back(planner.plan(image.data, layout, steps_for(images, number, options)));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <numeric>
 #include <utility>
 
 #include "base/dtype.h"
@@ -78,11 +77,11 @@ Dims scaled_sizes(const Dims& shape, const Dims& axes, const ResizeOptions& opti
 /// In the order of the shape.
 std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, const Dims& axes,
                                  const ResizeOptions& options, bool is_float64) {
-  AxisRequest shared{.is_float64 = is_float64,
-                     .all_unchanged = in_shape == out_shape,
-                     .axis_count = std::ssize(axes),
-                     .channels = std::accumulate(in_shape.begin() + std::ranges::max(axes) + 1,
-                                                 in_shape.end(), int64_t{1}, std::multiplies<>())};
+  AxisRequest shared{
+      .is_float64 = is_float64,
+      .all_unchanged = in_shape == out_shape,
+      .axis_count = std::ssize(axes),
+      .channels = element_count(std::span(in_shape).subspan(std::ranges::max(axes) + 1))};
   for (std::size_t i = 0; i < axes.size(); ++i) {
     shared.any_grows |=
         options.scale.empty() ? out_shape[axes[i]] > in_shape[axes[i]] : options.scale[i] > 1;
@@ -122,17 +121,6 @@ void check_not_empty(const Dims& shape, const Dims& axes) {
     if (shape[axis] > 0) continue;
     refuse("axis ", axis, " of shape ", shape, " is empty; a resized axis needs an entry");
   }
-}
-
-/// Whether axis `a` lies outside axis `b` in memory. The stride of an axis of length 1 is
-/// arbitrary, so the source is asked next, and then the order in the shape.
-bool is_outside(const ResizeTask& task, int64_t a, int64_t b) {
-  for (const Layout* layout : {&task.destination, &task.source}) {
-    const int64_t stride_a = layout->shape[a] > 1 ? std::abs(layout->strides[a]) : 0;
-    const int64_t stride_b = layout->shape[b] > 1 ? std::abs(layout->strides[b]) : 0;
-    if (stride_a != 0 && stride_b != 0 && stride_a != stride_b) return stride_a > stride_b;
-  }
-  return a < b;
 }
 
 void check_types(const ResizeTask& task, Direction direction) {
@@ -212,7 +200,7 @@ ResizeTask make_task(const Layout& source, const Layout& destination, const Resi
   // With axes of length 1 the comparison is no strict order, which std::sort would need.
   for (auto next = task.axes.begin(); next != task.axes.end(); ++next) {
     const auto is_inside = [&](const TaskAxis& other) {
-      return is_outside(task, next->index, other.index);
+      return is_outside(next->index, other.index, {&task.destination, &task.source});
     };
     std::rotate(std::find_if(task.axes.begin(), next, is_inside), next, next + 1);
   }

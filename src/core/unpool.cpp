@@ -48,8 +48,9 @@ Grouped grouped(const Layout& layout, const AxisRoles& roles) {
   // An empty tensor may have a null address, to which nothing may be added.
   const bool is_empty = element_count(layout.shape) == 0;
   const auto add = [&](Walk& walk, const Dims& axes) {
-    for (const int64_t axis : axes)
+    for (const int64_t axis : axes) {
       walk.append(layout.shape[axis], is_empty ? 0 : layout.strides[axis]);
+    }
   };
   Grouped result;
   add(result.group, roles.group);

@@ -183,10 +183,7 @@ BytePass BytePass::rounding(const AxisCall& axis, Rule rule, int bits) {
   if (rule.picks || is_identity(rule, axis.request.in_size, axis.request.out_size)) {
     return {axis.index, std::move(rule), {}};
   }
-  rule.fill = [bits, exact = std::move(rule.fill)](int64_t output, Row& row) {
-    exact(output, row);
-    row.quantize(bits);
-  };
+  rule.weight_bits = bits;
   return {axis.index, std::move(rule), FixedPoint::rounding(bits)};
 }
 

@@ -79,8 +79,7 @@ double peak_weight(const MethodSpec& method, const AxisRequest& axis, const Rule
   const bool folds = method.mode.kind == Kind::kCubic && !method.flag("antialias");
   for (int64_t output = 0; output < axis.out_size; ++output) {
     if (output == end_rows) output = std::max(output, axis.out_size - end_rows);
-    row.clear();
-    rule.fill(output, row);
+    rule.make_row(output, row);
     peak = std::max(peak, folds ? row.peak() : std::ranges::max(row.weights()));
   }
   return peak;

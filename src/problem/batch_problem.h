@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "problem/resize_problem.h"
+#include "taps/axis_map.h"
 
 namespace tenscale::detail {
 

@@ -9,7 +9,7 @@
 #include "base/dtype.h"
 #include "base/walk.h"
 #include "problem/final_step.h"
-#include "taps/axis_map.h"
+#include "taps/axis_profile.h"
 #include "taps/fixed_point.h"
 #include "taps/taps.h"
 #include "tenscale/runtime.h"

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/walk.h"
-#include "taps/axis_map.h"
+#include "taps/axis_profile.h"
 
 namespace tenscale::detail {
 

@@ -28,8 +28,7 @@ bool is_identity(const Rule& rule, int64_t in_size, int64_t out_size) {
   Row row(in_size);
   for (int64_t output = 0; output < out_size; ++output) {
     if (output == kEndRows) output = std::max(output, out_size - kEndRows);
-    row.clear();
-    rule.fill(output, row);
+    rule.make_row(output, row);
     if (output < row.reach().begin || output >= row.reach().end) return false;
     int64_t input = row.reach().begin;
     for (const double weight : row.weights()) {
@@ -72,8 +71,7 @@ Taps AxisMap::forward_taps(Span rows) const {
   taps.reserve(rows.size(), rows.size() * static_cast<int64_t>(width));
   Row row(forward_in_size_);
   for (int64_t output = rows.begin; output < rows.end; ++output) {
-    row.clear();
-    rule_.fill(output, row);
+    rule_.make_row(output, row);
     taps.append(row.reach().begin, row.weights());
   }
   return taps;
@@ -83,8 +81,7 @@ Span AxisMap::forward_rows_reading(Span inputs) const {
   if (inputs.size() == forward_in_size_ || rule_.step < 0) return {0, forward_out_size_};
   Row row(forward_in_size_);
   const auto reach = [&](int64_t output) {
-    row.clear();
-    rule_.fill(output, row);
+    rule_.make_row(output, row);
     return row.reach();
   };
   return {first_where(forward_out_size_, [&](int64_t i) { return reach(i).end > inputs.begin; }),

@@ -89,7 +89,7 @@ class Row {
 /// Rows are made on demand, so a window of a long axis costs only its own rows.
 struct Rule {
   /// Adds at least one tap for the given output. A row's reach moves steadily along the input.
-  std::function<void(int64_t output, Row& row)> fill;
+  std::function<void(int64_t output, Row& row)> fill{};
   /// About how many inputs one output reads.
   double width = 1;
   /// About how many inputs lie between neighbouring outputs; negative if they run backwards.
@@ -98,8 +98,21 @@ struct Rule {
   bool picks = false;
   /// What an output becomes if all its weights are zero, in a forward resize.
   std::optional<double> outside_value{};
-  /// Set if `fill` normalises this formula's weights, and at most quantizes them afterwards.
+  /// Takes the place of `fill`, which would have to allocate it. Its weights are normalised.
   std::optional<SlidingFilter> formula{};
+  /// If set, the weights are scaled by 2 to this power and rounded.
+  std::optional<int> weight_bits{};
+
+  void make_row(int64_t output, Row& row) const {
+    row.clear();
+    if (formula) {
+      row.add_all(formula->inputs(output), [&](int64_t j) { return formula->weight(output, j); });
+      row.normalize();
+    } else {
+      fill(output, row);
+    }
+    if (weight_bits) row.quantize(*weight_bits);
+  }
 };
 
 }  // namespace tenscale::detail

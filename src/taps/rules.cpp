@@ -59,11 +59,7 @@ Rule filter_rule(double step, Locator centre, Filter filter, Border border, doub
 }
 
 Rule sliding_rule(const SlidingFilter& formula) {
-  const auto fill = [formula](int64_t output, Row& row) {
-    row.add_all(formula.inputs(output), [&](int64_t j) { return formula.weight(output, j); });
-    row.normalize();
-  };
-  return {.fill = fill, .width = formula.width(), .step = formula.step(), .formula = formula};
+  return {.width = formula.width(), .step = formula.step(), .formula = formula};
 }
 
 Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border,

@@ -112,7 +112,7 @@ Tensor part_of(const Tensor& whole, const Dims& axes, const std::vector<Range>& 
   Bytes bits = whole.bits();
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const int64_t step =
-        element_count({shape.begin() + axes[i] + 1, shape.end()}) * size_of(whole.layout().dtype);
+        element_count(std::span(shape).subspan(axes[i] + 1)) * size_of(whole.layout().dtype);
     Bytes kept;
     for (auto line = bits.begin(); line != bits.end(); line += shape[axes[i]] * step) {
       kept.insert(kept.end(), line + ranges[i].begin * step, line + ranges[i].end * step);
