@@ -104,7 +104,7 @@ class BatchPlan {
     };
     const BatchCall call{place(formulas_), memory->data(), place(tiled_), place(direct_),
                          Lookup{uploaded + lookup, static_cast<int32_t>(size_of(layout.dtype))}};
-    memory->upload(made_bytes_, std::move(upload_).take());
+    memory->upload_for(stream, made_bytes_, std::move(upload_).take());
 
     launch_batch(call, stream);
     const cudaError_t status = cudaGetLastError();

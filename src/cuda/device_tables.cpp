@@ -5,20 +5,44 @@
 
 namespace tenscale::detail::cuda {
 
-DeviceTables::DeviceTables(std::size_t bytes, int device)
+namespace {
+
+bool is_being_captured(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "asking about a stream");
+  return status != cudaStreamCaptureStatusNone;
+}
+
+}  // namespace
+
+DeviceTables::DeviceTables(std::span<const std::byte> first_bytes, std::size_t bytes, int device)
     : bytes_(bytes), device_(device), resources_(DeviceResources::of(device)) {
   const RelaxedCapture relaxed;
   check(cudaMallocFromPoolAsync(&data_, bytes, resources_.pool, resources_.upload_stream),
         "allocating taps");
+  upload(0, first_bytes);
+}
+
+void DeviceTables::upload_for(cudaStream_t stream, std::size_t offset,
+                              std::span<const std::byte> bytes) {
+  // The driver takes this much along with the command, and so does not wait for the stream. A graph
+  // would keep the address, and not the bytes.
+  constexpr std::size_t kMostQueued = 64 << 10;
+  if (bytes.size() <= kMostQueued && !is_being_captured(stream)) return copy(offset, bytes, stream);
+  upload(offset, bytes);
+}
+
+void DeviceTables::copy(std::size_t offset, std::span<const std::byte> bytes, cudaStream_t stream) {
+  if (bytes.empty()) return;
+  check(
+      cudaMemcpyAsync(data() + offset, bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream),
+      "uploading taps");
 }
 
 void DeviceTables::upload(std::size_t offset, std::span<const std::byte> bytes) {
   const RelaxedCapture relaxed;
-  cudaStream_t stream = resources_.upload_stream;
-  check(cudaMemcpyAsync(static_cast<std::byte*>(data_) + offset, bytes.data(), bytes.size(),
-                        cudaMemcpyHostToDevice, stream),
-        "uploading taps");
-  check(cudaStreamSynchronize(stream), "uploading taps");
+  copy(offset, bytes, resources_.upload_stream);
+  check(cudaStreamSynchronize(resources_.upload_stream), "uploading taps");
 }
 
 DeviceTables::~DeviceTables() {
@@ -31,9 +55,7 @@ DeviceTables::~DeviceTables() {
       check(cudaStreamWaitEvent(resources_.free_stream, use.last), "freeing taps");
       cudaEventDestroy(use.last);
     }
-    // Memory that no kernel used may still be waiting for its allocation.
-    cudaStream_t stream = uses_.empty() ? resources_.upload_stream : resources_.free_stream;
-    if (!is_captured_) check(cudaFreeAsync(data_, stream), "freeing taps");
+    if (!is_captured_) check(cudaFreeAsync(data_, resources_.free_stream), "freeing taps");
   } catch (const std::exception&) {
     // Otherwise the driver has shut down or this is a forked child, and the memory is gone.
     return;
@@ -52,10 +74,9 @@ void DeviceTables::note_use(cudaStream_t stream) const {
 
 void DeviceTables::record_use(cudaStream_t stream) const {
   constexpr std::string_view kDoing = "recording the use of taps";
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream, &capture), kDoing);
+  const bool is_capturing = is_being_captured(stream);
   const std::lock_guard lock(mutex_);
-  is_captured_ = is_captured_ || capture != cudaStreamCaptureStatusNone;
+  is_captured_ = is_captured_ || is_capturing;
   if (is_captured_) return;
 
   unsigned long long id = 0;

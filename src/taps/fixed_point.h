@@ -40,7 +40,8 @@ struct FixedPoint {
     const int32_t value = (sum + bias) >> shift;
     const int32_t low = is_wide ? INT16_MIN : 0;
     const int32_t high = is_wide ? INT16_MAX : UINT8_MAX;
-    return value < low ? low : value > high ? high : value;
+    const int32_t raised = value < low ? low : value;
+    return raised > high ? high : raised;
   }
 };
 

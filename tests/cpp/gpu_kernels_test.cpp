@@ -48,8 +48,9 @@ TEST(GpuPlan, LargeProblemsThatMarchBadlyAreStaged) {
   const auto plan = [](const Dims& from, const Dims& to, DType type) {
     return plan_for(from, to, {.axes = {1, 2}}, type);
   };
-  EXPECT_EQ(plan({999, 63, 191}, {999, 125, 381}, DType::kBFloat16).kernel, Kernel::kStaged);
-  EXPECT_EQ(plan({3, 63, 191}, {3, 125, 381}, DType::kBFloat16).kernel, Kernel::kExpand);
+  EXPECT_EQ(plan({999, 125, 381}, {999, 63, 191}, DType::kBFloat16).kernel, Kernel::kStaged);
+  EXPECT_EQ(plan({3, 125, 381}, {3, 63, 191}, DType::kBFloat16).kernel, Kernel::kContract);
+  EXPECT_EQ(plan({99999, 7, 7}, {99999, 13, 13}, DType::kFloat32).kernel, Kernel::kStaged);
   EXPECT_EQ(plan({9, 63, 191, 64}, {9, 125, 381, 64}, DType::kFloat32).kernel, Kernel::kExpand);
 }
 
@@ -169,9 +170,10 @@ class GpuKernels : public testing::Test {
   void note(const cuda::KernelPlan& plan) {
     const std::lock_guard lock(mutex_);
     if (plan.kernel == Kernel::kExpand || plan.kernel == Kernel::kContract) {
-      instances_.emplace(plan.kernel, plan.format, plan.band, access_for(plan));
+      const bool has_depth = plan.kernel == Kernel::kExpand && !plan.geometry.depth.is_identity;
+      instances_.emplace(plan.kernel, plan.format, plan.band, access_for(plan), has_depth);
     } else if (plan.kernel == Kernel::kStaged || plan.kernel == Kernel::kBytes) {
-      instances_.emplace(plan.kernel, plan.format, 0, Access::kWide);
+      instances_.emplace(plan.kernel, plan.format, 0, Access::kWide, false);
     }
   }
 
@@ -183,16 +185,16 @@ class GpuKernels : public testing::Test {
   }
 
   std::mutex mutex_;
-  std::set<std::tuple<Kernel, cuda::Format, int, Access>> instances_;
+  std::set<std::tuple<Kernel, cuda::Format, int, Access, bool>> instances_;
 };
 
 TEST_F(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
   parallel_for(2500, true, {}, [&](int64_t begin, int64_t end) {
     for (int64_t seed = begin; seed < end && !HasFailure(); ++seed) check(static_cast<int>(seed));
   });
-  // The bytes kernel, staged with six formats, and for three bands: expand with six formats and
-  // contract with five, each with three kinds of access, and both with mixed types.
-  EXPECT_EQ(instances_run(), 1 + 6 + 3 * ((6 + 5) * 3 + 2));
+  // The bytes kernel, staged with six formats, and for three bands: expand (with a depth and
+  // without) in six formats and contract in five, with three kinds of access and with mixed types.
+  EXPECT_EQ(instances_run(), 1 + 6 + 3 * (2 * (6 * 3 + 1) + 5 * 3 + 1));
 }
 
 TEST_F(GpuKernels, CasesFewEnoughForTheSanitizersMatchToo) {

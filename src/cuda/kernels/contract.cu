@@ -20,22 +20,27 @@ __device__ Tile find_tile(const Call& call, uint32_t number) {
           int(channel_tile * call.strips.channels.value())};
 }
 
-/// A batch of finished rows in shared memory. Each holds the elements of all threads of the block.
+/// A batch of finished rows in shared memory. Each holds the elements of all threads of the block,
+/// and they take turns every 32 elements, so that their distance is the same for any block.
 template <class Elements, int kBand, Access kAccess>
 struct Batch {
   using Sum = typename Elements::Sum;
   static constexpr int kCount = elements_per_thread(Elements::kFormat, kBand, false);
   static constexpr int kRows = batch_rows(Elements::kFormat, kBand);
+  static constexpr int kRowBytes = 32 * sizeof(Sum);
   /// The elements that the column pass takes at once.
   static constexpr int kUnit = kAccess == Access::kWide ? 16 / sizeof(Sum) : 1;
   using Unit = Vector<Sum, kUnit>;
 
-  /// One spare unit in 32 elements spreads strided accesses over the banks.
-  __device__ static constexpr uint32_t place(uint32_t element) {
-    return element + element / 32 * kUnit;
+  /// In the first row. One spare unit in each turn spreads strided accesses over the banks.
+  TENSCALE_HOST_DEVICE static constexpr uint32_t offset(uint32_t element) {
+    return element * sizeof(Sum) + element / 32 * ((kRows - 1) * kRowBytes + sizeof(Unit));
   }
 
-  alignas(16) Sum rows[kRows][kBlockThreads * kCount / 32 * (32 + kUnit)];
+  __device__ static uint32_t address(uint32_t element) {
+    extern __shared__ __align__(kChunkBytes) std::byte shared[];
+    return address_of(shared) + offset(element);
+  }
 };
 
 /// A thread's march down the input, with a few elements of each row. Every input row is read once
@@ -47,34 +52,45 @@ class RowSums {
   using Shared = Batch<Elements, kBand, kAccess>;
   static constexpr int kCount = Shared::kCount;
 
-  __device__ RowSums(const Call& call, const Strip& strip, const Tile& tile, uint32_t lane,
-                     Shared& shared)
-      : call_(call), strip_(strip), elements_(call.tensors), lane_(lane), shared_(shared) {
+  __device__ RowSums(const Call& call, const Strip& strip, const Tile& tile, uint32_t lane)
+      : call_(call), strip_(strip), elements_(call.tensors) {
     const Geometry& g = call.geometry;
+    const RowStrides& strides = call.strips.in;
     const auto offset_of = [&](uint32_t element) -> int32_t {
       const auto [column, within] = call.strips.channels.divide(element);
       const int channel = tile.first_channel + within;
       // A lane beyond the tile reads the start of the row, and no output uses its sums.
       const bool is_inside = tile.inputs.begin + column < tile.inputs.end && channel < g.channels;
-      return is_inside ? (tile.inputs.begin + column) * g.columns.in_stride +
-                             channel * g.channel_in_stride
+      return is_inside ? (tile.inputs.begin + column) * strides.column + channel * strides.channel
                        : 0;
     };
 #pragma unroll
-    for (int j = 0; j < kLoadsPerRow; ++j) from_[j] = offset_of(owned(j));
-    prefetched_ = offset_of(lane * kCount);
+    for (int j = 0; j < kLoadsPerRow; ++j) {
+      const uint32_t element = owned_element<kAccess, kCount>(call, lane, j);
+      from_[j] = j == 0 ? offset_of(element) : opaque(offset_of(element) - from_[0]);
+      kept_at_[j] = opaque(Shared::address((threadIdx.x - lane) * kCount + element));
+    }
+    prefetched_ = opaque(offset_of(lane * kCount) - from_[0]);
     const Bounds reach = row_reach(call, strip.rows.begin);
     next_ = reach.begin;
-    open_ = reach.begin < reach.end ? first_open(next_) : strip.rows.begin;
     last_ = row_reach(call, strip.rows.end - 1).end;
+    row_ = stepped(stepped(strip.from, from_[0], strides.element_bytes), next_, g.rows.in_stride);
+    steps_ = stepped(call.tensors.tables + g.band.steps, next_, g.band.step_pitch);
+    open_ = reach.begin < reach.end ? next_ + read_only<Step>(steps_).first_open : strip.rows.begin;
   }
 
   /// Finishes the output rows `batch`, which go to shared memory.
   __device__ __forceinline__ void finish(Bounds batch) {
+    const Geometry& g = call_.geometry;
     const int end = row_reach(call_, batch.end - 1).end;
-    if (call_.geometry.depth.is_identity) {
-      while (next_ < end) add_rows(min(end - next_, kInFlight), batch);
+    if (g.depth.is_identity) {
+#pragma unroll 1
+      while (next_ < end) {
+        read_rows(row_, g.rows.in_stride, end - next_,
+                  [&](int /*i*/, const auto& row) { add_row(row, batch); });
+      }
     } else {
+#pragma unroll 1
       while (next_ < end) add_row_of_planes(batch);
     }
     close_until(batch.end, batch);
@@ -84,36 +100,34 @@ class RowSums {
   static constexpr int kLoadsPerRow = kAccess == Access::kInterleaved ? kCount : 1;
   static constexpr int kInFlight = kLoadsPerRow > 4 ? 2 : 4;
   using Row = Loaded<Elements, kCount, kAccess != Access::kInterleaved>;
-  /// Asking for rows this far ahead keeps memory busy during the column pass.
-  static constexpr int kPrefetched = 4;
+  using Step = ContractStep<Sum, kBand>;
 
-  __device__ uint32_t owned(int j) const { return owned_element<kAccess, kCount>(call_, lane_, j); }
-
-  __device__ int first_open(int input) const {
-    const Geometry& g = call_.geometry;
-    return g.rows.is_identity ? input : table_at<int32_t>(call_, g.band.first_open, input);
+  __device__ const std::byte* input(const std::byte* row, int j) const {
+    return j == 0 ? row : stepped(row, from_[j], call_.strips.in.element_bytes);
   }
 
   /// Starts the loads of up to kInFlight rows, and then hands the values of each to `use`.
   template <class Use>
-  __device__ __forceinline__ void read_rows(const std::byte* row, int64_t stride, int count,
+  __device__ __forceinline__ void read_rows(const std::byte* first, int32_t stride, int count,
                                             Use use) const {
-    const int64_t ahead =
-        next_ + 2 * kPrefetched <= last_ ? kPrefetched * call_.geometry.rows.in_stride : 0;
+    const Geometry& g = call_.geometry;
+    const int ahead = call_.strips.prefetched_rows;
+    const bool asks = next_ + ahead + (g.depth.is_identity ? kInFlight : 1) <= last_;
     Row loaded[kInFlight];
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
       // Loading the last row again costs less than a branch between the loads.
-      if (i > 0 && i < count) row += stride;
+      const std::byte* row = i == 0 ? first : stepped(first, min(i, count - 1), stride);
       if constexpr (kAccess == Access::kInterleaved) {
 #pragma unroll
-        for (int j = 0; j < kCount; ++j) {
-          loaded[i].registers.at[j] = elements_.load(offset_by(row, from_[j]));
-        }
+        for (int j = 0; j < kCount; ++j) loaded[i].registers.at[j] = elements_.load(input(row, j));
       } else {
-        loaded[i] = Row(elements_, row + from_[0]);
+        loaded[i] = Row(elements_, row);
       }
-      prefetch(row + prefetched_ + ahead);
+      if (kAccess == Access::kInterleaved) {
+        row = stepped(row, prefetched_, call_.strips.in.element_bytes);
+      }
+      if (asks) prefetch(stepped(row, ahead, g.rows.in_stride));
     }
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
@@ -125,81 +139,75 @@ class RowSums {
     }
   }
 
-  __device__ __forceinline__ void add_rows(int count, Bounds batch) {
-    const int64_t stride = call_.geometry.rows.in_stride;
-    read_rows(strip_.from + next_ * stride, stride, count,
-              [&](int /*i*/, const auto& row) { add_row(row, batch); });
-  }
-
   __device__ __forceinline__ void add_row_of_planes(Bounds batch) {
     const Axis& depth = call_.geometry.depth;
-    const std::byte* from = strip_.from + next_ * call_.geometry.rows.in_stride;
+    const Sum* weights = &table_at<Sum>(call_, depth.weights, strip_.depth.first_weight);
     Sum row[kCount] = {};
-    for (int d = 0; d < strip_.depth.count; d += kInFlight, from += kInFlight * depth.in_stride) {
-      read_rows(from, depth.in_stride, strip_.depth.count - d, [&](int i, const auto& values) {
-        add_weighted(depth, row, tap_weight<Sum>(call_, depth, strip_.depth, d + i), values);
-      });
+#pragma unroll 1
+    for (int d = 0; d < strip_.depth.count; d += kInFlight) {
+      read_rows(
+          stepped(row_, d, depth.in_stride), depth.in_stride, strip_.depth.count - d,
+          [&](int i, const auto& values) { add_weighted(depth, row, weights[d + i], values); });
     }
     add_row(row, batch);
   }
 
   __device__ __forceinline__ void add_row(const Sum (&row)[kCount], Bounds batch) {
     const Geometry& g = call_.geometry;
-    const auto weights = table_at<Vector<Sum, kBand>>(
-        call_, g.band.weights, g.rows.is_identity ? next_ & (kBand - 1) : next_);
-    close_until(first_open(next_++), batch);
+    const auto step = read_only<Step>(steps_);
+    close_until(next_ + step.first_open, batch);
 #pragma unroll
-    for (int k = 0; k < kBand; ++k) add_weighted(g.rows, sums_[k], weights.at[k], row);
+    for (int k = 0; k < kBand; ++k) add_weighted(g.rows, sums_[k], step.weights[k], row);
+    ++next_;
+    row_ += g.rows.in_stride;
+    steps_ += g.band.step_pitch;
   }
 
   __device__ __forceinline__ void close_until(int output, Bounds batch) {
 #pragma unroll 1
     for (; open_ < output; ++open_) {
-#pragma unroll
-      for (int k = 0; k < kBand; ++k) {
-        const bool is_next = (open_ & (kBand - 1)) == k;
-        // Rows before the strip are open too, but belong to its neighbour.
-        if (is_next && open_ >= batch.begin) keep(sums_[k], shared_.rows[open_ - batch.begin]);
-#pragma unroll
-        for (int j = 0; j < kCount; ++j) sums_[k][j] = is_next ? 0 : sums_[k][j];
-      }
+      // Rows before the strip are open too, but belong to its neighbour.
+      if (open_ >= batch.begin) keep((open_ - batch.begin) * Shared::kRowBytes);
+      shift_up(sums_);
     }
   }
 
-  __device__ __forceinline__ void keep(const Sum (&sums)[kCount], Sum* row) const {
+  __device__ __forceinline__ void keep(uint32_t row_offset) const {
 #pragma unroll
     for (int j = 0; j < kCount; j += Shared::kUnit) {
       typename Shared::Unit unit{};
 #pragma unroll
-      for (int u = 0; u < Shared::kUnit; ++u) unit.at[u] = sums[j + u];
-      const uint32_t place = kAccess == Access::kInterleaved
-                                 ? Shared::place((threadIdx.x - lane_) * kCount + owned(j))
-                                 : Shared::place(threadIdx.x * kCount) + j;
-      write(row + place, unit);
+      for (int u = 0; u < Shared::kUnit; ++u) unit.at[u] = sums_[0][j + u];
+      const uint32_t at =
+          kAccess == Access::kInterleaved ? kept_at_[j] : kept_at_[0] + j * sizeof(Sum);
+      write(at_address(at + row_offset), unit);
     }
   }
 
   const Call& call_;
   const Strip& strip_;
   Elements elements_;
-  uint32_t lane_;
-  Shared& shared_;
+  /// In elements: the first from the start of the row, and the others from the first.
   int32_t from_[kLoadsPerRow];
+  /// Where they go in the first row of the batch.
+  uint32_t kept_at_[kLoadsPerRow];
   /// Between them, the lanes touch the whole row.
   int32_t prefetched_;
-  /// The next input row, the first output row that is open, and the end of the strip's inputs.
+  /// The next input row: its number, this thread's first element of it, and its step.
   int next_;
-  int open_;
+  const std::byte* row_;
+  const std::byte* steps_;
+  /// The end of the strip's inputs.
   int last_;
-  /// Output row y is at y % kBand.
+  /// The output rows from `open_` on.
+  int open_;
   Sum sums_[kBand][kCount] = {};
 };
 
 /// The lanes of a strip take the tile's outputs in turn, each for all rows of the batch.
 template <class Elements, class Shared>
 __device__ __forceinline__ void filter_columns(const Call& call, const Strip& strip,
-                                               const Tile& tile, uint32_t lane, Bounds batch,
-                                               const Shared& shared) {
+                                               const Tile& tile, uint32_t lane, Bounds batch) {
   using Sum = typename Elements::Sum;
   constexpr int kUnit = Shared::kUnit;
   const Geometry& g = call.geometry;
@@ -213,21 +221,29 @@ __device__ __forceinline__ void filter_columns(const Call& call, const Strip& st
     const int column = tile.outputs.begin + within_tile;
     const int channel = tile.first_channel + within_channels;
     if (channel >= g.channels) continue;
-    const TapRow taps = tap_row(call, g.columns, column);
-    const Sum* weight = &table_at<Sum>(call, g.columns.weights, taps.first_weight);
+    const auto taps = table_at<TapRow>(call, g.columns.rows, column);
+    const auto* weights = &table_at<Sum>(call, g.columns.weights, taps.first_weight);
+    const uint32_t first =
+        strip_start + (taps.start - tile.inputs.begin) * channels + within_channels;
     Sum sums[Shared::kRows][kUnit] = {};
-    uint32_t input = strip_start + (taps.start - tile.inputs.begin) * channels + within_channels;
-#pragma unroll 2
-    for (int k = 0; k < taps.count; ++k, input += channels, weight += g.columns.pitch) {
-      const Sum value = __ldg(weight);
+#pragma unroll 1
+    for (int done = 0; done < taps.count;
+         done += kTapsAtOnce, weights += kTapsAtOnce * g.columns.pitch) {
+      const auto some = read_only<Vector<Sum, kTapsAtOnce>>(weights);
 #pragma unroll
-      for (int i = 0; i < Shared::kRows; ++i) {
-        add_weighted(g.columns, sums[i], value,
-                     read<typename Shared::Unit>(&shared.rows[i][Shared::place(input)]).at);
+      for (int k = 0; k < kTapsAtOnce; ++k) {
+        const uint32_t from = Shared::address(first + min(done + k, taps.count - 1) * channels);
+#pragma unroll
+        for (int i = 0; i < Shared::kRows; ++i) {
+          add_weighted(g.columns, sums[i], some.at[k],
+                       read_shared<typename Shared::Unit>(from + i * Shared::kRowBytes).at);
+        }
       }
     }
-    std::byte* to = strip.to + batch.begin * g.rows.out_stride +
-                    int32_t(column * g.columns.out_stride + channel * g.channel_out_stride);
+    const RowStrides& strides = call.strips.out;
+    std::byte* to =
+        stepped(stepped(strip.to, batch.begin - strip.rows.begin, g.rows.out_stride),
+                column * strides.column + channel * strides.channel, strides.element_bytes);
 #pragma unroll
     for (int i = 0; i < Shared::kRows; ++i, to += g.rows.out_stride) {
       if (batch.begin + i >= batch.end) break;
@@ -240,23 +256,29 @@ __device__ __forceinline__ void filter_columns(const Call& call, const Strip& st
   }
 }
 
+/// Limits the registers to what the open rows, the loads and the column pass's sums need.
+template <class Elements, int kBand, Access kAccess>
+constexpr int contract_blocks() {
+  constexpr int kCount = elements_per_thread(Elements::kFormat, kBand, false);
+  const int blocks = resident_blocks<typename Elements::Sum>(kBand, kCount);
+  const bool needs_more = kCount > 4 ? kBand > 2 : kAccess == Access::kWide;
+  return needs_more && blocks > 2 ? blocks - 1 : blocks;
+}
+
 /// A block takes one tile of a few strips, with `lanes` threads for each strip. They alternate
 /// between finishing a batch of rows and filtering its columns.
 template <class Elements, int kBand, Access kAccess>
-__global__ void __launch_bounds__(
-    kBlockThreads, resident_blocks(kBand, elements_per_thread(Elements::kFormat, kBand, false),
-                                   kAccess == Access::kInterleaved))
+__global__ void __launch_bounds__(kBlockThreads, contract_blocks<Elements, kBand, kAccess>())
     contract(const __grid_constant__ Call call) {
   using Shared = Batch<Elements, kBand, kAccess>;
-  __shared__ Shared shared;
   const auto [strip_group, tile_number] = call.tiles.per_row.divide(blockIdx.x);
   const auto [strip_in_block, lane] = call.strips.lanes.divide(threadIdx.x);
   const uint32_t number = strip_group * call.tiles.strips_per_block + strip_in_block;
   const bool has_strip = strip_in_block < call.tiles.strips_per_block && number < call.strips.count;
-  const Strip strip = find_strip(call, has_strip ? number : 0);
+  const Strip strip = find_strip<true>(call, has_strip ? number : 0);
   const Tile tile = find_tile(call, tile_number);
 
-  RowSums<Elements, kBand, kAccess> rows(call, strip, tile, lane, shared);
+  RowSums<Elements, kBand, kAccess> rows(call, strip, tile, lane);
   for (int done = 0; done < call.strips.rows; done += Shared::kRows) {
     const int first = strip.rows.begin + done;
     const Bounds batch{first, min(first + Shared::kRows, strip.rows.end)};
@@ -264,30 +286,30 @@ __global__ void __launch_bounds__(
     if (done > 0) __syncthreads();
     if (has_rows) rows.finish(batch);
     __syncthreads();
-    if (has_rows) filter_columns<Elements>(call, strip, tile, lane, batch, shared);
+    if (has_rows) filter_columns<Elements, Shared>(call, strip, tile, lane, batch);
   }
 }
 
-template <class Elements, int kBand>
-auto instance_for(Access access) {
-  if constexpr (Elements::kFormat != Format::kMixed) {
-    if (access == Access::kWide) return contract<Elements, kBand, Access::kWide>;
-    if (access == Access::kPacked) return contract<Elements, kBand, Access::kPacked>;
-  }
-  return contract<Elements, kBand, Access::kInterleaved>;
+template <class Elements, int kBand, Access kAccess>
+void launch_as(const Call& call, cudaStream_t stream) {
+  using Shared = Batch<Elements, kBand, kAccess>;
+  const Tiles& tiles = call.tiles;
+  const unsigned blocks =
+      ceil_div(call.strips.count, tiles.strips_per_block) * tiles.per_row.value();
+  const unsigned threads = round_up(tiles.strips_per_block * call.strips.lanes.value(), kWarp);
+  contract<Elements, kBand, kAccess>
+      <<<blocks, threads, Shared::offset(threads * Shared::kCount), stream>>>(call);
 }
 
 }  // namespace
 
 void launch_contract(const KernelPlan& plan, const Launch& launch, cudaStream_t stream) {
-  const Strips& strips = launch.call.strips;
-  const Tiles& tiles = launch.call.tiles;
-  const unsigned blocks = ceil_div(strips.count, tiles.strips_per_block) * tiles.per_row.value();
-  const unsigned threads = round_up(tiles.strips_per_block * strips.lanes.value(), 32);
   visit_instance(plan.format, plan.band, [&](auto elements, auto band) {
     using Elements = typename decltype(elements)::type;
     if constexpr (Elements::kFormat != Format::kFixedPoint) {
-      instance_for<Elements, band()>(launch.access)<<<blocks, threads, 0, stream>>>(launch.call);
+      visit_access<Elements>(launch.access, [&](auto access) {
+        launch_as<Elements, decltype(band)::value, access()>(launch.call, stream);
+      });
     }
   });
 }

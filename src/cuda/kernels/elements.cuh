@@ -24,11 +24,13 @@ __device__ __forceinline__ T read(const void* address) {
 
 /// One aligned structure of global memory, through the cache for what no kernel writes.
 template <class T>
-__device__ __forceinline__ T read_only(const T* address) {
-  Vector<uint4, sizeof(T) / sizeof(uint4)> words;
+__device__ __forceinline__ T read_only(const void* address) {
+  using Word = std::conditional_t<sizeof(T) == 4, uint32_t,
+                                  std::conditional_t<sizeof(T) == 8, uint2, uint4>>;
+  Vector<Word, sizeof(T) / sizeof(Word)> words;
 #pragma unroll
-  for (int i = 0; i < sizeof(T) / sizeof(uint4); ++i) {
-    words.at[i] = __ldg(reinterpret_cast<const uint4*>(address) + i);
+  for (int i = 0; i < sizeof(T) / sizeof(Word); ++i) {
+    words.at[i] = __ldg(static_cast<const Word*>(address) + i);
   }
   T value;
   memcpy(&value, &words, sizeof(T));
@@ -40,11 +42,15 @@ __device__ __forceinline__ void write(void* address, const T& value) {
   *static_cast<T*>(address) = value;
 }
 
-/// Left to itself, the compiler adds up the parts of `address` again for each offset.
+/// `address + count * stride` in one instruction. Written any other way, mad.wide included, it
+/// takes up to three, or keeps each product in two registers.
 template <class Byte>
-__device__ __forceinline__ Byte* offset_by(Byte* address, int32_t bytes) {
+__device__ __forceinline__ Byte* stepped(Byte* address, int32_t count, int32_t stride) {
   Byte* moved;
-  asm("mad.wide.s32 %0, %1, 1, %2;" : "=l"(moved) : "r"(bytes), "l"(address));
+  asm("{ .reg .b32 low, high; mov.b64 {low, high}, %3; mad.lo.cc.s32 low, %1, %2, low; "
+      "madc.hi.s32 high, %1, %2, high; mov.b64 %0, {low, high}; }"
+      : "=l"(moved)
+      : "r"(count), "r"(stride), "l"(address));
   __builtin_assume(__isGlobal(moved));
   return moved;
 }
@@ -56,6 +62,24 @@ __device__ __forceinline__ uint32_t address_of(const void* shared) {
 
 __device__ __forceinline__ std::byte* at_address(uint32_t address) {
   return static_cast<std::byte*>(__cvta_shared_to_generic(address));
+}
+
+/// The compiler cannot put this load behind a branch, where it would wait for those before it.
+template <class T>
+__device__ __forceinline__ T read_shared(uint32_t address) {
+  uint4 words;
+  if constexpr (sizeof(T) == 4) {
+    asm volatile("ld.shared.b32 %0, [%1];" : "=r"(words.x) : "r"(address));
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile("ld.shared.v2.b32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "r"(address));
+  } else {
+    asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "r"(address));
+  }
+  T value;
+  memcpy(&value, &words, sizeof(T));
+  return value;
 }
 
 /// Stops the compiler from working the value out again at each use.
@@ -208,7 +232,7 @@ struct Loaded {
   Loaded() = default;
   __device__ Loaded(const Elements& elements, const std::byte* address) {
     if constexpr (kIsVector) {
-      registers = read<decltype(registers)>(address);
+      registers = read_only<decltype(registers)>(address);
     } else {
       registers.at[0] = elements.load(address);
     }
@@ -248,6 +272,17 @@ void visit_instance(Format format, int band, Visitor visitor) {
     if (band == 4) return visitor(elements, std::integral_constant<int, 4>());
     return visitor(elements, std::integral_constant<int, 8>());
   });
+}
+
+/// Calls `visitor(integral_constant<Access, access>)`. Mixed types are always interleaved.
+template <class Elements, class Visitor>
+void visit_access(Access access, Visitor visitor) {
+  if constexpr (Elements::kFormat != Format::kMixed) {
+    if (access == Access::kWide) return visitor(std::integral_constant<Access, Access::kWide>());
+    if (access == Access::kPacked)
+      return visitor(std::integral_constant<Access, Access::kPacked>());
+  }
+  visitor(std::integral_constant<Access, Access::kInterleaved>());
 }
 
 }  // namespace tenscale::detail::cuda

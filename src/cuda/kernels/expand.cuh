@@ -5,57 +5,42 @@
 
 namespace tenscale::detail::cuda {
 
-/// Moves every row up one place, and zeroes the last.
-template <class Sum, int kRows, int kCount>
-__device__ __forceinline__ void shift_up(Sum (&rows)[kRows][kCount]) {
-#pragma unroll
-  for (int k = 0; k < kRows; ++k) {
-#pragma unroll
-    for (int j = 0; j < kCount; ++j) rows[k][j] = k + 1 < kRows ? rows[(k + 1) % kRows][j] : 0;
-  }
-}
-
-/// A thread owns a few elements of an output row and marches down its strip, whose inputs start at
-/// `plane`. It holds the last `kBand` input rows, already filtered along columns and depth, and so
-/// filters each only once. `emit(sums)` takes the output rows in turn.
-template <int kBand, class Filter, class Emit>
-__device__ __forceinline__ void march(const Call& call, const Strip& strip, const std::byte* plane,
-                                      const Filter& columns, Emit emit) {
+/// A thread holds the last `kBand` input rows, already filtered along columns and depth, and so
+/// filters each only once. Its inputs start at `plane`. `emit(sums)` takes the output rows in turn.
+template <int kBand, bool kHasDepth, class Filter, class Emit>
+__device__ __forceinline__ void expand_strip(const Call& call, const Strip& strip,
+                                             const std::byte* plane, const Filter& columns,
+                                             Emit emit) {
   using Sum = typename Filter::Sum;
   constexpr int kCount = Filter::kCount;
   const Geometry& g = call.geometry;
-  const int last_input = row_reach(call, strip.rows.end - 1).end - 1;
   Sum held[kBand][kCount] = {};
-  int next = 0;
-#pragma unroll 1
-  for (int y = strip.rows.begin; y < strip.rows.end; ++y) {
-    const Bounds reach = row_reach(call, y);
-    const auto weights =
-        table_at<Vector<Sum, kBand>>(call, g.band.weights, g.rows.is_identity ? 0 : y);
-#pragma unroll 1
-    for (next = max(next, reach.begin); next < reach.end; ++next) {
-      shift_up(held);
-      const std::byte* from = plane + next * g.rows.in_stride;
-      if (next < last_input) columns.prefetch_from(from + g.rows.in_stride);
-      if (g.depth.is_identity) {
-        columns.filter(from, held[kBand - 1]);
-        continue;
-      }
-#pragma unroll 1
-      for (int d = 0; d < strip.depth.count; ++d, from += g.depth.in_stride) {
-        Sum filtered[kCount];
-        columns.filter(from, filtered);
-        add_weighted(g.depth, held[kBand - 1], tap_weight<Sum>(call, g.depth, strip.depth, d),
-                     filtered);
-      }
-      finish_pass(g.depth, held[kBand - 1]);
+  // The low half of an address is enough to tell the last row, after which nothing is asked for.
+  const auto low_half = [](const std::byte* row) { return uint32_t(uintptr_t(row)); };
+  const uint32_t last = opaque(low_half(plane + (g.rows.in_size - 1) * g.rows.in_stride));
+  const auto take = [&](const std::byte* row) {
+    if (call.strips.prefetched_rows > 0 && low_half(row) != last) {
+      columns.prefetch_from(row + g.rows.in_stride);
     }
+    shift_up(held);
+    if (!kHasDepth) return columns.filter(row, held[kBand - 1]);
+    const Sum* weight = &table_at<Sum>(call, g.depth.weights, strip.depth.first_weight);
+#pragma unroll 1
+    for (int left = strip.depth.count; left > 0; --left, row += g.depth.in_stride) {
+      const Sum of_plane = *weight++;
+      Sum filtered[kCount];
+      columns.filter(row, filtered);
+      add_weighted(g.depth, held[kBand - 1], of_plane, filtered);
+    }
+    finish_pass(g.depth, held[kBand - 1]);
+  };
+  march<ExpandStep<Sum, kBand>>(call, strip, plane, take, [&](const auto& weights) {
     Sum sums[kCount] = {};
 #pragma unroll
-    for (int k = 0; k < kBand; ++k) add_weighted(g.rows, sums, weights.at[k], held[k]);
+    for (int k = 0; k < kBand; ++k) add_weighted(g.rows, sums, weights[k], held[k]);
     finish_pass(g.rows, sums);
     emit(sums);
-  }
+  });
 }
 
 }  // namespace tenscale::detail::cuda

@@ -39,15 +39,14 @@ struct ClassFilter {
 
   __device__ __forceinline__ void prefetch_from(const std::byte* row) const {
 #pragma unroll
-    for (int i = 0; i < kClasses; ++i) {
-      prefetch(columns.first_input(row + min(i, classes_left - 1) * class_stride));
-    }
+    for (int i = 0; i < kClasses; ++i)
+      columns.prefetch_from(row + min(i, classes_left - 1) * class_stride);
   }
 };
 
 /// A thread marches down its strip once for every few classes, and keeps the leaders in shared
 /// memory.
-template <class Elements, int kBand>
+template <class Elements, int kBand, bool kHasDepth>
 __global__ void __launch_bounds__(kCompareThreads, 4)
     expand_and_compare(const __grid_constant__ Call call) {
   using Columns = ColumnFilter<Elements, kBand, Access::kInterleaved>;
@@ -72,30 +71,34 @@ __global__ void __launch_bounds__(kCompareThreads, 4)
     const ClassFilter<Columns, kClasses> filter{columns, step.class_stride,
                                                 int(step.classes - first)};
     int row = 0;
-    march<kBand>(call, strip, strip.from + first * step.class_stride, filter,
-                 [&](const auto& sums) {
-                   Vector<float, kCount> held = best[row][threadIdx.x];
+    expand_strip<kBand, kHasDepth>(call, strip,
+                                   columns.first_input(strip.from + first * step.class_stride),
+                                   filter, [&](const auto& sums) {
+                                     Vector<float, kCount> held = best[row][threadIdx.x];
 #pragma unroll
-                   for (int j = 0; j < kCount; ++j) {
-                     int winner = -1;
+                                     for (int j = 0; j < kCount; ++j) {
+                                       int winner = -1;
 #pragma unroll
-                     for (int i = 0; i < kClasses; ++i) {
-                       const bool wins = beats(sums[i * kCount + j], held.at[j]);
-                       held.at[j] = wins ? sums[i * kCount + j] : held.at[j];
-                       winner = wins ? i : winner;
-                     }
-                     if (winner >= 0) winners[row][j][threadIdx.x] = first + winner;
-                   }
-                   best[row++][threadIdx.x] = held;
-                 });
+                                       for (int i = 0; i < kClasses; ++i) {
+                                         const bool wins = beats(sums[i * kCount + j], held.at[j]);
+                                         held.at[j] = wins ? sums[i * kCount + j] : held.at[j];
+                                         winner = wins ? i : winner;
+                                       }
+                                       if (winner >= 0)
+                                         winners[row][j][threadIdx.x] = first + winner;
+                                     }
+                                     best[row++][threadIdx.x] = held;
+                                   });
   }
 
-  for (int y = strip.rows.begin, row = 0; y < strip.rows.end; ++y, ++row) {
+  std::byte* to = columns.first_output(strip.to);
+  for (int row = 0; row < strip.rows.end - strip.rows.begin; ++row) {
 #pragma unroll
     for (int j = 0; j < kCount; ++j) {
-      store_comparison(call, columns.address(strip.to + y * call.geometry.rows.out_stride, j),
-                       best[row][threadIdx.x].at[j], winners[row][j][threadIdx.x]);
+      store_comparison(call, columns.output(to, j), best[row][threadIdx.x].at[j],
+                       winners[row][j][threadIdx.x]);
     }
+    to += call.geometry.rows.out_stride;
   }
 }
 
@@ -150,7 +153,10 @@ void launch_final_step(const KernelPlan& plan, const Launch& launch, cudaStream_
     return visit_instance(plan.format, plan.band, [&](auto elements, auto band) {
       using Elements = typename decltype(elements)::type;
       if constexpr (Elements::kFormat == Format::kFloat32 || Elements::kFormat == Format::kMixed) {
-        expand_and_compare<Elements, band()><<<blocks, kCompareThreads, 0, stream>>>(call);
+        const auto kernel = call.geometry.depth.is_identity
+                                ? expand_and_compare<Elements, band(), false>
+                                : expand_and_compare<Elements, band(), true>;
+        kernel<<<blocks, kCompareThreads, 0, stream>>>(call);
       }
     });
   }

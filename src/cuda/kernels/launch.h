@@ -56,7 +56,7 @@ struct IndexReport {
 
 /// Forward unpooling writes tiles of this many elements of a group.
 constexpr int64_t kUnpoolTile = 4096;
-constexpr int64_t kUnpoolScratchPerTile = 16;
+constexpr int64_t kUnpoolScratchPerTile = 2 * sizeof(int64_t) + sizeof(int32_t);
 
 struct UnpoolCall {
   UnpoolProblem problem;

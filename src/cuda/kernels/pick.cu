@@ -1,46 +1,36 @@
 // Nearest-neighbour resizes, as copies.
 #include "cuda/kernels/launch.h"
-#include "cuda/kernels/strip.cuh"
+#include "cuda/kernels/march.cuh"
 
 namespace tenscale::detail::cuda {
 namespace {
 
-/// A thread owns 16 bytes of an output row and marches down its strip. It loads them again only
-/// when the input row changes.
+/// A thread owns up to 16 bytes of an output row and marches down its strip. It loads them again
+/// only when the input row changes.
 template <class Unit, Access kAccess>
 __global__ void __launch_bounds__(kBlockThreads) pick(const __grid_constant__ Call call) {
-  constexpr int kCount = 16 / sizeof(Unit);
-  const Geometry& g = call.geometry;
+  constexpr int kCount = pick_units(sizeof(Unit), kAccess);
   const auto [number, lane] = call.strips.lanes.divide(blockIdx.x * kBlockThreads + threadIdx.x);
   if (number >= call.strips.count) return;
   const Strip strip = find_strip(call, number);
-  OutputElement owned[kCount];
+  const OwnedColumns<float, 1, kAccess, kCount> columns(call, lane);
+  Vector<Unit, kCount> units{};
+  const auto take = [&](const std::byte* row) {
 #pragma unroll
-  for (int j = 0; j < kCount; ++j) {
-    owned[j] = find_output(call, owned_element<kAccess, kCount>(call, lane, j));
-  }
-
-  Vector<Unit, kCount> units;
-  int loaded = -1;
-  std::byte* to = strip.to + strip.rows.begin * g.rows.out_stride;
-  for (int y = strip.rows.begin; y < strip.rows.end; ++y, to += g.rows.out_stride) {
-    if (const int input = tap_row(call, g.rows, y).start; input != loaded) {
-      const std::byte* from = strip.from + input * g.rows.in_stride;
-#pragma unroll
-      for (int j = 0; j < kCount; ++j) units.at[j] = read<Unit>(from + owned[j].from);
-      if (y + 2 < strip.rows.end) {
-        prefetch(strip.from + tap_row(call, g.rows, y + 2).start * g.rows.in_stride +
-                 owned[0].from);
-      }
-      loaded = input;
-    }
+    for (int j = 0; j < kCount; ++j)
+      units.at[j] = __ldg(reinterpret_cast<const Unit*>(columns.input(row, j)));
+  };
+  std::byte* to = columns.first_output(strip.to);
+  const auto emit = [&](const auto& /*weights*/) {
     if constexpr (kAccess == Access::kPacked) {
-      write(to + owned[0].to, units);
+      write(to, units);
     } else {
 #pragma unroll
-      for (int j = 0; j < kCount; ++j) write(to + owned[j].to, units.at[j]);
+      for (int j = 0; j < kCount; ++j) write(columns.output(to, j), units.at[j]);
     }
-  }
+    to += call.geometry.rows.out_stride;
+  };
+  march<ExpandStep<float, 2>>(call, strip, columns.first_input(strip.from), take, emit);
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ __device__ __forceinline__ void run_pass(const StagedCall& call, const StagedPas
     const auto [far, first_output] = pass.near_outputs.divide(rest);
     const int number = far * pass.near_groups.value() + near;
     const int outputs_left = number < pass.group_count ? pass.outputs - first_output : 0;
-    const LineGroup lines = read_only(groups + min(number, pass.group_count - 1));
+    const LineGroup lines = read_only<LineGroup>(groups + min(number, pass.group_count - 1));
     uint32_t starts[kLines];
     uint32_t results[kLines];
 #pragma unroll

@@ -109,7 +109,7 @@ class TileCopy {
     if (copy_.is_even && past_chunk(tensor_) == 0) return;
     const int places = kChunkBytes / element_bytes_;
     for (int item = threadIdx.x; item < copy_.run_count * places; item += kBlockThreads) {
-      const Run run = read_only(runs_ + item / places);
+      const Run run = read_only<Run>(runs_ + item / places);
       Byte* tensor = tensor_ + run.in_tensor;
       const std::byte* shared = shared_ + run.in_shared;
       const int head = head_of(tensor);
@@ -125,7 +125,7 @@ class TileCopy {
   __device__ __forceinline__ void for_each_run(Move move) const {
     for (int number = threadIdx.x % kWarp * (kBlockThreads / kWarp) + threadIdx.x / kWarp;
          number < copy_.run_count; number += kBlockThreads) {
-      const Run run = read_only(runs_ + number);
+      const Run run = read_only<Run>(runs_ + number);
       move(tensor_ + run.in_tensor, shared_ + run.in_shared);
     }
   }
@@ -135,7 +135,7 @@ class TileCopy {
 #pragma unroll 2
     for (int item = threadIdx.x; item < copy_.run_count * parts.value(); item += kBlockThreads) {
       const auto [number, part] = parts.divide(item);
-      const Run run = read_only(runs_ + number);
+      const Run run = read_only<Run>(runs_ + number);
       move(tensor_ + run.in_tensor, shared_ + run.in_shared, part);
     }
   }

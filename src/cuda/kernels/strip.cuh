@@ -18,7 +18,9 @@ __device__ __forceinline__ TapRow tap_row(const Call& call, const Axis& axis, in
 template <class Sum>
 __device__ __forceinline__ Sum tap_weight(const Call& call, const Axis& axis, const TapRow& row,
                                           int tap) {
-  return table_at<Sum>(call, axis.weights, row.first_weight + int64_t{tap} * axis.pitch);
+  const int within = tap % kTapsAtOnce;
+  return table_at<Sum>(call, axis.weights,
+                       row.first_weight + int64_t{tap - within} * axis.pitch + within);
 }
 
 __device__ __forceinline__ Bounds row_reach(const Call& call, int output) {
@@ -27,9 +29,9 @@ __device__ __forceinline__ Bounds row_reach(const Call& call, int output) {
 }
 
 /// Limits the registers, which the compiler would else spend on addresses at the cost of threads.
-TENSCALE_HOST_DEVICE constexpr int resident_blocks(int band, int count, bool has_address_each) {
-  if (count > 4 && has_address_each) return 2;
-  return band == 8 ? 2 : band * count <= 8 ? 4 : 3;
+template <class Sum>
+TENSCALE_HOST_DEVICE constexpr int resident_blocks(int band, int count) {
+  return band == 8 ? 2 : band * count * sizeof(Sum) <= 32 ? 4 : 3;
 }
 
 template <class Sum>
@@ -47,14 +49,30 @@ __device__ __forceinline__ void add_weighted(const Axis& axis, Sum (&sums)[kCoun
                                              const Sum (&values)[kCount]) {
   if constexpr (std::is_integral_v<Sum>) {
     if (axis.fixed_point.truncates_terms) {
+      // Only an edge row's weight has a second part.
+#pragma unroll 1
+      for (uint32_t rest = weight; rest != 0; rest /= FixedPoint::kSecondWeight) {
 #pragma unroll
-      for (int j = 0; j < kCount; ++j) sums[j] += axis.fixed_point.term(weight, values[j]);
+        for (int j = 0; j < kCount; ++j) {
+          sums[j] += axis.fixed_point.term(rest % FixedPoint::kSecondWeight, values[j]);
+        }
+      }
       return;
     }
   }
 #pragma unroll
   for (int j = 0; j < kCount; ++j) {
     if (std::is_integral_v<Sum> || weight != 0) sums[j] = multiply_add(weight, values[j], sums[j]);
+  }
+}
+
+/// Moves every row up one place, and zeroes the last.
+template <class Sum, int kRows, int kCount>
+__device__ __forceinline__ void shift_up(Sum (&rows)[kRows][kCount]) {
+#pragma unroll
+  for (int k = 0; k < kRows; ++k) {
+#pragma unroll
+    for (int j = 0; j < kCount; ++j) rows[k][j] = k + 1 < kRows ? rows[(k + 1) % kRows][j] : 0;
   }
 }
 
@@ -68,48 +86,42 @@ __device__ __forceinline__ void finish_pass(const Axis& axis, Sum (&sums)[kCount
 }
 
 struct Strip {
-  /// Row 0 of the first input plane that the strip reads, and row 0 of its output plane.
+  /// Row 0 of the first input plane that the strip reads, and its first output row.
   const std::byte* from;
   std::byte* to;
   TapRow depth;
   Bounds rows;
 };
 
+/// Neighbouring strips lie below one another, or else behind one another if `kIsDepthFirst`.
+template <bool kIsDepthFirst = false>
 __device__ __forceinline__ Strip find_strip(const Call& call, uint32_t number) {
   const Geometry& g = call.geometry;
-  const auto [plane, within_plane] = call.strips.per_plane.divide(number);
-  const auto [slab_in_launch, z] = call.strips.planes_per_slab.divide(plane);
-  const int64_t slab = call.strips.first_slab + slab_in_launch;
+  const Strips& strips = call.strips;
+  const auto [rest, near] =
+      (kIsDepthFirst ? strips.planes_per_slab : strips.per_plane).divide(number);
+  const auto [slab_in_launch, far] =
+      (kIsDepthFirst ? strips.per_plane : strips.planes_per_slab).divide(rest);
+  const int z = kIsDepthFirst ? near : far;
+  const int first_row = (kIsDepthFirst ? far : near) * strips.rows;
+  const int64_t slab = strips.first_slab + slab_in_launch;
   const TapRow depth = tap_row(call, g.depth, z);
-  const int first_row = within_plane * call.strips.rows;
-  return {call.tensors.from + g.slabs.in.offset(slab) + depth.start * g.depth.in_stride,
-          call.tensors.to + g.slabs.out.offset(slab) + z * g.depth.out_stride,
+  return {stepped(call.tensors.from + g.slabs.in.offset(slab), depth.start, g.depth.in_stride),
+          stepped(call.tensors.to + g.slabs.out.offset(slab) + z * g.depth.out_stride, first_row,
+                  g.rows.out_stride),
           depth,
-          {first_row, min(first_row + call.strips.rows, g.rows.out_size)}};
+          {first_row, min(first_row + strips.rows, g.rows.out_size)}};
 }
 
-/// The number in its row of element `j` of the `kCount` that a lane owns.
+/// The number in its row of element `j` of the `kCount` that a lane owns. A warp's lanes of one
+/// strip own one run of elements, since memory is slow to take a sector that is written in parts.
 template <Access kAccess, int kCount>
 __device__ __forceinline__ uint32_t owned_element(const Call& call, uint32_t lane, int j) {
-  return kAccess == Access::kInterleaved ? lane + j * call.strips.lanes.value() : lane * kCount + j;
-}
-
-/// One element of an output row. Past the row's end it repeats the last, which is then written
-/// twice with one value.
-struct OutputElement {
-  TapRow taps;
-  /// In bytes from the start of a row: of its first tap, and of itself.
-  int32_t from;
-  int32_t to;
-};
-
-__device__ __forceinline__ OutputElement find_output(const Call& call, uint32_t element) {
-  const Geometry& g = call.geometry;
-  const auto [column, channel] =
-      call.strips.channels.divide(min(element, uint32_t(g.columns.out_size * g.channels - 1)));
-  const TapRow taps = tap_row(call, g.columns, column);
-  return {taps, int32_t(taps.start * g.columns.in_stride + channel * g.channel_in_stride),
-          int32_t(column * g.columns.out_stride + channel * g.channel_out_stride)};
+  if (kAccess != Access::kInterleaved) return lane * kCount + j;
+  const uint32_t in_warp = threadIdx.x % kWarp;
+  const uint32_t first = lane - min(lane, in_warp);
+  const uint32_t end = min(lane + kWarp - in_warp, call.strips.lanes.value());
+  return first * kCount + lane - first + j * (end - first);
 }
 
 inline unsigned blocks_for_strips(const Strips& strips) {

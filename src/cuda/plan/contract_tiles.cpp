@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 namespace tenscale::detail::cuda {
@@ -12,6 +13,10 @@ struct Cut {
   int64_t columns = 0;
   std::vector<Bounds> inputs;
   int64_t widest = 1;
+  int64_t lanes = 1;
+  /// Of one block.
+  int64_t strips = 1;
+  double cost = HUGE_VAL;
 };
 
 /// Takes as many output columns a tile as `pixels` input columns allow; none if one is too many.
@@ -36,18 +41,13 @@ Cut cut_columns(const Reach& reach, int64_t outputs, int64_t pixels, int64_t ali
   return {};
 }
 
-}  // namespace
-
-bool plan_contract_tiles(KernelPlan& plan, const Taps& columns, int most_threads, Tables& tables) {
+/// Fewer channels make room for more columns, so that neighbouring tiles share fewer inputs, but
+/// break a row into shorter runs of memory.
+Cut cheapest_cut(const KernelPlan& plan, const Taps& columns, const Reach& reach, int threads) {
   const int64_t per_thread = elements_per_thread(plan.format, plan.band, false);
-  const int64_t capacity = most_threads * per_thread;
+  const int64_t capacity = threads * per_thread;
   const int64_t all_channels = plan.geometry.channels;
-  const Reach reach(columns);
-
-  // Fewer channels make room for more columns, so that neighbouring tiles share fewer inputs, but
-  // break a row into shorter runs of memory.
   Cut best;
-  double lowest = 0;
   for (int64_t channels = all_channels; channels > 0;
        channels = static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(channels - 1)))) {
     if (channels > capacity) continue;
@@ -55,23 +55,40 @@ bool plan_contract_tiles(KernelPlan& plan, const Taps& columns, int most_threads
                           per_thread / std::gcd(per_thread, channels));
     if (cut.columns == 0) continue;
     cut.channels = channels;
+    cut.lanes = ceil_div(cut.widest * channels, per_thread);
+    cut.strips = threads / cut.lanes;
     const int64_t pixel_bytes = channels * size_of(plan.in_type);
     const int64_t run_bytes = channels == all_channels ? cut.widest * pixel_bytes : pixel_bytes;
     constexpr double kBytesLostToARun = 16;
-    const double cost = static_cast<double>(std::ssize(cut.inputs) * cut.widest *
-                                            round_up(all_channels, channels)) *
-                        (1 + kBytesLostToARun / static_cast<double>(run_bytes));
-    if (best.columns == 0 || cost < lowest) std::tie(best, lowest) = std::pair(cut, cost);
+    const int64_t busy = cut.strips * cut.lanes;
+    cut.cost = static_cast<double>(std::ssize(cut.inputs) * cut.widest *
+                                   round_up(all_channels, channels)) *
+               (1 + kBytesLostToARun / static_cast<double>(run_bytes)) *
+               std::sqrt(static_cast<double>(round_up(busy, kWarp)) / static_cast<double>(busy));
+    if (cut.cost < best.cost) best = std::move(cut);
   }
+  return best;
+}
+
+}  // namespace
+
+bool plan_contract_tiles(KernelPlan& plan, const Taps& columns, int most_threads, Tables& tables) {
+  const Reach reach(columns);
+  const int64_t all_channels = plan.geometry.channels;
+  // More, smaller blocks overlap their two phases better.
+  constexpr double kGainOfSmallBlocks = 1.04;
+  Cut best = cheapest_cut(plan, columns, reach, most_threads);
+  Cut small = cheapest_cut(plan, columns, reach, std::max(most_threads / 2, kWarp));
+  if (small.cost < kGainOfSmallBlocks * best.cost) best = std::move(small);
   if (best.columns == 0) return false;
 
   plan.tile_channels = best.channels;
-  plan.tile_lanes = ceil_div(best.widest * best.channels, per_thread);
+  plan.tile_lanes = best.lanes;
   plan.tiles = {.columns = static_cast<int32_t>(best.columns),
                 .column_tiles = std::ssize(best.inputs),
                 .per_row = std::ssize(best.inputs) * ceil_div(all_channels, best.channels),
                 .inputs = tables.add(best.inputs),
-                .strips_per_block = static_cast<int32_t>(most_threads / plan.tile_lanes)};
+                .strips_per_block = static_cast<int32_t>(best.strips)};
   return true;
 }
 

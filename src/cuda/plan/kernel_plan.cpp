@@ -38,7 +38,8 @@ Format format_of(const ResizeProblem& problem) {
   }
 }
 
-/// The marching kernels use 32 bits for offsets within a row, and to number a slab's threads.
+/// The marching kernels use 32 bits for strides and offsets within a row, and to number a slab's
+/// threads.
 bool fits_32_bits(const KernelPlan& plan) {
   const Geometry& g = plan.geometry;
   const auto times = [](int64_t count, int64_t stride) {
@@ -53,8 +54,10 @@ bool fits_32_bits(const KernelPlan& plan) {
   constexpr int64_t kStripRows = 4;
   const double threads = widest * times(g.depth.out_size, ceil_div(g.rows.out_size, kStripRows));
   const double longest = std::max({g.rows.out_size, g.depth.out_size});
+  const double stride = std::max(
+      {times(1, g.rows.in_stride), times(1, g.rows.out_stride), times(1, g.depth.in_stride)});
   constexpr double kLimit = 0x1p31 - 0x1p20;
-  return std::max({in_row, out_row, threads, longest}) < kLimit;
+  return std::max({in_row, out_row, threads, longest, stride}) < kLimit;
 }
 
 /// Threads share each long sum, and as many of the other sums as there are threads left.
@@ -76,28 +79,36 @@ int band_for(int64_t width) {
   return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::max<int64_t>(width, 2))));
 }
 
+/// Two rows of an identity show the one step that all its rows take.
+const Taps& band_taps(const KernelPlan& plan, const Roles& roles) {
+  static const auto* identity = new Taps(Taps::identity(2));
+  return plan.geometry.rows.is_identity ? *identity : roles.rows->taps;
+}
+
 bool plan_expand(KernelPlan& plan, const Roles& roles, Tables& tables) {
-  const Taps& rows = roles.rows->taps;
+  const Taps& rows = band_taps(plan, roles);
+  const Taps& columns = roles.columns->taps;
   const Reach reach(rows);
   const int64_t width = expand_band_width(rows, reach);
-  if (width > kWidestBand) return false;
-  plan.band = band_for(std::max(width, std::min(roles.columns->taps.max_count(), kWidestBand)));
+  // One column with far more taps than the rest would make the padding of all others huge.
+  const bool is_uneven = columns.max_count() * columns.rows() >
+                         kWidestBand * (columns.total_count() + columns.rows()) + (1 << 20);
+  if (width > kWidestBand || is_uneven) return false;
+  plan.band = band_for(std::max(width, std::min(columns.max_count(), kWidestBand)));
   plan.geometry.band = tables.add_expand_band(rows, reach, plan.band);
+  const int padded = plan.arithmetic == Arithmetic::kCopy ? 1 : plan.band;
+  plan.geometry.padded_columns = tables.add_padded_taps(columns, roles.columns->in_size, padded);
   return true;
 }
 
 bool plan_contract(KernelPlan& plan, const Roles& roles, const Tuning& tuning, Tables& tables) {
-  const Taps& rows = roles.rows->taps;
+  const Taps& rows = band_taps(plan, roles);
   const Reach reach(rows);
   const int64_t width = contract_band_width(rows, reach);
   if (width > kWidestBand) return false;
   plan.band = band_for(width);
   if (!plan_contract_tiles(plan, roles.columns->taps, tuning.tile_threads, tables)) return false;
-  // The weights of an identity repeat after one turn of the band.
-  const Taps turn = Taps::identity(plan.band);
-  const bool is_identity = plan.geometry.rows.is_identity;
-  plan.geometry.band = tables.add_contract_band(is_identity ? turn : rows,
-                                                is_identity ? Reach(turn) : reach, plan.band);
+  plan.geometry.band = tables.add_contract_band(rows, reach, plan.band);
   return true;
 }
 
@@ -151,16 +162,26 @@ Kernel plan_marching(KernelPlan& plan, const ResizeProblem& problem, const Roles
              : Kernel::kDirect;
 }
 
-/// About how many floors expand or contract takes, going by benchmarks/sweep.py on an H100.
-double marching_floors(const KernelPlan& plan) {
+/// The staged kernel is the faster one if it estimates fewer floors than this. The figures are
+/// fitted to 500 random shapes on an H100.
+double floors_to_beat(const KernelPlan& plan, double bytes) {
+  const Geometry& g = plan.geometry;
+  constexpr double kAlmostAny = 12;
   const Access access = widest_access(plan, {});
-  const bool is_narrow = size_of(plan.in_type) < 4;
-  const bool contracts = plan.kernel == Kernel::kContract;
-  const double of_band = plan.band == 2 ? 1 : plan.band == 4 ? 1.7 : 2.6;
-  if (access == Access::kWide) return contracts ? 1.55 * of_band : 1.1;
-  if (access == Access::kPacked) return (contracts || is_narrow ? 1.42 : 1.15) * of_band;
-  const double of_depth = contracts || plan.geometry.depth.is_identity ? 1 : 1.5;
-  return (contracts ? 2.1 : 1.35) * (is_narrow ? 1.9 : 1) * of_band * of_depth;
+  if (plan.kernel == Kernel::kContract) {
+    // Its blocks run long, so the last of them weigh on a small problem.
+    const double of_size = 1 + 60e6 / bytes;
+    return of_size * (access != Access::kInterleaved ? 1 : size_of(plan.in_type) < 4 ? 2.25 : 1.5);
+  }
+  if (access == Access::kWide && g.padded_columns.fits_band) return 0;
+  if (plan.band == kWidestBand || !g.padded_columns.fits_band) return kAlmostAny;
+  if (plan.band > 2 && !g.depth.is_identity) return 3.8;
+  constexpr int64_t kShortRowBytes = 128;
+  const int64_t row_bytes = int64_t{g.columns.out_size} * g.channels * size_of(plan.out_type);
+  return access == Access::kInterleaved && row_bytes < kShortRowBytes &&
+                 plan.column_profile.growth() > 0.5
+             ? kAlmostAny
+             : 0;
 }
 
 /// Replaces the plan's kernel and its tables, if that is the faster way.
@@ -174,15 +195,11 @@ bool plan_staged(KernelPlan& plan, const ResizeProblem& problem, const Roles& ro
   if (plan.final_step.compares() || (!is_required && (tuning.kernel || bytes < kLeastBytes))) {
     return false;
   }
+  const double most_floors = is_required ? HUGE_VAL : floors_to_beat(plan, bytes);
+  if (most_floors == 0) return false;
   const StagedPlanner staged(problem, axes_in(plan.sums.order, problem, roles),
                              tuning.staged_bytes);
-  if (!staged.fits()) return false;
-  if (!is_required) {
-    // Far less than a floor means that most inputs have no weight, and expand skips them all.
-    const double floors = staged.cost() / bytes;
-    const bool is_sparse = plan.kernel == Kernel::kExpand && floors < 0.75;
-    if (is_sparse || floors > marching_floors(plan)) return false;
-  }
+  if (!staged.fits() || staged.cost() > most_floors * bytes) return false;
   tables = Tables(problem.arithmetic);
   plan.staged = staged.plan(tables);
   return true;
@@ -202,7 +219,7 @@ Kernel choose_kernel(KernelPlan& plan, const ResizeProblem& problem, const Roles
   plan.sums.order = tuning.order.value_or(pass_order(roles));
   if (tuning.kernel == Kernel::kDirect) return Kernel::kDirect;
   if (plan.arithmetic == Arithmetic::kCopy) {
-    return fits_32_bits(plan) ? Kernel::kPick : Kernel::kDirect;
+    return fits_32_bits(plan) && plan_expand(plan, roles, tables) ? Kernel::kPick : Kernel::kDirect;
   }
   if (plan.arithmetic == Arithmetic::kDouble && plan.format != Format::kFloat64) {
     return Kernel::kDirect;
@@ -229,13 +246,15 @@ KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
 
   Tables tables(problem.arithmetic);
   plan.kernel = choose_kernel(plan, problem, roles, tuning, tables);
+  Geometry& g = plan.geometry;
+  if (g.rows.is_identity) g.band.step_pitch = 0;
   if (plan.kernel != Kernel::kBytes && plan.kernel != Kernel::kStaged) {
-    tables.add_rows(roles.depth->taps, plan.geometry.depth);
-    tables.add_rows(roles.columns->taps, plan.geometry.columns);
+    tables.add_rows(roles.depth->taps, 1, g.depth);
   }
-  if (plan.kernel == Kernel::kPick || plan.kernel == Kernel::kDirect) {
-    tables.add_rows(roles.rows->taps, plan.geometry.rows);
+  if (plan.kernel == Kernel::kContract || plan.kernel == Kernel::kDirect) {
+    tables.add_rows(roles.columns->taps, kWarp, g.columns);
   }
+  if (plan.kernel == Kernel::kDirect) tables.add_rows(roles.rows->taps, kWarp, g.rows);
   plan.tables = std::move(tables).take();
   return plan;
 }

@@ -54,8 +54,8 @@ void plan_pick_lanes(Launch& launch, int64_t element_bytes, const RowLayout& in,
   g.channel_out_stride *= count;
   launch.unit_bytes = count * element_bytes;
   launch.call.strips.channels = g.channels;
-  launch.call.strips.lanes =
-      ceil_div(int64_t{g.columns.out_size} * g.channels, kChunkBytes / launch.unit_bytes);
+  launch.call.strips.lanes = ceil_div(int64_t{g.columns.out_size} * g.channels,
+                                      pick_units(launch.unit_bytes, launch.access));
 }
 
 Access expand_access(const KernelPlan& plan, const RowLayout& in, const RowLayout& out) {
@@ -88,37 +88,48 @@ void plan_expand_lanes(Launch& launch, const KernelPlan& plan) {
                                       expand_elements(plan.format, plan.band, launch.access));
 }
 
+void set_row_strides(Launch& launch, const KernelPlan& plan) {
+  const auto in_elements = [&](DType type, int64_t column, int64_t channel) {
+    const int64_t bytes = plan.kernel == Kernel::kPick ? launch.unit_bytes : size_of(type);
+    return RowStrides{static_cast<int32_t>(bytes), static_cast<int32_t>(column / bytes),
+                      static_cast<int32_t>(channel / bytes)};
+  };
+  const Geometry& g = launch.call.geometry;
+  launch.call.strips.in = in_elements(plan.in_type, g.columns.in_stride, g.channel_in_stride);
+  launch.call.strips.out = in_elements(plan.out_type, g.columns.out_stride, g.channel_out_stride);
+}
+
 std::pair<RowLayout, RowLayout> row_layouts(const KernelPlan& plan, const Tensors& tensors) {
   const Geometry& g = plan.geometry;
   return {{tensors.from, g, g.columns.in_size, size_of(plan.in_type), true},
           {tensors.to, g, g.columns.out_size, size_of(plan.out_type), false}};
 }
 
-/// Long strips spread a thread's set-up, and the input rows that neighbouring strips both read,
-/// over more rows. The lengths are those that timed best on an H100, over benchmarks/workloads.csv.
-double longest_expand_strip(const KernelPlan& plan, Access access) {
-  const bool is_narrow = size_of(plan.out_type) < 4;
-  const double growth = plan.row_profile.growth();
-  const double short_strip = 4 * plan.band;
-  // Warps that drift apart write the two parts of an unaligned sector at different times, which is
-  // slow (deeplab_logits).
-  if (access == Access::kInterleaved && !is_narrow) return short_strip;
-  const bool reads_much = plan.geometry.rows.is_identity || plan.format == Format::kFixedPoint;
-  const double least = reads_much ? 16 : 8;
-  if (growth < 1) return std::max(short_strip, least);
-  // Narrow elements with weights of their own, and planes, take long to set up (segformer_head).
-  if ((is_narrow && access != Access::kWide) || !plan.geometry.depth.is_identity) {
-    return std::min(4 * short_strip * growth, 64.0);
-  }
-  return std::clamp(short_strip * growth, least, 2 * short_strip);
+int32_t prefetched_rows(const KernelPlan& plan) {
+  if (plan.kernel == Kernel::kContract) return plan.geometry.depth.is_identity ? 4 : 1;
+  const AxisProfile& rows = plan.row_profile;
+  const bool skips_rows = rows.growth() * rows.width < 0.9;
+  // An input that is small beside the result is soon in the cache anyway.
+  const bool is_small = rows.growth() * plan.column_profile.growth() >= 32;
+  return plan.kernel == Kernel::kPick || skips_rows || is_small ? 0 : 1;
 }
 
-double longest_strip(const KernelPlan& plan, Access access, int64_t threads_per_row) {
-  if (plan.kernel == Kernel::kExpand) return longest_expand_strip(plan, access);
-  // Long rows of whole pixels have almost no set-up (vae_decode_cl).
-  const bool copies_long_rows =
-      plan.kernel == Kernel::kPick && threads_per_row > kBlockThreads && plan.geometry.channels > 1;
-  return copies_long_rows ? 4 : 16;
+/// Long strips spread a thread's set-up, and the input rows that neighbouring strips both read,
+/// over more rows. Short ones keep the warps' accesses close together, which memory prefers. The
+/// lengths are those that timed best on an H100, over the benchmarks' table and sweep.
+double longest_strip(const KernelPlan& plan, Access access) {
+  const Geometry& g = plan.geometry;
+  if (plan.kernel == Kernel::kPick) return 4;
+  if (plan.format == Format::kFixedPoint) return 8 * plan.band;
+  const bool is_narrow = size_of(plan.out_type) < 4;
+  if (plan.kernel == Kernel::kContract) {
+    return plan.row_profile.growth() < (is_narrow ? 0.2 : 0.3) ? 16 : 8;
+  }
+  const bool splits_sectors =
+      access == Access::kInterleaved || g.rows.out_stride % kSectorBytes != 0;
+  const bool is_short = plan.row_profile.growth() < 1 || (splits_sectors && !is_narrow);
+  const int of_depth = g.depth.is_identity || is_short ? 1 : is_narrow ? 4 : 2;
+  return (is_short ? 2 : is_narrow ? 8 : 4) * plan.band * of_depth;
 }
 
 /// Shortens the strips if the GPU would else have too few threads.
@@ -130,7 +141,7 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
   constexpr double kThreadsWanted = 1024;
   const double filling = static_cast<double>(g.slabs.count * g.depth.out_size * g.rows.out_size) *
                          static_cast<double>(threads_per_row) / (kThreadsWanted * multiprocessors);
-  const double most = longest_strip(plan, access, threads_per_row);
+  const double most = longest_strip(plan, access);
   const int64_t rows =
       even_piece(g.rows.out_size, static_cast<int64_t>(std::clamp(filling, 1.0, most)));
   return plan.kernel == Kernel::kContract && rows > 4
@@ -162,6 +173,8 @@ Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiproc
     strips.lanes = plan.tile_lanes;
     if (plan.kernel == Kernel::kExpand) plan_expand_lanes(launch, plan);
   }
+  set_row_strides(launch, plan);
+  strips.prefetched_rows = prefetched_rows(plan);
   const int64_t threads_per_row = int64_t{strips.lanes.value()} * plan.tiles.per_row.value();
   strips.rows =
       static_cast<int32_t>(strip_rows(plan, launch.access, threads_per_row, multiprocessors));

@@ -18,6 +18,8 @@ constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 /// The most that one thread moves with one instruction.
 constexpr int kChunkBytes = 16;
+/// The least that memory moves.
+constexpr int64_t kSectorBytes = 32;
 constexpr int kBlockThreads = 256;
 /// A block that ends in a comparison keeps this many rows of each thread in shared memory.
 constexpr int kCompareRows = 12;
@@ -58,7 +60,10 @@ struct alignas(8) Bounds {
   int32_t end;
 };
 
-/// Tap k of an output reads input `start + k`, with the weight at `first_weight + k * pitch`.
+/// An output's weights lie in pieces of this many, the last padded with zeros.
+constexpr int kTapsAtOnce = 4;
+
+/// Tap k of an output reads input `start + k`. Its pieces of weights are `pitch` pieces apart.
 struct alignas(16) TapRow {
   int32_t start;
   int32_t count;
@@ -75,22 +80,50 @@ struct Axis {
   bool is_identity = true;
   /// The weights of neighbouring outputs are interleaved, so that a warp reads them together.
   int32_t pitch = 1;
-  int32_t max_count = 1;
   TableOffset rows = 0;
   TableOffset weights = 0;
   /// An identity passes on whatever it is given.
   FixedPoint fixed_point{.is_wide = true};
 };
 
-/// The rows' taps again, as a band of fixed width for a thread that marches down the rows.
+/// The columns' taps for pick and expand: `pitch` first inputs, and as many weights for each tap.
+/// Zeros pad all to one width, and lead where the row ends.
+struct PaddedTaps {
+  TableOffset starts = 0;
+  TableOffset weights = 0;
+  int32_t pitch = 0;
+  int32_t width = 0;
+  /// The width is that of the band, and no padding lies outside the row.
+  bool fits_band = true;
+};
+
+/// What pick and expand do for one output row.
+template <class Sum, int kBand>
+struct alignas(16) ExpandStep {
+  /// The input rows that the next output passes over, and those that it is the first to need.
+  int32_t skipped;
+  int32_t fresh;
+  /// For the inputs that end this output's reach.
+  Sum weights[kBand];
+};
+
+/// What contract does for one input row.
+template <class Sum, int kBand>
+struct alignas(16) ContractStep {
+  /// The first output that it can still add to, as a distance from its own number.
+  int32_t first_open;
+  int32_t unused;
+  /// For the outputs from that one on.
+  Sum weights[kBand];
+};
+
+/// The rows' taps, as a band of fixed width for a thread that marches down the rows.
 struct Band {
   /// The Bounds of each output; see Reach.
   TableOffset reach = 0;
-  /// For contract: the first output that each input can still add to.
-  TableOffset first_open = 0;
-  /// For expand: the weights of each output, for the inputs that end its reach.
-  /// For contract: the weights of each input, for the open outputs, that for y at y % width.
-  TableOffset weights = 0;
+  TableOffset steps = 0;
+  /// The bytes between steps. Those of an identity are all the same one.
+  int32_t step_pitch = 0;
 };
 
 /// Every problem is seen as slabs of [depth][rows][columns][channels].
@@ -100,6 +133,7 @@ struct Geometry {
   Axis rows;
   Axis columns;
   Band band;
+  PaddedTaps padded_columns;
   int32_t channels = 1;
   int64_t channel_in_stride = 0;
   int64_t channel_out_stride = 0;
@@ -155,6 +189,19 @@ TENSCALE_HOST_DEVICE constexpr int expand_elements(Format format, int band, Acce
   return access == Access::kInterleaved && count > 4 ? 4 : count;
 }
 
+/// The same for pick, which moves units of one or more elements.
+TENSCALE_HOST_DEVICE constexpr int pick_units(int64_t unit_bytes, Access access) {
+  const int count = static_cast<int>(kChunkBytes / unit_bytes);
+  return access == Access::kInterleaved && count > 4 ? 4 : count;
+}
+
+/// The strides within a row, in elements, so that one multiply-add forms an address.
+struct RowStrides {
+  int32_t element_bytes = 1;
+  int32_t column = 0;
+  int32_t channel = 0;
+};
+
 /// A strip is some consecutive output rows at one depth of one slab. A group of `lanes` threads
 /// marches down it.
 struct Strips {
@@ -166,6 +213,10 @@ struct Strips {
   Divisor lanes;
   /// The channels of a row, or of a tile.
   Divisor channels;
+  RowStrides in;
+  RowStrides out;
+  /// How far ahead of its loads a thread asks for inputs, if at all.
+  int32_t prefetched_rows = 0;
 };
 
 /// Contract cuts a row into tiles of some output columns and some channels.

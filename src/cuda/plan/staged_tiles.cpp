@@ -9,8 +9,6 @@
 namespace tenscale::detail::cuda {
 namespace {
 
-constexpr int64_t kSectorBytes = 32;
-
 // The costs are a least-squares fit to the times of 10,000 tiles on an H100, for shapes of
 // benchmarks/sweep.py. One unit is a sixth of a picosecond.
 constexpr double kCostOfBlock = 16000;

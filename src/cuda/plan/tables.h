@@ -28,8 +28,9 @@ class Tables {
     return offset;
   }
 
-  /// Fills in the table fields of `axis`.
-  void add_rows(const Taps& taps, Axis& axis);
+  /// Fills in the table fields of `axis`. The weights of `together` outputs are interleaved.
+  void add_rows(const Taps& taps, int64_t together, Axis& axis);
+  PaddedTaps add_padded_taps(const Taps& taps, int64_t in_size, int band);
   Band add_expand_band(const Taps& taps, const Reach& reach, int width);
   Band add_contract_band(const Taps& taps, const Reach& reach, int width);
 
@@ -38,7 +39,12 @@ class Tables {
   [[nodiscard]] std::vector<std::byte> take() && { return std::move(bytes_); }
 
  private:
-  TableOffset add_weights(const std::vector<double>& weights);
+  /// Adds a list of zeros in the type of the sums, after `fill(list)` has written to it.
+  template <class Fill>
+  TableOffset add_sums(int64_t count, Fill fill);
+  /// The same for `count` steps. `fill` is given a function that finds one's integers and weights.
+  template <class Fill>
+  Band add_steps(const Reach& reach, int64_t outputs, int64_t count, int width, Fill fill);
   TableOffset add_reach(const Reach& reach, int64_t rows);
 
   Arithmetic arithmetic_;
