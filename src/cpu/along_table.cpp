@@ -15,6 +15,17 @@ struct Element {
   int32_t lead;
 };
 
+constexpr int64_t kHalfLanes = 4;
+
+/// A lane that is out of reach belongs to the next piece, and may read anything.
+int64_t place_of(const Element& element, const AlongPiece& piece, int64_t lane, int64_t lanes,
+                 Gather gather) {
+  if (gather == Gather::kTransposeBlocks) return element.first - piece.first_input;
+  if (gather == Gather::kPermute) return (element.first - piece.first_input) & (lanes - 1);
+  const int64_t place = element.first - (lane < kHalfLanes ? piece.first_input : piece.upper_input);
+  return std::clamp<int64_t>(place, 0, kHalfLanes - 2) * 0x04040404 + 0x03020100;
+}
+
 /// A line of results and what it reads. Every element has `width` taps, all inside the line.
 struct LineTaps {
   int64_t width;
@@ -40,19 +51,30 @@ struct LineTaps {
     }
   }
 
-  /// Takes as many elements a piece as have their first taps within one vector.
-  void cut_for_permuting(int64_t lanes, std::vector<AlongPiece>& pieces) const {
-    const auto last_window = static_cast<int32_t>(inputs - lanes - (width - 1) * channels);
-    const int64_t count = std::ssize(elements);
-    for (int64_t begin = 0, end = 0; begin < count; begin = end) {
-      int32_t low = elements[begin].first;
-      int32_t high = low;
-      for (; end < std::min(begin + lanes, count); ++end) {
-        const int32_t first = elements[end].first;
-        if (std::max(high, first) - std::min(low, first) >= lanes) break;
-        std::tie(low, high) = std::pair(std::min(low, first), std::max(high, first));
+  /// Takes up to `lanes` elements from `end` on, whose first taps lie within `places` inputs.
+  /// Returns where a load of `lanes` inputs starts, which must stay inside the line for each tap.
+  int32_t take_window(int64_t& end, int64_t lanes, int64_t places) const {
+    const int64_t stop = std::min(end + lanes, std::ssize(elements));
+    int32_t low = elements[std::min(end, stop - 1)].first;
+    for (int32_t high = low; end < stop; ++end) {
+      const int32_t first = elements[end].first;
+      if (std::max(high, first) - std::min(low, first) >= places) break;
+      std::tie(low, high) = std::pair(std::min(low, first), std::max(high, first));
+    }
+    return std::min(low, static_cast<int32_t>(inputs - places - (width - 1) * channels));
+  }
+
+  void cut(Gather gather, int64_t lanes, std::vector<AlongPiece>& pieces) const {
+    if (gather == Gather::kTransposeBlocks) return cut_evenly(lanes, pieces);
+    for (int64_t end = 0; end < std::ssize(elements);) {
+      AlongPiece& piece = pieces.emplace_back(AlongPiece{0, static_cast<int32_t>(end)});
+      if (gather == Gather::kPermute) {
+        piece.first_input = take_window(end, lanes, lanes);
+        continue;
       }
-      pieces.push_back({std::min(low, last_window), static_cast<int32_t>(begin)});
+      piece.first_input = take_window(end, kHalfLanes, kHalfLanes - 1);
+      const bool is_full = end == piece.first_output + kHalfLanes;
+      piece.upper_input = is_full ? take_window(end, kHalfLanes, kHalfLanes - 1) : 0;
     }
   }
 
@@ -66,7 +88,7 @@ struct LineTaps {
 
   /// For each piece, a vector of each lane's first input as an integer, and one of weights a tap.
   template <class Sum>
-  void add_slots(const Taps& taps, std::span<const AlongPiece> pieces, int64_t lanes, bool permutes,
+  void add_slots(const Taps& taps, std::span<const AlongPiece> pieces, int64_t lanes, Gather gather,
                  std::vector<Sum>& slots) const {
     using Integer = std::conditional_t<sizeof(Sum) == 4, int32_t, int64_t>;
     std::size_t at = slots.size();
@@ -75,10 +97,8 @@ struct LineTaps {
       for (int64_t lane = 0; lane < lanes; ++lane) {
         const Element& element =
             elements[std::min(piece.first_output + lane, std::ssize(elements) - 1)];
-        const Integer place = element.first - piece.first_input;
-        // A lane that is out of reach belongs to the next piece.
         slots[at + lane] =
-            std::bit_cast<Sum>(permutes ? place & static_cast<Integer>(lanes - 1) : place);
+            std::bit_cast<Sum>(static_cast<Integer>(place_of(element, piece, lane, lanes, gather)));
         Sum* slot = slots.data() + at + element.lead * lanes + lane;
         for (const double weight : taps.weights(element.output)) {
           slot += lanes;
@@ -90,11 +110,10 @@ struct LineTaps {
   }
 };
 
-enum class Gather : std::uint8_t { kNone, kPermute, kTransposeBlocks };
-
-/// Compares cycles for each vector of results, as fitted to benchmarks/sweep.py with AVX2.
-Gather fastest_gather(const ResizedAxis& axis, const RowShape& shape, int64_t sum_bytes,
-                      const Tuning& tuning) {
+/// Compares cycles for each vector of results, as fitted to benchmarks/sweep.py with AVX2. None
+/// means that transposing whole lines is faster.
+std::optional<Gather> fastest_gather(const ResizedAxis& axis, const RowShape& shape,
+                                     int64_t sum_bytes, const Tuning& tuning) {
   const auto lanes =
       static_cast<double>(tuning.kernels->vector_bytes) / static_cast<double>(sum_bytes);
   const auto taps = static_cast<double>(axis.taps.max_count());
@@ -111,10 +130,14 @@ Gather fastest_gather(const ResizedAxis& axis, const RowShape& shape, int64_t su
   const double by_blocks = shape.channels > 1 ? HUGE_VAL : (9 * blocks + 3) * lanes / block_lanes;
   const auto rows = static_cast<double>(shape.rows);
   const double by_lines = (4 * step + 6 + taps) * std::ceil(rows / lanes) * lanes / rows;
-  if (tuning.along_preference * by_lines <= std::min(permuting, by_blocks)) {
-    return Gather::kNone;
-  }
-  return permuting <= by_blocks ? Gather::kPermute : Gather::kTransposeBlocks;
+  const bool has_halves = lanes == 2 * kHalfLanes && sum_bytes == sizeof(float);
+  const double by_halves = has_halves && shape.channels == 1 && step <= 2.0 / 3
+                               ? 2.2 * std::ceil(taps / 2) + 1
+                               : HUGE_VAL;
+  const auto [cycles, gather] = std::min({std::pair(permuting, Gather::kPermute),
+                                          std::pair(by_halves, Gather::kShuffleHalves),
+                                          std::pair(by_blocks, Gather::kTransposeBlocks)});
+  return cycles < tuning.along_preference * by_lines ? std::optional(gather) : std::nullopt;
 }
 
 }  // namespace
@@ -130,14 +153,13 @@ std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach&
       axis.taps.total_count() * shape.channels * sum_bytes > kMostBytes) {
     return std::nullopt;
   }
-  const Gather gather = fastest_gather(axis, shape, sum_bytes, tuning);
-  if (gather == Gather::kNone) return std::nullopt;
+  const std::optional<Gather> gather = fastest_gather(axis, shape, sum_bytes, tuning);
+  if (!gather) return std::nullopt;
 
   AlongTable table;
-  const bool permutes = gather == Gather::kPermute;
-  const int64_t width = round_up(axis.taps.max_count(), permutes ? 1 : 16 / sum_bytes);
-  table.common_ = {
-      .permutes = permutes, .taps = static_cast<int32_t>(width), .channels = shape.channels};
+  const bool permutes = gather != Gather::kTransposeBlocks;
+  const int64_t width = round_up(axis.taps.max_count(), taps_at_once(*gather, sum_bytes));
+  table.common_ = {*gather, static_cast<int32_t>(width), shape.channels};
   table.lanes_ = std::min<int64_t>(tuning.kernels->vector_bytes, permutes ? 64 : 32) / sum_bytes;
   table.tile_outputs_ = shape.outputs;
   table.in_size_ = axis.in_size;
@@ -155,14 +177,13 @@ std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach&
     const Span outputs = piece(tile, shape.outputs, axis.out_size());
     line.fill(axis.taps, outputs, table.widened(reach.of(outputs)), table.joined_rows_);
     if (line.inputs < width * shape.channels + (permutes ? table.lanes_ : 0)) return std::nullopt;
-    permutes ? line.cut_for_permuting(table.lanes_, table.pieces_)
-             : line.cut_evenly(table.lanes_, table.pieces_);
+    line.cut(*gather, table.lanes_, table.pieces_);
     if (std::ssize(table.pieces_) * (width + 1) * table.lanes_ * sum_bytes > kMostBytes) {
       return std::nullopt;
     }
     const auto pieces = std::span(table.pieces_).subspan(table.first_pieces_.back());
     std::visit(
-        [&](auto& slots) { line.add_slots(axis.taps, pieces, table.lanes_, permutes, slots); },
+        [&](auto& slots) { line.add_slots(axis.taps, pieces, table.lanes_, *gather, slots); },
         table.slots_);
     table.first_pieces_.push_back(std::ssize(table.pieces_));
   }

@@ -35,7 +35,7 @@ auto strided_transfer_for(DType from, DType to, DType sum_type) {
 }  // namespace
 
 Block Block::dense(Buffer& buffer, DType type, const Extents& size) {
-  Block block{.type = type, .size = size, .is_scratch = true};
+  Block block{.type = type, .size = size};
   int64_t bytes = size_of(type);
   for (int dim = kInnerDim; dim >= 0; --dim) {
     block.stride[dim] = bytes;

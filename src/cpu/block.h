@@ -16,7 +16,8 @@ struct Block {
   Extents size{};
   /// In bytes.
   Extents stride{};
-  bool is_scratch = false;
+  /// It belongs to an input that is too large to be in the cache.
+  bool is_uncached = false;
 
   static Block dense(Buffer& buffer, DType type, const Extents& size);
 

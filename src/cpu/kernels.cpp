@@ -28,6 +28,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 //
 #include "cpu/simd/elements-inl.h"
 #include "cpu/simd/line_writer-inl.h"
+#include "cpu/simd/read_ahead-inl.h"
 //
 #include "cpu/simd/fixed_point-inl.h"
 //

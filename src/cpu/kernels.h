@@ -28,8 +28,9 @@ struct Lines {
   int64_t length = 0;
   /// Write past the cache. The thread must call `fence` before others read the result.
   bool stream = false;
-  /// The input is probably not in the cache.
-  bool prefetch = false;
+  /// If the input is dense and probably not in the cache: the bytes by which a line moves through
+  /// it.
+  int64_t read_ahead = 0;
 };
 
 template <class Sum>
@@ -66,17 +67,33 @@ struct AcrossTaps {
 struct AlongPiece {
   int32_t first_input;
   int32_t first_output;
+  /// Only for kShuffleHalves.
+  int32_t upper_input = 0;
 };
+
+/// How each lane of a vector gets its own input.
+enum class Gather : std::uint8_t {
+  /// Each tap's inputs lie within one vector.
+  kPermute,
+  /// For each half of a vector of 8 floats, the inputs of two taps lie within 4.
+  kShuffleHalves,
+  /// Each lane's next few inputs are loaded as one block, and the blocks are transposed.
+  kTransposeBlocks,
+};
+
+constexpr int taps_at_once(Gather gather, int64_t sum_bytes) {
+  if (gather == Gather::kTransposeBlocks) return static_cast<int>(16 / sum_bytes);
+  return gather == Gather::kShuffleHalves ? 2 : 1;
+}
 
 /// The lines are whole rows of pixels. Their `length` is that of the results.
 struct AlongTaps {
-  /// Whether the inputs are gathered by permuting a vector, and not by transposing blocks.
-  bool permutes = true;
+  Gather gather = Gather::kPermute;
   int32_t taps = 1;
   int64_t channels = 1;
   std::span<const AlongPiece> pieces{};
   /// For each piece, 1 + `taps` vectors: the lanes' first inputs, as integers that count from the
-  /// piece's, and then their weights.
+  /// piece's (or as a shuffle of bytes), and then their weights.
   const void* slots = nullptr;
 };
 

@@ -63,12 +63,14 @@ void Pass::run(const Block& from, const Block& to, Span outputs, bool stream,
   }
 }
 
-/// Where several outputs read each line of a shrinking axis, the lines are taken in parts, so that
-/// those of one output stay in the first-level cache. It gains 15% (vit_features_cl backward).
-int64_t Pass::part_length(int64_t length, int64_t element_bytes) const {
-  if (profile_.growth() >= 1 || profile_.width * profile_.growth() < 3) return length;
-  const auto bytes = static_cast<int64_t>(std::max((16 << 10) / profile_.width, 1024.0));
-  return round_up(even_piece(length, bytes / element_bytes), kPartMultiple);
+/// None if the lines leave gaps, or are long enough to be several streams already.
+int64_t Pass::bytes_to_read_ahead(const Block& from, int64_t length) const {
+  constexpr int64_t kLongLineBytes = 8 << 10;
+  const int64_t pitch = from.stride[dim_];
+  const bool is_dense = pitch > 0 && 4 * pitch < 5 * length * size_of(from.type) &&
+                        profile_.width * profile_.growth() >= 0.9;
+  const bool has_streams = pitch >= kLongLineBytes && profile_.growth() < 0.3;
+  return from.is_uncached && is_dense && !has_streams ? from.size[dim_] * pitch : 0;
 }
 
 void Pass::run_across(const Block& from, const Block& to, Span outputs, bool stream,
@@ -76,19 +78,9 @@ void Pass::run_across(const Block& from, const Block& to, Span outputs, bool str
   const int contiguous = std::max({from.contiguous_from(), to.contiguous_from(), dim_ + 1});
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
   lines.stream = stream;
-  // It gains a fifth on shrinking rows that are read from memory (segformer_logits backward).
-  lines.prefetch =
-      !from.is_scratch && profile_.growth() < 1 && profile_.width * profile_.growth() >= 1;
-  const AcrossTaps taps =
-      taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]);
-  const int64_t length = lines.length;
-  const int64_t part = part_length(length, size_of(from.type));
-  for (int64_t x = 0; x < length; x += lines.length) {
-    lines.length = length - x < part + kPartMultiple ? length - x : part;
-    tuning_.kernels->across(lines, taps);
-    lines.from += lines.length * size_of(from.type);
-    lines.to += lines.length * size_of(to.type);
-  }
+  lines.read_ahead = bytes_to_read_ahead(from, lines.length);
+  tuning_.kernels->across(
+      lines, taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]));
 }
 
 /// Where the rows do not divide into lines, the last line moves back to overlap the one before.

@@ -36,8 +36,6 @@ class Pass {
   void run(const Block& from, const Block& to, Span outputs, bool stream, Scratch& scratch) const;
 
  private:
-  static constexpr int64_t kPartMultiple = 64;
-
   [[nodiscard]] bool is_short(int64_t length) const {
     return length * size_of(in_type_) < tuning_.shortest_line_bytes;
   }
@@ -45,7 +43,7 @@ class Pass {
 
   [[nodiscard]] Way way_for(const Block& to) const;
   [[nodiscard]] bool can_use(const Block& block, DType own_type, Way way, bool is_input) const;
-  [[nodiscard]] int64_t part_length(int64_t length, int64_t element_bytes) const;
+  [[nodiscard]] int64_t bytes_to_read_ahead(const Block& from, int64_t length) const;
   void run_across(const Block& from, const Block& to, Span outputs, bool stream,
                   Scratch& scratch) const;
   void run_along(const Block& from, const Block& to, Span outputs, Scratch& scratch) const;

@@ -8,11 +8,13 @@ namespace tenscale::detail::cpu {
 struct Tuning {
   const KernelSet* kernels = &best_kernels();
   /// The scratch memory of one tile, which should stay in the second-level cache.
-  int64_t tile_bytes = 384 << 10;
+  int64_t tile_bytes = 448 << 10;
   /// Shorter lines are transposed.
   int64_t shortest_line_bytes = 64;
   /// Transposing counts as this many times as slow as it is thought to be.
   double along_preference = 1;
+  /// An input this large is asked for ahead of its use.
+  int64_t uncached_bytes = 16 << 20;
   /// A result this large would not stay in the cache anyway, and is written past it.
   int64_t streamed_bytes = 20 << 20;
   /// Less work than this is not worth waking another thread for.

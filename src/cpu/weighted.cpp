@@ -32,6 +32,7 @@ class WeightedResize final : public Operation {
       tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
     }
     plan_rows(problem.axes.back());
+    source_.is_uncached = problem.in_bytes() >= tuning.uncached_bytes;
     stream_ = problem.out_bytes() >= tuning.streamed_bytes;
     threaded_ = problem.in_bytes() + problem.out_bytes() >= tuning.threaded_bytes;
   }

@@ -73,7 +73,7 @@ TEST_P(CpuKernels, EveryPathMatchesTheReferenceWithTheSameBits) {
   const KernelSet kernels = AllSpies::watch(*GetParam());
   const std::vector<cpu::Tuning> forced{
       {.kernels = &kernels, .tile_bytes = 2048, .threaded_bytes = 0},
-      {.kernels = &kernels, .streamed_bytes = 0},
+      {.kernels = &kernels, .uncached_bytes = 0, .streamed_bytes = 0},
       {.kernels = &kernels, .shortest_line_bytes = 1},
       {.kernels = &kernels, .along_preference = 0},
       {.kernels = &kernels, .tile_bytes = 8192, .along_preference = 100},
@@ -118,17 +118,17 @@ TEST_P(CpuKernels, UsualLayoutsAreWeightedInWholeVectors) {
 
 TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
   if (GetParam()->along == nullptr) GTEST_SKIP() << "there are no vectors";
-  static std::set<bool> permutes;
+  static std::set<cpu::Gather> gathers;
   static const KernelSet* real = nullptr;
   real = GetParam();
   KernelSet kernels = *real;
   kernels.lines_to_columns = [](const cpu::Lines& /*lines*/) { ADD_FAILURE() << "transposed"; };
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
-    permutes.insert(taps.permutes);
+    gathers.insert(taps.gather);
     real->along(lines, taps);
   };
-  for (const auto& [from, to] : {std::pair(2, 9), {300, 1000}, {1000, 100}}) {
-    permutes.clear();
+  for (const auto& [from, to] : {std::pair(2, 9), {300, 1000}, {300, 400}, {1000, 100}}) {
+    gathers.clear();
     ResizeCase resize{{.axes = {1}, .methods = {"torch.linear"}},
                       Direction::kForward,
                       Tensor({DType::kFloat32, {50, from}}),
@@ -136,7 +136,10 @@ TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
     Random random(from);
     fill(resize.source, random);
     EXPECT_TRUE(matches_reference(resize, run(resize, tuned({.kernels = &kernels}))));
-    EXPECT_EQ(permutes, std::set{from < to}) << resize.describe();
+    const bool has_halves = real->vector_bytes == 32 && to > 2 * from;
+    const auto growing = has_halves ? cpu::Gather::kShuffleHalves : cpu::Gather::kPermute;
+    EXPECT_EQ(gathers, std::set{from < to ? growing : cpu::Gather::kTransposeBlocks})
+        << resize.describe();
   }
 }
 

@@ -34,7 +34,7 @@ TEST(GpuPlan, TheKernelFollowsTheTaps) {
   EXPECT_EQ(kernel({8, 64, 64}, {8, 128, 128}, "nearest"), Kernel::kPick);
   EXPECT_EQ(kernel({8, 64, 64}, {8, 128, 128}, "lanczos"), Kernel::kExpand);
   EXPECT_EQ(kernel({8, 640, 640}, {8, 64, 64}, "torch.bilinear"), Kernel::kExpand);
-  EXPECT_EQ(kernel({8, 640, 640}, {8, 64, 64}, "cubic"), Kernel::kContract);
+  EXPECT_EQ(kernel({2, 640, 640}, {2, 64, 64}, "cubic"), Kernel::kContract);
   EXPECT_EQ(kernel({128, 128}, {64, 64}, "linear", DType::kFloat16, Direction::kBackward),
             Kernel::kContract);
   EXPECT_EQ(kernel({900, 900}, {64, 64}, "pillow.bicubic", DType::kUInt8), Kernel::kBytes);
@@ -189,7 +189,7 @@ class GpuKernels : public testing::Test {
 };
 
 TEST_F(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
-  parallel_for(2500, true, {}, [&](int64_t begin, int64_t end) {
+  parallel_for(8000, true, {}, [&](int64_t begin, int64_t end) {
     for (int64_t seed = begin; seed < end && !HasFailure(); ++seed) check(static_cast<int>(seed));
   });
   // The bytes kernel, staged with six formats, and for three bands: expand (with a depth and

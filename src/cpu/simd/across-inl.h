@@ -11,15 +11,20 @@ HWY_INLINE void sum_piece(D d, const std::byte* from, int64_t pitch,
   constexpr int64_t kStep = hn::MaxLanes(D());
   const auto place = [&](int i) { return i + 1 < kVectors ? i * kStep : count - kStep; };
   hn::Vec<D> sums[kVectors];
-#pragma GCC unroll 16
-  for (int i = 0; i < kVectors; ++i) sums[i] = Zero(d);
-  for (const auto& tap : taps) {
+  const auto add = [&](const auto& tap, bool is_first) HWY_ATTR {
     const auto weight = Set(d, tap.weight);
     const auto* line = reinterpret_cast<const From*>(from + tap.input * pitch);
 #pragma GCC unroll 16
     for (int i = 0; i < kVectors; ++i) {
-      sums[i] = MulAdd(weight, load(d, line + place(i)), sums[i]);
+      sums[i] = MulAdd(weight, load(d, line + place(i)), is_first ? Zero(d) : sums[i]);
     }
+  };
+  if (taps.empty()) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kVectors; ++i) sums[i] = Zero(d);
+  } else {
+    add(taps[0], true);
+    for (const auto& tap : taps.subspan(1)) add(tap, false);
   }
 #pragma GCC unroll 16
   for (int i = 0; i < kVectors; ++i) store(d, sums[i], to + place(i));
@@ -27,36 +32,41 @@ HWY_INLINE void sum_piece(D d, const std::byte* from, int64_t pitch,
 
 /// Each line is `full_pieces` pieces of kFullVectors vectors, and then one of `kLastVectors`.
 template <int kLastVectors, class From, class To, class D>
-HWY_NOINLINE void across_in_pieces(D d, const Lines& lines, const AcrossTaps table,
-                                   int64_t full_pieces) {
+HWY_NOINLINE HWY_FLATTEN void across_in_pieces(D d, const Lines& lines, const AcrossTaps table,
+                                               int64_t full_pieces) {
   constexpr int64_t kFull = kFullVectors * hn::MaxLanes(D());
   const int64_t last_count = lines.length - full_pieces * kFull;
   const auto* taps = static_cast<const Tap<hn::TFromD<D>>*>(table.taps);
   const int64_t pitch = table.from_pitch;
+  const int64_t pace = lines.read_ahead / ((full_pieces + 1) * (std::ssize(table.bounds) - 1));
   LineWriter writer(lines.stream);
   for (const Line& line : lines.lines) {
     const std::byte* from_line = lines.from + (line.from - table.first_input * pitch);
-    std::byte* to_line = lines.to + line.to;
-    for (std::size_t i = 0; i + 1 < table.bounds.size(); ++i, to_line += table.to_pitch) {
-      const std::span row(taps + table.bounds[i], taps + table.bounds[i + 1]);
+    const auto for_each_output = [&](auto make) HWY_ATTR {
+      std::byte* to = lines.to + line.to;
+      const auto* first = taps + table.bounds[0];
+      for (const std::uint32_t end : table.bounds.subspan(1)) {
+        make(std::span(std::exchange(first, taps + end), taps + end), reinterpret_cast<To*>(to));
+        to += table.to_pitch;
+      }
+    };
+    // Short lines cannot afford the bookkeeping.
+    if (full_pieces == 0 && !lines.stream && pace == 0) {
+      for_each_output([&](auto row, To* to) HWY_ATTR {
+        sum_piece<kLastVectors, From>(d, from_line, pitch, row, last_count, to);
+      });
+      continue;
+    }
+    ReadAhead ahead(lines.from + line.from, pace);
+    for_each_output([&](auto row, To* to) HWY_ATTR {
       const std::byte* from = from_line;
-      auto* to = reinterpret_cast<To*>(to_line);
-      // While an input tensor is read, the rows that the next output adds are asked for.
-      const bool looks_ahead = lines.prefetch && !row.empty() && i + 2 < table.bounds.size();
-      const Span ahead = looks_ahead
-                             ? Span{row.back().input + 1, taps[table.bounds[i + 2] - 1].input + 1}
-                             : Span{};
       for (int64_t n = full_pieces; n > 0; --n, from += kFull * sizeof(From), to += kFull) {
-        for (int64_t input = ahead.begin; input < ahead.end; ++input) {
-#pragma GCC unroll 8
-          for (std::size_t byte = 0; byte < kFull * sizeof(From); byte += 64) {
-            hwy::Prefetch(from + input * pitch + byte);
-          }
-        }
+        ahead.advance();
         sum_piece<kFullVectors, From>(d, from, pitch, row, kFull, writer.piece(to, kFull));
       }
+      ahead.advance();
       sum_piece<kLastVectors, From>(d, from, pitch, row, last_count, writer.piece(to, last_count));
-    }
+    });
   }
 }
 

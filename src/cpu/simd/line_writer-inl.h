@@ -63,7 +63,8 @@ class LineWriter {
     }
   }
 
-  alignas(kCacheLine) std::array<std::byte, kDrainBytes + kMaxPiece + kCacheLine> buffer_;
+  /// It must lie within a page: stores across two made a whole resize five times as slow.
+  alignas(2048) std::array<std::byte, kDrainBytes + kMaxPiece + kCacheLine> buffer_;
   bool stream_;
   /// The destination of the buffer's first byte.
   std::byte* base_ = nullptr;
