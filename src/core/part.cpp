@@ -1,38 +1,11 @@
 // Reduces any layout to outer dimensions, resized axes and one inner dimension.
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "base/dtype.h"
 #include "core/resize_task.h"
 
 namespace tenscale::detail {
-namespace {
-
-/// Outermost in the result first, with those that continue one another in both tensors merged.
-std::vector<Dim> merged(std::vector<Dim> dims) {
-  std::erase_if(dims, [](const Dim& dim) { return dim.size == 1; });
-  std::sort(dims.begin(), dims.end(), [](const Dim& a, const Dim& b) {
-    return std::abs(a.out_stride) > std::abs(b.out_stride);
-  });
-  std::vector<Dim> result;
-  for (const Dim& dim : dims) {
-    if (!result.empty() && result.back().in_stride == dim.size * dim.in_stride &&
-        result.back().out_stride == dim.size * dim.out_stride) {
-      result.back() = {result.back().size * dim.size, dim.in_stride, dim.out_stride};
-    } else {
-      result.push_back(dim);
-    }
-  }
-  return result;
-}
-
-bool is_inside(const Dim& dim, const ResizedAxis& axis) {
-  if (axis.out_size() > 1) return std::abs(dim.out_stride) < std::abs(axis.out_stride);
-  return std::abs(dim.in_stride) < std::abs(axis.in_stride);
-}
-
-}  // namespace
 
 Arithmetic arithmetic_of(const ResizeTask& task) {
   const bool has_long_sum = std::any_of(task.axes.begin(), task.axes.end(), [](const auto& axis) {
@@ -101,12 +74,7 @@ Part make_part(const ResizeTask& task, const std::vector<Span>& outputs) {
         (first_output - task.axes[i].outputs.begin) * dim.out_stride * size_of(destination.dtype);
   }
 
-  problem.outer = merged(std::move(dims));
-  if (!problem.outer.empty() && problem.outer.back().size <= kMaxLength &&
-      is_inside(problem.outer.back(), problem.axes.back())) {
-    problem.inner = problem.outer.back();
-    problem.outer.pop_back();
-  }
+  problem.set_other_dims(std::move(dims));
   return part;
 }
 

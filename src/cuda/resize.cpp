@@ -5,6 +5,8 @@
 #include "cuda/backend.h"
 #include "cuda/device_tables.h"
 #include "cuda/kernels/launch.h"
+#include "cuda/plan/two_stages.h"
+#include "cuda/stream_scratch.h"
 
 namespace tenscale::detail::cuda {
 namespace {
@@ -67,6 +69,40 @@ class Resize final : public Operation {
   KernelPlan plan_;
 };
 
+class ResizeInTwoStages final : public Operation {
+ public:
+  ResizeInTwoStages(const TwoStages& stages, int device)
+      : first_(plan_kernel(stages.first), device),
+        second_(plan_kernel(stages.second, {stages.second_order}), device),
+        device_(device),
+        scratch_bytes_(stages.scratch_bytes),
+        outermost_(stages.outermost),
+        per_round_(stages.per_round) {}
+
+  void run(const void* source, void* destination, const Context& context) const override {
+    const CurrentDevice current(device_);
+    const StreamScratch scratch(scratch_bytes_, device_, static_cast<cudaStream_t>(context.stream));
+    for (int64_t next = 0; next < outermost_.size; next += per_round_) {
+      // The last round moves back to overlap the one before.
+      const int64_t index = std::min(next, outermost_.size - per_round_);
+      first_.run(static_cast<const std::byte*>(source) + index * outermost_.in_stride,
+                 scratch.data(), context);
+      second_.run(scratch.data(),
+                  static_cast<std::byte*>(destination) + index * outermost_.out_stride, context);
+    }
+  }
+
+  [[nodiscard]] std::size_t bytes() const override { return first_.bytes() + second_.bytes(); }
+
+ private:
+  Resize first_;
+  Resize second_;
+  int device_;
+  int64_t scratch_bytes_;
+  Dim outermost_;
+  int64_t per_round_;
+};
+
 class ConstantSource final : public Operation {
  public:
   ConstantSource(std::unique_ptr<Operation> operation, std::uint64_t bits, int device)
@@ -99,7 +135,11 @@ std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> opera
 std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device,
                                           const Tuning& tuning) {
   const CurrentDevice current(device);
-  return std::make_unique<Resize>(plan_kernel(problem, tuning), device);
+  KernelPlan plan = plan_kernel(problem, tuning);
+  if (const std::optional<TwoStages> stages = two_stages(problem, plan, tuning)) {
+    return std::make_unique<ResizeInTwoStages>(*stages, device);
+  }
+  return std::make_unique<Resize>(std::move(plan), device);
 }
 
 }  // namespace tenscale::detail::cuda

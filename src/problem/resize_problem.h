@@ -76,6 +76,9 @@ struct ResizeProblem {
   Dim inner;
   FinalStep final_step;
 
+  /// Makes `outer` and `inner` from the dimensions that are not resized, once the axes are there.
+  void set_other_dims(std::vector<Dim> dims);
+
   [[nodiscard]] Dim with_byte_strides(const Dim& dim) const {
     return {dim.size, dim.in_stride * size_of(in_type), dim.out_stride * size_of(out_type)};
   }
@@ -90,6 +93,11 @@ struct ResizeProblem {
     int64_t bytes = Slabs(outer).count * inner.size * size_of(out_type);
     for (const ResizedAxis& axis : axes) bytes *= axis.out_size();
     return bytes;
+  }
+
+  /// A broadcast input can be larger than any memory, so the sum may not fit an integer.
+  [[nodiscard]] double moved_bytes() const {
+    return static_cast<double>(in_bytes()) + static_cast<double>(out_bytes());
   }
 };
 

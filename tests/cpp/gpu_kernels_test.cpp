@@ -6,6 +6,7 @@
 #include "cuda/backend.h"
 #include "cuda/plan/byte_tiles.h"
 #include "cuda/plan/launch_plan.h"
+#include "cuda/plan/two_stages.h"
 #include "support/resize_case.h"
 
 namespace tenscale::test {
@@ -41,7 +42,7 @@ TEST(GpuPlan, TheKernelFollowsTheTaps) {
   EXPECT_EQ(kernel({900, 900}, {64, 64}, "opencv.linear", DType::kUInt8), Kernel::kExpand);
   EXPECT_EQ(kernel({20000, 3}, {1, 1}, "linear"), Kernel::kDirect);
   EXPECT_EQ(kernel({64, 64}, {128, 128}, "linear", DType::kInt64), Kernel::kDirect);
-  EXPECT_EQ(kernel({2, 2000000000}, {4, 1000}, "nearest"), Kernel::kDirect);
+  EXPECT_EQ(kernel({2, 2000000000}, {4, 1000}, "nearest"), Kernel::kStaged);
 }
 
 TEST(GpuPlan, LargeProblemsThatMarchBadlyAreStaged) {
@@ -61,6 +62,22 @@ TEST(GpuPlan, AnAxisThatShrinksGoesBeforeOneThatGrows) {
   const auto plan = plan_for({8, 910, 8}, {30, 59, 104}, options);
   EXPECT_EQ(plan.sums.order.front(), Role::kRows);
   EXPECT_EQ(plan.kernel, Kernel::kStaged);
+}
+
+TEST(GpuPlan, ThreeWideFiltersTakeTwoStagesInBoundedMemory) {
+  const auto stages = [](int64_t batch, int64_t side, const char* method) {
+    const ResizeTask task = make_task(
+        {DType::kFloat32, {batch, 160, 160, 160}}, {DType::kFloat32, {batch, side, side, side}},
+        {.axes = {1, 2, 3}, .methods = {method}}, Direction::kForward);
+    const ResizeProblem problem = make_part(task, all_outputs(task)).problem;
+    return cuda::two_stages(problem, cuda::plan_kernel(problem), {});
+  };
+  EXPECT_FALSE(stages(4, 320, "linear"));
+  for (const int64_t batch : {4, 4000}) {
+    const cuda::TwoStages cut = stages(batch, 32, "cubic").value_or(cuda::TwoStages{});
+    EXPECT_GT(cut.scratch_bytes, 0);
+    EXPECT_LE(cut.scratch_bytes, 32 << 20);
+  }
 }
 
 TEST(GpuPlan, TheRoomReservedForAFormulaHoldsItsTaps) {
@@ -155,7 +172,8 @@ class GpuKernels : public testing::Test {
       for (const cuda::Tuning& tuning :
            {cuda::Tuning{order},
             {order, Kernel::kExpand, 3 + seed % 20, 32 << seed % 4},
-            {order, Kernel::kStaged, 0, cuda::kBlockThreads, (47 << 10) >> seed % 7}}) {
+            {order, Kernel::kStaged, 0, cuda::kBlockThreads, (47 << 10) >> seed % 7},
+            {.order = order, .has_two_stages = true, .round_bytes = 1 << seed % 20}}) {
         const Tensor result = run(resize, tuned(tuning));
         ASSERT_TRUE(result.is_untouched_elsewhere() && same_bits(result, direct))
             << "seed " << seed << ", kernel " << testing::PrintToString(tuning.kernel) << ": "
@@ -172,6 +190,9 @@ class GpuKernels : public testing::Test {
     if (plan.kernel == Kernel::kExpand || plan.kernel == Kernel::kContract) {
       const bool has_depth = plan.kernel == Kernel::kExpand && !plan.geometry.depth.is_identity;
       instances_.emplace(plan.kernel, plan.format, plan.band, access_for(plan), has_depth);
+    } else if (plan.kernel == Kernel::kStaged && plan.arithmetic == Arithmetic::kCopy) {
+      instances_.emplace(plan.kernel, cuda::Format::kMixed, size_of(plan.in_type), Access::kWide,
+                         false);
     } else if (plan.kernel == Kernel::kStaged || plan.kernel == Kernel::kBytes) {
       instances_.emplace(plan.kernel, plan.format, 0, Access::kWide, false);
     }
@@ -192,9 +213,10 @@ TEST_F(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
   parallel_for(8000, true, {}, [&](int64_t begin, int64_t end) {
     for (int64_t seed = begin; seed < end && !HasFailure(); ++seed) check(static_cast<int>(seed));
   });
-  // The bytes kernel, staged with six formats, and for three bands: expand (with a depth and
-  // without) in six formats and contract in five, with three kinds of access and with mixed types.
-  EXPECT_EQ(instances_run(), 1 + 6 + 3 * (2 * (6 * 3 + 1) + 5 * 3 + 1));
+  // The bytes kernel, staged with six formats and four sizes of copy, and for three bands: expand
+  // (with a depth and without) in six formats and contract in five, with three kinds of access and
+  // with mixed types.
+  EXPECT_EQ(instances_run(), 1 + 6 + 4 + 3 * (2 * (6 * 3 + 1) + 5 * 3 + 1));
 }
 
 TEST_F(GpuKernels, CasesFewEnoughForTheSanitizersMatchToo) {

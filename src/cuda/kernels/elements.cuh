@@ -92,6 +92,15 @@ __device__ __forceinline__ void prefetch(const std::byte* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+template <class Sum>
+__device__ __forceinline__ Sum multiply_add(Sum weight, Sum value, Sum sum) {
+  if constexpr (std::is_integral_v<Sum>) {
+    return weight * value + sum;
+  } else {
+    return fma(weight, value, sum);
+  }
+}
+
 template <class Sum, class T>
 __device__ __forceinline__ Sum widen(T value) {
   if constexpr (std::is_same_v<T, __nv_bfloat16>) {

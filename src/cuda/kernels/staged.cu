@@ -99,7 +99,7 @@ __device__ __forceinline__ void run_pass(const StagedCall& call, const StagedPas
 #pragma unroll
         for (int j = 0; j < kLines; ++j) {
           const Sum value = source.value(source.load_shared(at_address(inputs[j] + along)));
-          if (weight != 0) sums[j] = fma(weight, value, sums[j]);
+          if (weight != 0) sums[j] = multiply_add(weight, value, sums[j]);
         }
         along = opaque(along + pass.from_step);
       } while (--left > 0);
@@ -163,6 +163,12 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
 void launch_staged(const KernelPlan& plan, const Tensors& tensors, cudaStream_t stream) {
   StagedCall call = plan.staged;
   call.tensors = tensors;
+  if (plan.arithmetic == Arithmetic::kCopy) {
+    return visit_size(size_of(plan.in_type), [&]<class T>(T /*element*/) {
+      using Bits = Typed<Format::kFixedPoint, T, std::common_type_t<T, uint32_t>>;
+      staged<Bits><<<call.blocks, kBlockThreads, call.shared_bytes, stream>>>(call);
+    });
+  }
   visit_format(plan.format, [&](auto elements) {
     using Elements = typename decltype(elements)::type;
     if constexpr (Elements::kFormat != Format::kFixedPoint) {

@@ -34,15 +34,6 @@ TENSCALE_HOST_DEVICE constexpr int resident_blocks(int band, int count) {
   return band == 8 ? 2 : band * count * sizeof(Sum) <= 32 ? 4 : 3;
 }
 
-template <class Sum>
-__device__ __forceinline__ Sum multiply_add(Sum weight, Sum value, Sum sum) {
-  if constexpr (std::is_integral_v<Sum>) {
-    return weight * value + sum;
-  } else {
-    return fma(weight, value, sum);
-  }
-}
-
 /// A zero weight is skipped, so that it cannot turn Inf into NaN or let a NaN through.
 template <class Sum, int kCount>
 __device__ __forceinline__ void add_weighted(const Axis& axis, Sum (&sums)[kCount], Sum weight,

@@ -8,7 +8,7 @@
 
 #include "cuda/plan/byte_tiles.h"
 #include "cuda/plan/contract_tiles.h"
-#include "cuda/plan/launch_plan.h"
+#include "cuda/plan/estimates.h"
 #include "cuda/plan/roles.h"
 #include "cuda/plan/staged_tiles.h"
 #include "cuda/plan/tables.h"
@@ -146,10 +146,13 @@ Kernel choose_fixed_point_kernel(KernelPlan& plan, const Roles& roles, const Tun
   return plan_expand(plan, roles, tables) ? Kernel::kExpand : Kernel::kDirect;
 }
 
-/// Expand or contract if either can take the problem, and else direct.
+/// Pick, expand or contract if one can take the problem, and else direct.
 Kernel plan_marching(KernelPlan& plan, const ResizeProblem& problem, const Roles& roles,
                      const Tuning& tuning, Tables& tables) {
   if (!fits_32_bits(plan)) return Kernel::kDirect;
+  if (plan.arithmetic == Arithmetic::kCopy) {
+    return plan_expand(plan, roles, tables) ? Kernel::kPick : Kernel::kDirect;
+  }
   const auto amounts_to = [&](const PassOrder& order) {
     return plan.sums.order == order ||
            (problem.axes.size() > 1 &&
@@ -162,37 +165,13 @@ Kernel plan_marching(KernelPlan& plan, const ResizeProblem& problem, const Roles
              : Kernel::kDirect;
 }
 
-/// The staged kernel is the faster one if it estimates fewer floors than this. The figures are
-/// fitted to 500 random shapes on an H100.
-double floors_to_beat(const KernelPlan& plan, double bytes) {
-  const Geometry& g = plan.geometry;
-  constexpr double kAlmostAny = 12;
-  const Access access = widest_access(plan, {});
-  if (plan.kernel == Kernel::kContract) {
-    // Its blocks run long, so the last of them weigh on a small problem.
-    const double of_size = 1 + 60e6 / bytes;
-    return of_size * (access != Access::kInterleaved ? 1 : size_of(plan.in_type) < 4 ? 2.25 : 1.5);
-  }
-  if (access == Access::kWide && g.padded_columns.fits_band) return 0;
-  if (plan.band == kWidestBand || !g.padded_columns.fits_band) return kAlmostAny;
-  if (plan.band > 2 && !g.depth.is_identity) return 3.8;
-  constexpr int64_t kShortRowBytes = 128;
-  const int64_t row_bytes = int64_t{g.columns.out_size} * g.channels * size_of(plan.out_type);
-  return access == Access::kInterleaved && row_bytes < kShortRowBytes &&
-                 plan.column_profile.growth() > 0.5
-             ? kAlmostAny
-             : 0;
-}
-
 /// Replaces the plan's kernel and its tables, if that is the faster way.
 bool plan_staged(KernelPlan& plan, const ResizeProblem& problem, const Roles& roles,
                  const Tuning& tuning, Tables& tables) {
-  // A smaller problem would not repay the planning.
-  constexpr double kLeastBytes = 8 << 20;
-  const auto bytes =
-      static_cast<double>(problem.in_bytes()) + static_cast<double>(problem.out_bytes());
+  const double bytes = problem.moved_bytes();
   const bool is_required = tuning.kernel == Kernel::kStaged || plan.kernel == Kernel::kDirect;
-  if (plan.final_step.compares() || (!is_required && (tuning.kernel || bytes < kLeastBytes))) {
+  if (plan.final_step.compares() ||
+      (!is_required && (tuning.kernel || bytes < kLeastBytesToChoose))) {
     return false;
   }
   const double most_floors = is_required ? HUGE_VAL : floors_to_beat(plan, bytes);
@@ -202,6 +181,7 @@ bool plan_staged(KernelPlan& plan, const ResizeProblem& problem, const Roles& ro
   if (!staged.fits() || staged.cost() > most_floors * bytes) return false;
   tables = Tables(problem.arithmetic);
   plan.staged = staged.plan(tables);
+  plan.staged_floors = staged.cost() / bytes;
   return true;
 }
 
@@ -218,9 +198,6 @@ Kernel choose_kernel(KernelPlan& plan, const ResizeProblem& problem, const Roles
   }
   plan.sums.order = tuning.order.value_or(pass_order(roles));
   if (tuning.kernel == Kernel::kDirect) return Kernel::kDirect;
-  if (plan.arithmetic == Arithmetic::kCopy) {
-    return fits_32_bits(plan) && plan_expand(plan, roles, tables) ? Kernel::kPick : Kernel::kDirect;
-  }
   if (plan.arithmetic == Arithmetic::kDouble && plan.format != Format::kFloat64) {
     return Kernel::kDirect;
   }
@@ -238,6 +215,7 @@ KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
   plan.out_type = problem.out_type;
   plan.format = format_of(problem);
   plan.geometry = geometry_of(problem, roles);
+  plan.depth_profile = roles.depth->whole;
   plan.row_profile = roles.rows->whole;
   plan.column_profile = roles.columns->whole;
   plan.final_step = problem.final_step;

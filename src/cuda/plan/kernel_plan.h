@@ -37,6 +37,9 @@ struct Tuning {
   int strip_rows = 0;
   int tile_threads = kBlockThreads;
   int staged_bytes = StagedCall::kMostSharedBytes;
+  std::optional<bool> has_two_stages{};
+  /// The scratch memory between two stages, unless one entry of the batch needs more.
+  int64_t round_bytes = 32 << 20;
 };
 
 struct KernelPlan {
@@ -48,10 +51,12 @@ struct KernelPlan {
   /// 2, 4 or 8: the width of the band, and in expand the column taps that are kept in registers.
   int band = 2;
   Geometry geometry;
+  AxisProfile depth_profile;
   AxisProfile row_profile;
   AxisProfile column_profile;
   Tiles tiles;
   StagedCall staged;
+  double staged_floors = 0;
   ByteCall bytes;
   int64_t tile_channels = 1;
   int64_t tile_lanes = 1;

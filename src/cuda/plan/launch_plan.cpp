@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace tenscale::detail::cuda {
 namespace {
@@ -99,12 +98,6 @@ void set_row_strides(Launch& launch, const KernelPlan& plan) {
   launch.call.strips.out = in_elements(plan.out_type, g.columns.out_stride, g.channel_out_stride);
 }
 
-std::pair<RowLayout, RowLayout> row_layouts(const KernelPlan& plan, const Tensors& tensors) {
-  const Geometry& g = plan.geometry;
-  return {{tensors.from, g, g.columns.in_size, size_of(plan.in_type), true},
-          {tensors.to, g, g.columns.out_size, size_of(plan.out_type), false}};
-}
-
 int32_t prefetched_rows(const KernelPlan& plan) {
   if (plan.kernel == Kernel::kContract) return plan.geometry.depth.is_identity ? 4 : 1;
   const AxisProfile& rows = plan.row_profile;
@@ -151,12 +144,6 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
 
 }  // namespace
 
-Access widest_access(const KernelPlan& plan, const Tensors& tensors) {
-  const auto [in, out] = row_layouts(plan, tensors);
-  return plan.kernel == Kernel::kExpand ? expand_access(plan, in, out)
-                                        : contract_access(plan, in, out);
-}
-
 Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiprocessors) {
   const Geometry& g = plan.geometry;
   Launch launch{.call = {tensors, g, {}, plan.tiles, plan.sums, plan.final_step},
@@ -164,11 +151,13 @@ Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiproc
   if (plan.kernel == Kernel::kDirect) return launch;
 
   Strips& strips = launch.call.strips;
+  const RowLayout in(tensors.from, g, g.columns.in_size, size_of(plan.in_type), true);
+  const RowLayout out(tensors.to, g, g.columns.out_size, size_of(plan.out_type), false);
   if (plan.kernel == Kernel::kPick) {
-    const auto [in, out] = row_layouts(plan, tensors);
     plan_pick_lanes(launch, size_of(plan.in_type), in, out);
   } else {
-    launch.access = widest_access(plan, tensors);
+    launch.access =
+        (plan.kernel == Kernel::kExpand ? expand_access : contract_access)(plan, in, out);
     strips.channels = plan.tile_channels;
     strips.lanes = plan.tile_lanes;
     if (plan.kernel == Kernel::kExpand) plan_expand_lanes(launch, plan);

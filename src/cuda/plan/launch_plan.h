@@ -26,9 +26,6 @@ struct Launch {
   int64_t most_slabs = 1;
 };
 
-/// For expand or contract.
-Access widest_access(const KernelPlan& plan, const Tensors& tensors);
-
 Launch plan_launch(const KernelPlan& plan, const Tensors& tensors, int multiprocessors);
 
 }  // namespace tenscale::detail::cuda

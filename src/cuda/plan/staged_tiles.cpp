@@ -72,7 +72,8 @@ StagedPlanner::StagedPlanner(const ResizeProblem& problem, const std::vector<int
     : shape_(problem),
       in_(shape_.in_stride, size_of(problem.in_type)),
       out_(shape_.out_stride, size_of(problem.out_type)),
-      sum_bytes_(problem.arithmetic == Arithmetic::kDouble ? sizeof(double) : sizeof(float)) {
+      copies_(problem.arithmetic == Arithmetic::kCopy),
+      sum_bytes_(std::max<int64_t>(size_of(problem.in_type), sizeof(float))) {
   for (const int number : order) {
     const ResizedAxis& axis = problem.axes[number];
     Reach reach(axis.taps);
@@ -183,6 +184,7 @@ TableOffset StagedPlanner::add_taps(const Pass& pass, Tables& tables) const {
     }
     return tables.add(slots);
   };
+  if (copies_) return sum_bytes_ == sizeof(uint32_t) ? add_as(uint32_t{}) : add_as(std::uint64_t{});
   return sum_bytes_ == sizeof(float) ? add_as(float{}) : add_as(double{});
 }
 

@@ -46,6 +46,8 @@ class StagedPlanner {
   BlockShape shape_;
   TensorStrides in_;
   TensorStrides out_;
+  /// A copy sums the elements' bits as integers, which changes none.
+  bool copies_;
   int64_t sum_bytes_;
   std::vector<Pass> passes_;
   /// The size of a tile in the result, and in the input.

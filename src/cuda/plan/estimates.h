@@ -1,0 +1,19 @@
+// Chooses among ways that give the same bits. Times are in floors, the multiples of a copy's, and
+// are fitted to random shapes on an H100.
+#pragma once
+
+#include "cuda/plan/kernel_plan.h"
+
+namespace tenscale::detail::cuda {
+
+/// A smaller problem would not repay more planning, or another launch.
+constexpr double kLeastBytesToChoose = 8 << 20;
+
+/// For a plan that marches: the staged kernel is faster if it estimates fewer floors than this.
+/// `bytes` are those of both tensors.
+double floors_to_beat(const KernelPlan& plan, double bytes);
+
+/// `between_bytes` are those of the first pass's results.
+bool gains_from_two_stages(const KernelPlan& plan, double bytes, double between_bytes);
+
+}  // namespace tenscale::detail::cuda
