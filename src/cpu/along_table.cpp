@@ -1,114 +1,10 @@
 #include "cpu/along_table.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 namespace tenscale::detail::cpu {
 namespace {
-
-/// One element of a line of results. Its taps are `channels` elements apart.
-struct Element {
-  int32_t output;
-  /// The first tap's element in the line of inputs, and how many taps of padding lead.
-  int32_t first;
-  int32_t lead;
-};
-
-constexpr int64_t kHalfLanes = 4;
-
-/// A lane that is out of reach belongs to the next piece, and may read anything.
-int64_t place_of(const Element& element, const AlongPiece& piece, int64_t lane, int64_t lanes,
-                 Gather gather) {
-  if (gather == Gather::kTransposeBlocks) return element.first - piece.first_input;
-  if (gather == Gather::kPermute) return (element.first - piece.first_input) & (lanes - 1);
-  const int64_t place = element.first - (lane < kHalfLanes ? piece.first_input : piece.upper_input);
-  return std::clamp<int64_t>(place, 0, kHalfLanes - 2) * 0x04040404 + 0x03020100;
-}
-
-/// A line of results and what it reads. Every element has `width` taps, all inside the line.
-struct LineTaps {
-  int64_t width;
-  int64_t channels;
-  int64_t inputs;
-  std::vector<Element> elements{};
-
-  void fill(const Taps& taps, Span outputs, Span row_inputs, int64_t rows) {
-    inputs = rows * row_inputs.size() * channels;
-    elements.clear();
-    for (int64_t row = 0; row < rows; ++row) {
-      int64_t start = 0;
-      for (int64_t output = outputs.begin; output < outputs.end; ++output) {
-        if (taps.count(output) > 0) start = taps.start(output) - row_inputs.begin;
-        const int64_t pixel = row * row_inputs.size() + start;
-        const int64_t lead = std::max<int64_t>(pixel + width - rows * row_inputs.size(), 0);
-        for (int64_t channel = 0; channel < channels; ++channel) {
-          elements.push_back({static_cast<int32_t>(output),
-                              static_cast<int32_t>((pixel - lead) * channels + channel),
-                              static_cast<int32_t>(lead)});
-        }
-      }
-    }
-  }
-
-  /// Takes up to `lanes` elements from `end` on, whose first taps lie within `places` inputs.
-  /// Returns where a load of `lanes` inputs starts, which must stay inside the line for each tap.
-  int32_t take_window(int64_t& end, int64_t lanes, int64_t places) const {
-    const int64_t stop = std::min(end + lanes, std::ssize(elements));
-    int32_t low = elements[std::min(end, stop - 1)].first;
-    for (int32_t high = low; end < stop; ++end) {
-      const int32_t first = elements[end].first;
-      if (std::max(high, first) - std::min(low, first) >= places) break;
-      std::tie(low, high) = std::pair(std::min(low, first), std::max(high, first));
-    }
-    return std::min(low, static_cast<int32_t>(inputs - places - (width - 1) * channels));
-  }
-
-  void cut(Gather gather, int64_t lanes, std::vector<AlongPiece>& pieces) const {
-    if (gather == Gather::kTransposeBlocks) return cut_evenly(lanes, pieces);
-    for (int64_t end = 0; end < std::ssize(elements);) {
-      AlongPiece& piece = pieces.emplace_back(AlongPiece{0, static_cast<int32_t>(end)});
-      if (gather == Gather::kPermute) {
-        piece.first_input = take_window(end, lanes, lanes);
-        continue;
-      }
-      piece.first_input = take_window(end, kHalfLanes, kHalfLanes - 1);
-      const bool is_full = end == piece.first_output + kHalfLanes;
-      piece.upper_input = is_full ? take_window(end, kHalfLanes, kHalfLanes - 1) : 0;
-    }
-  }
-
-  /// The last piece ends with the line if it can.
-  void cut_evenly(int64_t lanes, std::vector<AlongPiece>& pieces) const {
-    const int64_t last = std::max<int64_t>(std::ssize(elements) - lanes, 0);
-    for (int64_t begin = 0; begin < std::ssize(elements); begin += lanes) {
-      pieces.push_back({0, static_cast<int32_t>(std::min(begin, last))});
-    }
-  }
-
-  /// For each piece, a vector of each lane's first input as an integer, and one of weights a tap.
-  template <class Sum>
-  void add_slots(const Taps& taps, std::span<const AlongPiece> pieces, int64_t lanes, Gather gather,
-                 std::vector<Sum>& slots) const {
-    using Integer = std::conditional_t<sizeof(Sum) == 4, int32_t, int64_t>;
-    std::size_t at = slots.size();
-    slots.resize(at + pieces.size() * (width + 1) * lanes, -Sum{0});
-    for (const AlongPiece& piece : pieces) {
-      for (int64_t lane = 0; lane < lanes; ++lane) {
-        const Element& element =
-            elements[std::min(piece.first_output + lane, std::ssize(elements) - 1)];
-        slots[at + lane] =
-            std::bit_cast<Sum>(static_cast<Integer>(place_of(element, piece, lane, lanes, gather)));
-        Sum* slot = slots.data() + at + element.lead * lanes + lane;
-        for (const double weight : taps.weights(element.output)) {
-          slot += lanes;
-          if (static_cast<Sum>(weight) != 0) *slot = static_cast<Sum>(weight);
-        }
-      }
-      at += (width + 1) * lanes;
-    }
-  }
-};
 
 /// Compares cycles for each vector of results, as fitted to benchmarks/sweep.py with AVX2. None
 /// means that transposing whole lines is faster.
@@ -130,7 +26,7 @@ std::optional<Gather> fastest_gather(const ResizedAxis& axis, const RowShape& sh
   const double by_blocks = shape.channels > 1 ? HUGE_VAL : (9 * blocks + 3) * lanes / block_lanes;
   const auto rows = static_cast<double>(shape.rows);
   const double by_lines = (4 * step + 6 + taps) * std::ceil(rows / lanes) * lanes / rows;
-  const bool has_halves = lanes == 2 * kHalfLanes && sum_bytes == sizeof(float);
+  const bool has_halves = lanes == 8 && sum_bytes == sizeof(float);
   const double by_halves = has_halves && shape.channels == 1 && step <= 2.0 / 3
                                ? 2.2 * std::ceil(taps / 2) + 1
                                : HUGE_VAL;
@@ -140,27 +36,60 @@ std::optional<Gather> fastest_gather(const ResizedAxis& axis, const RowShape& sh
   return cycles < tuning.along_preference * by_lines ? std::optional(gather) : std::nullopt;
 }
 
+bool has_high_weights(const Taps& taps) { return taps.largest_magnitude() > INT16_MAX; }
+
+/// The same for bytes, in cycles for 32 results.
+std::optional<Gather> fastest_byte_gather(const ResizedAxis& axis, const RowShape& shape,
+                                          const Tuning& tuning) {
+  const auto taps = static_cast<double>(axis.taps.max_count());
+  const auto channels = static_cast<double>(shape.channels);
+  const double step = 1 / axis.whole.growth();
+  const double of_weights = has_high_weights(axis.taps) ? 1.5 : 1;
+  const auto padding = [&](int64_t lines) {
+    return static_cast<double>(round_up(shape.rows, lines)) / static_cast<double>(shape.rows);
+  };
+  const auto cycles_of = [&](Gather gather) {
+    const double at_once = taps_at_once(gather, 1);
+    const double places = kShuffleBytes - (at_once - 1) * channels;
+    const double in_quad =
+        std::min({4.0, places, channels + std::max(places - channels, 0.0) / std::max(step, 1e-3)});
+    const double each = std::ceil(taps / at_once) * (0.9 + 0.4 * at_once * of_weights) + 1.2;
+    return std::pair(in_quad < 1 ? HUGE_VAL : 16 / in_quad * each * padding(4), gather);
+  };
+  const auto [cycles, gather] =
+      std::min(cycles_of(Gather::kBytePairs), cycles_of(Gather::kByteFours));
+  const double by_lines =
+      (8 * step + 12 + 3 * taps * of_weights) * padding(tuning.kernels->vector_bytes);
+  return cycles < tuning.along_preference * by_lines ? std::optional(gather) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach& reach,
-                                           const RowShape& shape, DType sum_type,
+                                           const RowShape& shape, DType in_type,
                                            const Tuning& tuning) {
-  const int64_t sum_bytes = size_of(sum_type);
+  const bool has_bytes = in_type == DType::kUInt8;
+  const int64_t sum_bytes = std::max<int64_t>(size_of(in_type), sizeof(int32_t));
   // The table repeats the weights for every channel, and must not crowd out other plans.
   constexpr int64_t kMostBytes = 16 << 20;
   if (tuning.kernels->along == nullptr || axis.taps.max_count() == 0 ||
       axis.in_size * shape.channels > kMaxLength ||
-      axis.taps.total_count() * shape.channels * sum_bytes > kMostBytes) {
+      axis.taps.max_count() * axis.out_size() > kMostBytes / (shape.channels * sum_bytes)) {
     return std::nullopt;
   }
-  const std::optional<Gather> gather = fastest_gather(axis, shape, sum_bytes, tuning);
+  const std::optional<Gather> gather = has_bytes ? fastest_byte_gather(axis, shape, tuning)
+                                                 : fastest_gather(axis, shape, sum_bytes, tuning);
   if (!gather) return std::nullopt;
 
   AlongTable table;
-  const bool permutes = gather != Gather::kTransposeBlocks;
+  const bool loads_windows = gather != Gather::kTransposeBlocks;
   const int64_t width = round_up(axis.taps.max_count(), taps_at_once(*gather, sum_bytes));
-  table.common_ = {*gather, static_cast<int32_t>(width), shape.channels};
-  table.lanes_ = std::min<int64_t>(tuning.kernels->vector_bytes, permutes ? 64 : 32) / sum_bytes;
+  table.common_ = {*gather, static_cast<int32_t>(width), shape.channels, axis.fixed_point,
+                   has_bytes && has_high_weights(axis.taps)};
+  table.lanes_ =
+      has_bytes
+          ? kShuffleBytes
+          : std::min<int64_t>(tuning.kernels->vector_bytes, loads_windows ? 64 : 32) / sum_bytes;
   table.tile_outputs_ = shape.outputs;
   table.in_size_ = axis.in_size;
   if (shape.outputs == axis.out_size()) {
@@ -170,24 +99,32 @@ std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach&
     const int64_t wanted = std::max(kOutputsWanted / (shape.outputs * shape.channels), fewest);
     table.joined_rows_ = even_piece(shape.adjacent_rows, wanted);
   }
-  if (sum_type == DType::kFloat64) table.slots_ = std::vector<double>();
+  if (in_type == DType::kFloat64) table.slots_ = std::vector<double>();
+  if (has_bytes) table.slots_ = std::vector<int32_t>();
 
-  LineTaps line{width, shape.channels, 0};
   for (int64_t tile = 0; tile * shape.outputs < axis.out_size(); ++tile) {
     const Span outputs = piece(tile, shape.outputs, axis.out_size());
-    line.fill(axis.taps, outputs, table.widened(reach.of(outputs)), table.joined_rows_);
-    if (line.inputs < width * shape.channels + (permutes ? table.lanes_ : 0)) return std::nullopt;
-    line.cut(*gather, table.lanes_, table.pieces_);
-    if (std::ssize(table.pieces_) * (width + 1) * table.lanes_ * sum_bytes > kMostBytes) {
+    const AlongLine line(table.common_, axis.taps, outputs, table.widened(reach.of(outputs)),
+                         table.joined_rows_);
+    if (line.inputs() < width * shape.channels + (loads_windows ? table.lanes_ : 0))
       return std::nullopt;
-    }
-    const auto pieces = std::span(table.pieces_).subspan(table.first_pieces_.back());
-    std::visit(
-        [&](auto& slots) { line.add_slots(axis.taps, pieces, table.lanes_, *gather, slots); },
-        table.slots_);
-    table.first_pieces_.push_back(std::ssize(table.pieces_));
+    table.add_tile(line);
+    if (table.bytes() > kMostBytes) return std::nullopt;
   }
   return table;
+}
+
+void AlongTable::add_tile(const AlongLine& line) {
+  std::visit(
+      [&]<class Slot>(std::vector<Slot>& slots) {
+        if constexpr (std::is_integral_v<Slot>) {
+          line.add_byte_pieces(pieces_, slots);
+        } else {
+          line.add_pieces(lanes_, pieces_, slots);
+        }
+      },
+      slots_);
+  first_pieces_.push_back(std::ssize(pieces_));
 }
 
 Span AlongTable::widened(Span inputs) const {
@@ -203,7 +140,9 @@ AlongTaps AlongTable::of(Span outputs) const {
   AlongTaps taps = common_;
   taps.pieces = std::span(pieces_).subspan(first, first_pieces_[tile + 1] - first);
   taps.slots = std::visit(
-      [&](const auto& slots) -> const void* { return &slots[first * (taps.taps + 1) * lanes_]; },
+      [&](const auto& slots) -> const void* {
+        return &slots[first * (slots.size() / pieces_.size())];
+      },
       slots_);
   return taps;
 }

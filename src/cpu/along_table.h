@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "cpu/along_line.h"
 #include "cpu/tuning.h"
 #include "problem/resize_problem.h"
 #include "taps/reach.h"
@@ -23,10 +24,10 @@ struct RowShape {
 
 class AlongTable {
  public:
-  /// None if transposing is faster, the lines are too short, or the table would be too large.
+  /// `in_type` is that of the sums, or uint8. None if transposing is faster, the lines are too
+  /// short, or the table would be too large.
   static std::optional<AlongTable> make(const ResizedAxis& axis, const Reach& reach,
-                                        const RowShape& shape, DType sum_type,
-                                        const Tuning& tuning);
+                                        const RowShape& shape, DType in_type, const Tuning& tuning);
 
   /// Short rows are joined, so that one line of the kernel is this many whole rows.
   [[nodiscard]] int64_t joined_rows() const { return joined_rows_; }
@@ -38,7 +39,10 @@ class AlongTable {
   [[nodiscard]] std::size_t bytes() const;
 
  private:
+  void add_tile(const AlongLine& line);
+
   AlongTaps common_;
+  /// The inputs that one load takes.
   int64_t lanes_ = 1;
   int64_t in_size_ = 1;
   int64_t tile_outputs_ = 1;
@@ -46,7 +50,7 @@ class AlongTable {
   /// Where each tile's pieces start, and the end of the last.
   std::vector<int64_t> first_pieces_{0};
   std::vector<AlongPiece> pieces_;
-  std::variant<std::vector<float>, std::vector<double>> slots_;
+  std::variant<std::vector<float>, std::vector<double>, std::vector<int32_t>> slots_;
 };
 
 }  // namespace tenscale::detail::cpu

@@ -37,6 +37,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "cpu/simd/move-inl.h"
 #include "cpu/simd/transpose-inl.h"
 //
+#include "cpu/simd/along_bytes-inl.h"
+//
 #include "cpu/simd/along-inl.h"
 
 const KernelSet* kernel_set() {

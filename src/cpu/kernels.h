@@ -39,7 +39,12 @@ struct Tap {
   Sum weight;
 };
 
-/// Two taps of a fixed-point pass. A weight is `low + 65536 * high`.
+/// A weight is `low + 65536 * high`.
+constexpr std::array<int16_t, 2> weight_halves(int32_t weight) {
+  return {static_cast<int16_t>(weight), static_cast<int16_t>((weight + 0x8000) >> 16)};
+}
+
+/// Two taps of a fixed-point pass.
 struct TapPair {
   std::array<int32_t, 2> inputs;
   std::array<int16_t, 2> low;
@@ -79,11 +84,16 @@ enum class Gather : std::uint8_t {
   kShuffleHalves,
   /// Each lane's next few inputs are loaded as one block, and the blocks are transposed.
   kTransposeBlocks,
+  /// For the schemes for bytes: the inputs of two taps of a quad, up to four results, lie
+  /// within 16.
+  kBytePairs,
+  /// The same for four taps.
+  kByteFours,
 };
 
 constexpr int taps_at_once(Gather gather, int64_t sum_bytes) {
   if (gather == Gather::kTransposeBlocks) return static_cast<int>(16 / sum_bytes);
-  return gather == Gather::kShuffleHalves ? 2 : 1;
+  return gather == Gather::kPermute ? 1 : gather == Gather::kByteFours ? 4 : 2;
 }
 
 /// The lines are whole rows of pixels. Their `length` is that of the results.
@@ -91,12 +101,19 @@ struct AlongTaps {
   Gather gather = Gather::kPermute;
   int32_t taps = 1;
   int64_t channels = 1;
+  /// Only for bytes.
+  FixedPoint fixed_point{};
+  bool has_high_weights = false;
   std::span<const AlongPiece> pieces{};
-  /// For each piece, 1 + `taps` vectors: the lanes' first inputs, as integers that count from the
-  /// piece's (or as a shuffle of bytes), and then their weights.
+  /// For each piece, 1 + `taps` vectors: where each lane finds its first input, and its weights.
+  ///
+  /// For bytes, a piece is 16 bytes of results, and has blocks of kQuadSlots int32: the first input
+  /// of each quad, and the shuffle that closes the gaps of short quads. Then each quad has the
+  /// shuffle for its first two taps, and for each two taps their low halves and any high ones.
   const void* slots = nullptr;
 };
 
+constexpr int64_t kQuadSlots = 4;
 constexpr int64_t kShuffleBytes = 16;
 
 /// Picks output bytes from the 16 input bytes at `offset`.
@@ -124,7 +141,7 @@ struct KernelSet {
 
   /// Makes each output line as a weighted sum of input lines.
   void (*across)(const Lines& lines, const AcrossTaps& taps);
-  /// Resizes each line, which has the type of the sums. Null without vectors.
+  /// Resizes each line, which has the type of the sums, or bytes. Null without vectors.
   void (*along)(const Lines& lines, const AlongTaps& taps);
   /// Writes element j of line i to row j, column i of a dense matrix. The number of lines is a
   /// multiple of a vector's lanes.

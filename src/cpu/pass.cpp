@@ -15,7 +15,7 @@ Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_typ
       taps_(axis, arithmetic) {}
 
 void Pass::plan_rows(const ResizedAxis& axis, const RowShape& shape) {
-  if (!is_short(shape.channels) || in_type_ < DType::kFloat32) return;
+  if (!is_short(shape.channels) || in_type_ == DType::kInt16) return;
   along_ = AlongTable::make(axis, reach_, shape, in_type_, tuning_);
 }
 

@@ -29,8 +29,9 @@ std::vector<TapPair> paired_taps(const ResizedAxis& axis, std::vector<std::uint3
       if (weight == 0) return;
       if (place == 0) list.push_back({.inputs = {input, input}});
       list.back().inputs.at(place) = input;
-      list.back().low.at(place) = static_cast<int16_t>(weight);
-      list.back().high.at(place) = static_cast<int16_t>((weight + 0x8000) >> 16);
+      const auto [low, high] = weight_halves(weight);
+      list.back().low.at(place) = low;
+      list.back().high.at(place) = high;
       place = 1 - place;
     };
     auto input = static_cast<int32_t>(axis.taps.start(row));

@@ -143,6 +143,43 @@ TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
   }
 }
 
+TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
+  if (GetParam()->along == nullptr) GTEST_SKIP() << "there are no vectors";
+  static std::set<std::tuple<cpu::Gather, bool, bool, DType>> instances;
+  static const KernelSet* real = nullptr;
+  real = GetParam();
+  instances.clear();
+  KernelSet kernels = *real;
+  kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
+    if (lines.from_type == DType::kUInt8) {
+      instances.emplace(taps.gather, taps.taps == 2, taps.has_high_weights, lines.to_type);
+    }
+    real->along(lines, taps);
+  };
+  Random random(5);
+  for (int i = 0; i < 600; ++i) {
+    const auto channels = random.among<int64_t>({1, 2, 3, 3, 4, 7});
+    const auto* method = random.among<const char*>(
+        {"pillow.bilinear", "pillow.bicubic", "torch.bilinear", "torch.bicubic,antialias",
+         "opencv.linear", "opencv.linear_exact", "opencv.cubic"});
+    const auto shape = [&] {
+      return Dims{random.between(1, 12), random.between(2, 150), channels};
+    };
+    ResizeCase resize{{.axes = {0, 1}, .methods = {method}},
+                      Direction::kForward,
+                      Tensor({DType::kUInt8, shape()}, 0, 0),
+                      {DType::kUInt8, shape()}};
+    fill(resize.source, random);
+    const int64_t tile_bytes = random.among<int64_t>({512, 1 << 20});
+    const Tensor along = run(resize, tuned({&kernels, tile_bytes, 64, 100}));
+    const Tensor transposed = run(resize, tuned({.kernels = &kernels, .along_preference = 0}));
+    ASSERT_TRUE(along.is_untouched_elsewhere() && same_bits(along, transposed))
+        << resize.describe();
+  }
+  // Three lengths of taps with narrow and with wide weights, and two taps into int16.
+  EXPECT_GE(instances.size(), 7);
+}
+
 TEST_P(CpuKernels, VectorsRoundAsScalarsDo) {
   std::vector<float> values{NAN, INFINITY, -INFINITY, 3e38F, -3e38F, 65519, 65520, 1e-8F};
   for (int bits = 0; bits < 0x10000; ++bits) {

@@ -153,6 +153,7 @@ void along_with(const Lines& lines, const AlongTaps& table) {
 }
 
 void along(const Lines& lines, const AlongTaps& table) {
+  if (lines.from_type == DType::kUInt8) return along_bytes(lines, table);
   visit_types<across_converts>(
       lines, lines.from_type,
       [&]<class Sum, class From, class To>(Sum /*sum*/, From /*from*/, To /*to*/) {

@@ -17,7 +17,8 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, Rows row, int64_t first) {
     return LoadU(d, row(first));
   } else {
     const hn::Half<D> half;
-    return Combine(d, LoadU(half, row(first + kBlock)), LoadU(half, row(first)));
+    return Combine(d, load_blocks(half, row, first + hn::MaxLanes(half)),
+                   load_blocks(half, row, first));
   }
 }
 
