@@ -48,7 +48,8 @@ constexpr std::array<int16_t, 2> weight_halves(int32_t weight) {
 struct TapPair {
   std::array<int32_t, 2> inputs;
   std::array<int16_t, 2> low;
-  std::array<int16_t, 2> high;
+  /// Twice over, for a 32-bit broadcast. Within 64 of zero, so that two products fit an int16.
+  std::array<int8_t, 4> high;
 };
 
 /// Each of `Lines` stands for one line per input and one per output.

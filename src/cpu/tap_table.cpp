@@ -31,16 +31,23 @@ std::vector<TapPair> paired_taps(const ResizedAxis& axis, std::vector<std::uint3
       list.back().inputs.at(place) = input;
       const auto [low, high] = weight_halves(weight);
       list.back().low.at(place) = low;
-      list.back().high.at(place) = high;
+      list.back().high.at(place) = list.back().high.at(place + 2) = static_cast<int8_t>(high);
       place = 1 - place;
     };
     auto input = static_cast<int32_t>(axis.taps.start(row));
     for (const double exact : axis.taps.weights(row)) {
-      const auto weight = static_cast<int32_t>(exact);
-      const int32_t second =
-          axis.fixed_point.truncates_terms ? weight / FixedPoint::kSecondWeight : 0;
-      add(input, weight - second * FixedPoint::kSecondWeight);
-      add(input++, second);
+      auto weight = static_cast<int32_t>(exact);
+      if (axis.fixed_point.truncates_terms) {
+        add(input, weight % FixedPoint::kSecondWeight);
+        weight /= FixedPoint::kSecondWeight;
+      }
+      constexpr int32_t kLargest = 64 << 16;
+      while (weight != 0) {
+        const int32_t part = std::clamp(weight, -kLargest, kLargest);
+        add(input, part);
+        weight -= part;
+      }
+      ++input;
     }
     bounds[row + 1] = list.size();
   }

@@ -52,12 +52,13 @@ class TileModel {
   }
 
   /// A transposed pass pads its lines to whole vectors, and is slow with few vectors an output.
+  /// Bytes are seldom transposed.
   [[nodiscard]] double transposing_factor(int axis, const Extents& size) const {
     const int dim = block_dim(problem_, axis);
     const int64_t inner = volume(size, dim + 1);
-    if (inner * sum_bytes_ >= tuning_.shortest_line_bytes) return 1;
-    const int64_t lanes = tuning_.kernels->vector_bytes /
-                          (problem_.arithmetic == Arithmetic::kFixedPoint ? 1 : sum_bytes_);
+    const bool has_bytes = problem_.arithmetic == Arithmetic::kFixedPoint;
+    if (has_bytes || inner * sum_bytes_ >= tuning_.shortest_line_bytes) return 1;
+    const int64_t lanes = tuning_.kernels->vector_bytes / sum_bytes_;
     const int64_t lines = volume(size) / volume(size, dim);
     constexpr double kCostOfOutput = 3;
     const int64_t vectors = ceil_div(lines, lanes);

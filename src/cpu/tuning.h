@@ -1,6 +1,8 @@
 // Choices that change the speed of the CPU back end but never its results. Tests force them.
 #pragma once
 
+#include <algorithm>
+
 #include "cpu/kernels.h"
 
 namespace tenscale::detail::cpu {
@@ -9,8 +11,8 @@ struct Tuning {
   const KernelSet* kernels = &best_kernels();
   /// The scratch memory of one tile, which should stay in the second-level cache.
   int64_t tile_bytes = 448 << 10;
-  /// Shorter lines are transposed.
-  int64_t shortest_line_bytes = 64;
+  /// `across` is not given shorter lines, if it can be helped.
+  int64_t shortest_line_bytes = std::max<int64_t>(kernels->vector_bytes, 32);
   /// Transposing counts as this many times as slow as it is thought to be.
   double along_preference = 1;
   /// An input this large is asked for ahead of its use.

@@ -27,7 +27,9 @@ struct Group {
   int64_t unpooled_positions;
 
   /// Calls `visit(pooled element, unpooled element)`, or `skip(pooled element)` for a bad index.
-  template <class Visit, class Skip>
+  /// It goes through `kParts` parts side by side, which memory serves faster but which is out of
+  /// order.
+  template <int kParts, class Visit, class Skip>
   [[nodiscard]] BadIndex for_each_index(Visit visit, Skip skip) const {
     BadIndex bad;
     const auto one = [&](int64_t element, int64_t stride, int64_t channel) {
@@ -40,7 +42,13 @@ struct Group {
       }
     };
     if (channels == 1) {
-      for (int64_t element = 0; element < pooled_positions; ++element) one(element, 1, 0);
+      const int64_t part = kParts > 1 ? pooled_positions / kParts : 0;
+      for (int64_t element = 0; element < part; ++element) {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < kParts; ++i) one(element + i * part, 1, 0);
+      }
+      for (int64_t element = kParts * part; element < pooled_positions; ++element)
+        one(element, 1, 0);
       return bad;
     }
     for (int64_t first = 0; first < pooled_positions * channels; first += channels) {
@@ -64,7 +72,7 @@ struct Group {
     constexpr int64_t kClearedAhead = 2048 / sizeof(T);
     const int64_t total = unpooled_positions * channels;
     int64_t cleared = 0;
-    const BadIndex bad = for_each_index(
+    const BadIndex bad = for_each_index<1>(
         [&](int64_t from, int64_t to) {
           if (to >= cleared) [[unlikely]] {
             const Span next{cleared, std::min(to + kClearedAhead, total)};
@@ -79,7 +87,7 @@ struct Group {
   }
 
   [[nodiscard]] BadIndex gather() const {
-    return for_each_index(
+    return for_each_index<2>(
         [&](int64_t to, int64_t from) {
           destination[pooled.offset(to)] = source[unpooled.offset(from)];
         },

@@ -63,18 +63,26 @@ HWY_INLINE Widened fixed_sums(const From* from, int64_t pitch, std::span<const T
                               const FixedPoint& fixed) {
   const auto bias = Set(Ints(), fixed.bias);
   hn::Vec<Ints> low[] = {bias, bias, bias, bias};
-  hn::Vec<Ints> high[] = {Zero(Ints()), Zero(Ints()), Zero(Ints()), Zero(Ints())};
+  // Only 16 bits of the high halves' sums reach a 32-bit result.
+  hn::Vec<Shorts> high[] = {Zero(Shorts()), Zero(Shorts())};
   for (const TapPair& pair : taps) {
-    for_each_paired(from + pair.inputs[0] * pitch, from + pair.inputs[1] * pitch,
-                    [&](int i, hn::Vec<Shorts> values) HWY_ATTR {
-                      low[i] = Add(low[i], multiply_pairs(values, repeated(pair.low)));
-                      if (kProducts == Products::kWide) {
-                        high[i] = Add(high[i], multiply_pairs(values, repeated(pair.high)));
-                      }
-                    });
+    const From* first = from + pair.inputs[0] * pitch;
+    const From* second = from + pair.inputs[1] * pitch;
+    if constexpr (kProducts == Products::kWide) {
+      const auto a = LoadU(Bytes(), first);
+      const auto b = LoadU(Bytes(), second);
+      const auto weights = Set(Ints(), std::bit_cast<int32_t>(pair.high));
+      high[0] = Add(high[0], multiply_byte_pairs(InterleaveLower(Bytes(), a, b), weights));
+      high[1] = Add(high[1], multiply_byte_pairs(InterleaveUpper(Bytes(), a, b), weights));
+    }
+    for_each_paired(first, second, [&](int i, hn::Vec<Shorts> values) HWY_ATTR {
+      low[i] = Add(low[i], multiply_pairs(values, repeated(pair.low)));
+    });
   }
   const auto result = [&](int i) HWY_ATTR {
-    return ShiftRightSame(Add(low[i], hn::ShiftLeft<16>(high[i])), fixed.shift);
+    const auto raised = i % 2 == 0 ? InterleaveLower(Shorts(), Zero(Shorts()), high[i / 2])
+                                   : InterleaveUpper(Shorts(), Zero(Shorts()), high[i / 2]);
+    return ShiftRightSame(Add(low[i], BitCast(Ints(), raised)), fixed.shift);
   };
   return {pack_blocks(result(0), result(1)), pack_blocks(result(2), result(3))};
 }

@@ -79,6 +79,23 @@ HWY_INLINE auto multiply_pairs(V a, V b) {
   return RearrangeToOddPlusEven(even, odd);
 }
 
+/// The same for unsigned bytes and signed ones, which `weights` may hold in lanes of any type.
+template <class V, class Weights>
+HWY_INLINE auto multiply_byte_pairs(V bytes, Weights weights) {
+  const hn::ScalableTag<int16_t> d;
+#if HWY_TARGET == HWY_AVX3
+  return hn::Vec<decltype(d)>{_mm512_maddubs_epi16(bytes.raw, weights.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return hn::Vec<decltype(d)>{_mm256_maddubs_epi16(bytes.raw, weights.raw)};
+#else
+  const auto low_byte = Set(d, 0xFF);
+  const auto values = BitCast(d, bytes);
+  const auto factors = BitCast(d, weights);
+  return Add(Mul(And(values, low_byte), hn::ShiftRight<8>(hn::ShiftLeft<8>(factors))),
+             Mul(And(hn::ShiftRight<8>(values), low_byte), hn::ShiftRight<8>(factors)));
+#endif
+}
+
 /// Narrows with saturation, int32 to int16 or int16 to uint8. Each block of the result is that of
 /// `a` followed by that of `b`.
 template <class V>
