@@ -93,7 +93,7 @@ __device__ __forceinline__ void run_pass(const StagedCall& call, const StagedPas
       Sum sums[kLines] = {};
       uint32_t along = 0;
       int left = pass.width;
-#pragma unroll 1
+#pragma unroll 2
       do {
         const Sum weight = *++taps;
 #pragma unroll

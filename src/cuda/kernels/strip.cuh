@@ -1,4 +1,5 @@
-// What the kernels share: reading tables, and finding a thread's strip and its share of a row.
+// What the kernels share: reading tables, adding taps, and finding a thread's strip and its share
+// of a row.
 #pragma once
 
 #include "cuda/kernels/elements.cuh"

@@ -116,11 +116,13 @@ double longest_strip(const KernelPlan& plan, Access access) {
   if (plan.format == Format::kFixedPoint) return 8 * plan.band;
   const bool is_narrow = size_of(plan.out_type) < 4;
   if (plan.kernel == Kernel::kContract) {
-    return plan.row_profile.growth() < (is_narrow ? 0.2 : 0.3) ? 16 : 8;
+    return plan.row_profile.growth() < (is_narrow && plan.band == 2 ? 0.2 : 0.3) ? 16 : 8;
   }
   const bool splits_sectors =
       access == Access::kInterleaved || g.rows.out_stride % kSectorBytes != 0;
-  const bool is_short = plan.row_profile.growth() < 1 || (splits_sectors && !is_narrow);
+  // Narrow elements take longer to set up, which outweighs that unless the rows are short too.
+  const bool has_quick_set_up = !is_narrow || (plan.band == 2 && std::abs(g.rows.out_stride) < 512);
+  const bool is_short = plan.row_profile.growth() < 1 || (splits_sectors && has_quick_set_up);
   const int of_depth = g.depth.is_identity || is_short ? 1 : is_narrow ? 4 : 2;
   return (is_short ? 2 : is_narrow ? 8 : 4) * plan.band * of_depth;
 }
