@@ -44,8 +44,6 @@ def _describe(number: int, image: Array, gpu: int | None) -> Description:
 
 
 def _described(arrays: list[Array]) -> _core.Images:
-    if images := _core.Images.exchanged(arrays):
-        return images
     images, gpu = _core.Images(), None
     for number, image in enumerate(arrays):
         # The list keeps a copy alive, if one has to be made.
@@ -122,10 +120,11 @@ def preprocess(
         raise ValueError(f"layout is {layout!r}; it must be 'NCHW' or 'NHWC'")
     if device is not None and not str(device).startswith(("cpu", "cuda")):
         raise ValueError(f"device is {device!r}; it must be 'cpu', 'cuda' or 'cuda:N'")
-    arrays = list(images) if type(images) is list and device is None else []
+    arrays = list(images) if type(images) is list else _listed_images(images)
+    if device is not None:
+        arrays = _moved(_listed_images(arrays), device)
     if (described := _core.Images.exchanged(arrays)) is None:
-        arrays = _listed_images(images)
-        arrays = arrays if device is None else _moved(arrays, device)
+        arrays = _listed_images(arrays)
         described = _described(arrays)
     options = _core.PreprocessOptions(
         integers("size", size),

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/tap_table.h"
+
 namespace tenscale::detail::cpu {
 namespace {
 
@@ -36,15 +38,13 @@ std::optional<Gather> fastest_gather(const ResizedAxis& axis, const RowShape& sh
   return cycles < tuning.along_preference * by_lines ? std::optional(gather) : std::nullopt;
 }
 
-bool has_high_weights(const Taps& taps) { return taps.largest_magnitude() > INT16_MAX; }
-
 /// The same for bytes, in cycles for 32 results.
 std::optional<Gather> fastest_byte_gather(const ResizedAxis& axis, const RowShape& shape,
                                           const Tuning& tuning) {
   const auto taps = static_cast<double>(axis.taps.max_count());
   const auto channels = static_cast<double>(shape.channels);
   const double step = 1 / axis.whole.growth();
-  const double of_weights = has_high_weights(axis.taps) ? 1.5 : 1;
+  const double of_weights = has_high_weights(axis) ? 1.5 : 1;
   const auto padding = [&](int64_t lines) {
     return static_cast<double>(round_up(shape.rows, lines)) / static_cast<double>(shape.rows);
   };
@@ -85,7 +85,7 @@ std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach&
   const bool loads_windows = gather != Gather::kTransposeBlocks;
   const int64_t width = round_up(axis.taps.max_count(), taps_at_once(*gather, sum_bytes));
   table.common_ = {*gather, static_cast<int32_t>(width), shape.channels, axis.fixed_point,
-                   has_bytes && has_high_weights(axis.taps)};
+                   has_bytes && has_high_weights(axis)};
   table.lanes_ =
       has_bytes
           ? kShuffleBytes
@@ -94,9 +94,12 @@ std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach&
   table.in_size_ = axis.in_size;
   if (shape.outputs == axis.out_size()) {
     constexpr int64_t kOutputsWanted = 192;
-    const int64_t fewest =
-        ceil_div(table.lanes_ + width * shape.channels, axis.in_size * shape.channels);
-    const int64_t wanted = std::max(kOutputsWanted / (shape.outputs * shape.channels), fewest);
+    constexpr int64_t kMostInputs = 16384;
+    const int64_t row_inputs = axis.in_size * shape.channels;
+    const int64_t fewest = ceil_div(table.lanes_ + width * shape.channels, row_inputs);
+    const int64_t wanted = std::max(
+        std::min(kOutputsWanted / (shape.outputs * shape.channels), kMostInputs / row_inputs),
+        fewest);
     table.joined_rows_ = even_piece(shape.adjacent_rows, wanted);
   }
   if (in_type == DType::kFloat64) table.slots_ = std::vector<double>();

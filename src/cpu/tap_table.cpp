@@ -56,6 +56,10 @@ std::vector<TapPair> paired_taps(const ResizedAxis& axis, std::vector<std::uint3
 
 }  // namespace
 
+bool has_high_weights(const ResizedAxis& axis) {
+  return !axis.fixed_point.is_wide && axis.taps.largest_magnitude() > INT16_MAX;
+}
+
 TapTable::TapTable(const ResizedAxis& axis, Arithmetic arithmetic) : bounds_(axis.out_size() + 1) {
   if (arithmetic == Arithmetic::kFloat) {
     taps_ = non_zero_taps<float>(axis.taps, bounds_);
@@ -63,12 +67,10 @@ TapTable::TapTable(const ResizedAxis& axis, Arithmetic arithmetic) : bounds_(axi
     common_.sum_type = DType::kFloat64;
     taps_ = non_zero_taps<double>(axis.taps, bounds_);
   } else {
-    const auto& pairs = taps_.emplace<std::vector<TapPair>>(paired_taps(axis, bounds_));
+    taps_ = paired_taps(axis, bounds_);
     common_.sum_type = DType::kInt32;
     common_.fixed_point = axis.fixed_point;
-    common_.has_high_weights = std::any_of(pairs.begin(), pairs.end(), [](const TapPair& pair) {
-      return pair.high[0] != 0 || pair.high[1] != 0;
-    });
+    common_.has_high_weights = has_high_weights(axis);
   }
 }
 

@@ -10,6 +10,9 @@
 
 namespace tenscale::detail::cpu {
 
+/// Whether a fixed-point weight needs its high half. Schemes with int16 between passes have none.
+bool has_high_weights(const ResizedAxis& axis);
+
 class TapTable {
  public:
   TapTable(const ResizedAxis& axis, Arithmetic arithmetic);

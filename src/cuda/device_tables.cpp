@@ -25,8 +25,8 @@ DeviceTables::DeviceTables(std::span<const std::byte> first_bytes, std::size_t b
 
 void DeviceTables::upload_for(cudaStream_t stream, std::size_t offset,
                               std::span<const std::byte> bytes) {
-  // The driver takes this much along with the command, and so does not wait for the stream. A graph
-  // would keep the address, and not the bytes.
+  // CUDA's programming guide lists uploads up to this size as asynchronous. A graph would keep the
+  // address, and not the bytes.
   constexpr std::size_t kMostQueued = 64 << 10;
   if (bytes.size() <= kMostQueued && !is_being_captured(stream)) return copy(offset, bytes, stream);
   upload(offset, bytes);

@@ -47,6 +47,9 @@ Dims listed_axes(const Dims& shape, const Resize& node) {
     refuse(node.sizes.empty() ? "scales" : "sizes", " has ", count, " entries; it needs ",
            axes.size());
   }
+  if (!node.sizes.empty() && std::ranges::min(node.sizes) < 0) {
+    refuse("sizes is ", detail::concat(node.sizes), "; no entry can be negative");
+  }
   return axes;
 }
 

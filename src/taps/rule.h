@@ -98,7 +98,7 @@ struct Rule {
   bool picks = false;
   /// What an output becomes if all its weights are zero, in a forward resize.
   std::optional<double> outside_value{};
-  /// Takes the place of `fill`, which would have to allocate it. Its weights are normalised.
+  /// If set, a row is its normalised weights, and `fill` is not used. That saves an allocation.
   std::optional<SlidingFilter> formula{};
   /// If set, the weights are scaled by 2 to this power and rounded.
   std::optional<int> weight_bits{};

@@ -170,7 +170,7 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
                       Tensor({DType::kUInt8, shape()}, 0, 0),
                       {DType::kUInt8, shape()}};
     fill(resize.source, random);
-    const int64_t tile_bytes = random.among<int64_t>({512, 1 << 20});
+    const auto tile_bytes = random.among<int64_t>({512, 1 << 20});
     const Tensor along = run(resize, tuned({&kernels, tile_bytes, 64, 100}));
     const Tensor transposed = run(resize, tuned({.kernels = &kernels, .along_preference = 0}));
     ASSERT_TRUE(along.is_untouched_elsewhere() && same_bits(along, transposed))
@@ -214,6 +214,21 @@ TEST(CpuKernels, TablesOfLongAxesDoNotGrowWithTheChannels) {
       make_task({DType::kFloat32, {200000, 12}}, {DType::kFloat32, {400000, 12}}, {.axes = {0}},
                 Direction::kForward);
   EXPECT_LT(cpu::prepare_resize(make_part(task, all_outputs(task)).problem)->bytes(), 32 << 20);
+}
+
+TEST(CpuKernels, LongRowsAreNotJoinedIntoALineThatOverflows) {
+  static int64_t longest = 0;
+  KernelSet kernels = cpu::best_kernels();
+  kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
+    longest = std::max(longest, lines.length);
+    cpu::best_kernels().along(lines, taps);
+  };
+  ResizeCase resize{{.axes = {1}, .methods = {"torch.linear"}},
+                    Direction::kForward,
+                    Tensor({DType::kFloat32, {16, 1 << 15}}),
+                    {DType::kFloat32, {16, 1}}};
+  run(resize, tuned({.kernels = &kernels, .along_preference = 1e6}));
+  EXPECT_EQ(longest, 1);
 }
 
 TEST(CpuKernels, TheBestInstructionSetHasVectors) {

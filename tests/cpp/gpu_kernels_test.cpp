@@ -122,6 +122,11 @@ TEST(GpuPlan, NoTablesAreKeptForAKernelThatIsNotUsed) {
   EXPECT_LT(plan.tables.size(), 8 << 20);
 }
 
+TEST(GpuPlan, TablesDoNotGrowWithRowsThatHaveNoWeight) {
+  const auto plan = plan_for({1 << 27, 2}, {4, 1}, {.axes = {0, 1}, .methods = {"torch.bicubic"}});
+  EXPECT_LT(plan.tables.size(), 1 << 20);
+}
+
 TEST(GpuPlan, LaunchesStayWithin31Bits) {
   const auto plan =
       plan_for({int64_t{1} << 30, 8, 8}, {int64_t{1} << 30, 16, 16}, {.axes = {1, 2}});

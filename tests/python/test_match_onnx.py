@@ -129,6 +129,7 @@ def test_a_box_is_a_region_and_has_a_gradient(on):
             },
             "box is",
         ),
+        ({"sizes": [-3, 8], "axes": [2, 3], "keep_aspect_ratio_policy": "not_smaller"}, "negative"),
         ({"scales": [2, 2]}, "scales has 2 entries"),
         ({"scales": [2, 2, 2, 2]}, "1 to 3 axes"),
         ({"sizes": [3, 3], "axes": [2, -2]}, "twice"),

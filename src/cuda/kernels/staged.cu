@@ -165,6 +165,7 @@ void launch_staged(const KernelPlan& plan, const Tensors& tensors, cudaStream_t 
   call.tensors = tensors;
   if (plan.arithmetic == Arithmetic::kCopy) {
     return visit_size(size_of(plan.in_type), [&]<class T>(T /*element*/) {
+      // Whole-number sums with weights of 1 copy the bits.
       using Bits = Typed<Format::kFixedPoint, T, std::common_type_t<T, uint32_t>>;
       staged<Bits><<<call.blocks, kBlockThreads, call.shared_bytes, stream>>>(call);
     });

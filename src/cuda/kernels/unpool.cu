@@ -84,8 +84,8 @@ __device__ Number elements_in(const UnpoolProblem& problem, int64_t positions) {
 
 /// Each block first notes the tiles that its share of a group's pooled elements points into, and
 /// then writes the tile whose number is `lag` below its own. By then that tile's group has been
-/// noted, and its indices are still in the cache. A block waits only for earlier ones, which have
-/// started, since blocks start in order.
+/// noted, and its indices are still in the cache. A block waits only for earlier ones. Like CUB's
+/// scans, this assumes that blocks start in order.
 struct Schedule {
   Divisor tiles_per_group;
   uint32_t tiles;
@@ -265,8 +265,9 @@ template <class T, class Number>
 void launch_as(const UnpoolCall& call, cudaStream_t stream) {
   const UnpoolProblem& problem = call.problem;
   const uint32_t groups = call.groups.size();
-  const uint32_t blocks = ceil_div(problem.pooled_positions * problem.channels, kPerBlock);
+  const int64_t pooled = problem.pooled_positions * problem.channels;
   if (problem.direction == Direction::kBackward) {
+    const uint32_t blocks = ceil_div(pooled, kPerBlock);
     gather<T, Number><<<groups * blocks, kBlockThreads, 0, stream>>>(call, blocks);
     return;
   }
@@ -274,9 +275,7 @@ void launch_as(const UnpoolCall& call, cudaStream_t stream) {
   // Fewer would wait for the noting, and with more the indices would have left an H100's cache.
   constexpr uint32_t kBlocksToSpare = 450;
   const uint32_t lag = std::min(groups * tiles, tiles + kBlocksToSpare);
-  const Schedule schedule{
-      tiles, groups * tiles, lag,
-      round_up(ceil_div(problem.pooled_positions * problem.channels, tiles), kWarp)};
+  const Schedule schedule{tiles, groups * tiles, lag, round_up(ceil_div(pooled, tiles), kWarp)};
   scatter<T, Number><<<schedule.tiles + lag, kBlockThreads, 0, stream>>>(call, schedule);
 }
 

@@ -15,6 +15,7 @@ bool is_narrow(const KernelPlan& plan) { return size_of(plan.in_type) < 4; }
 /// Contract reads a plane again for each output plane that needs it, and a thread's loads follow
 /// one another, which shows if they are many and the problem is small.
 double contract_floors_with_depth(const KernelPlan& plan, double bytes) {
+  // Those of the card that the estimate is fitted to.
   constexpr int kMultiprocessors = 132;
   const Launch launch = plan_launch(plan, {}, kMultiprocessors);
   const Geometry& g = plan.geometry;

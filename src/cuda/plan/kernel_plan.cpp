@@ -104,6 +104,9 @@ bool plan_expand(KernelPlan& plan, const Roles& roles, Tables& tables) {
 bool plan_contract(KernelPlan& plan, const Roles& roles, const Tuning& tuning, Tables& tables) {
   const Taps& rows = band_taps(plan, roles);
   const Reach reach(rows);
+  // Contract has a step for every input row, and reads it even if it has no weight.
+  constexpr int64_t kFewRows = 1 << 16;
+  if (reach.end(rows.rows() - 1) > kWidestBand * rows.total_count() + kFewRows) return false;
   const int64_t width = contract_band_width(rows, reach);
   if (width > kWidestBand) return false;
   plan.band = band_for(width);

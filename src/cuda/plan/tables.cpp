@@ -15,6 +15,10 @@ std::vector<int32_t> first_open_outputs(const Taps& taps, const Reach& reach) {
 
 /// The two integers that precede the weights of a step.
 constexpr int64_t kStepHeadBytes = 2 * sizeof(int32_t);
+using Expanding = ExpandStep<double, 2>;
+using Contracting = ContractStep<float, 2>;
+static_assert(offsetof(Expanding, weights) == kStepHeadBytes &&
+              offsetof(Contracting, weights) == kStepHeadBytes);
 
 template <class Sum>
 void put_weights(std::span<const double> weights, Sum* to, int64_t pitch) {

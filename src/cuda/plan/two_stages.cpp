@@ -39,9 +39,9 @@ std::optional<TwoStages> two_stages(const ResizeProblem& problem, const KernelPl
   const DType sum_type =
       problem.arithmetic == Arithmetic::kDouble ? DType::kFloat64 : DType::kFloat32;
   const ResizedAxis& first_axis = problem.axes[order[0]];
+  const int64_t lines = problem.in_bytes() / size_of(problem.in_type) / first_axis.in_size;
   const double between_bytes =
-      static_cast<double>(problem.in_bytes() / size_of(problem.in_type) / first_axis.in_size) *
-      static_cast<double>(first_axis.out_size() * size_of(sum_type));
+      static_cast<double>(lines) * static_cast<double>(first_axis.out_size() * size_of(sum_type));
   const bool gains =
       !tuning.kernel && gains_from_two_stages(plan, problem.moved_bytes(), between_bytes);
   constexpr double kMostBytes = 256 << 20;
