@@ -13,7 +13,6 @@ template <class Sum>
 struct Permuted {
   using Tag = hn::ScalableTag<Sum>;
   static constexpr int kTapsAtOnce = taps_at_once(Gather::kPermute, sizeof(Sum));
-  static constexpr int kLinesAtOnce = 4;
 
   template <int kLines>
   static HWY_INLINE void add(int64_t tap, int64_t channels, const AlongPiece& piece,
@@ -34,7 +33,6 @@ struct Permuted {
 struct ShuffledHalves {
   using Tag = hn::CappedTag<float, 8>;
   static constexpr int kTapsAtOnce = taps_at_once(Gather::kShuffleHalves, sizeof(float));
-  static constexpr int kLinesAtOnce = 4;
 
   template <int kLines>
   static HWY_INLINE void add(int64_t tap, int64_t /*channels*/, const AlongPiece& piece,
@@ -68,7 +66,6 @@ template <class Sum>
 struct Transposed {
   using Tag = TransposeTag<Sum>;
   static constexpr int kTapsAtOnce = taps_at_once(Gather::kTransposeBlocks, sizeof(Sum));
-  static constexpr int kLinesAtOnce = 2;
 
   template <int kLines>
   static HWY_INLINE void add(int64_t tap, int64_t /*channels*/, const AlongPiece& /*piece*/,
@@ -79,6 +76,8 @@ struct Transposed {
 #pragma GCC unroll 4
     for (int i = 0; i < kLines; ++i) {
       const Sum* from = lines[i] + tap;
+      // Else the compiler forms a pointer for each lane of each line, and runs out of registers.
+      asm("" : "+r"(from));
       transpose_tile(
           d, [&](int64_t lane) { return from + std::bit_cast<hwy::MakeSigned<Sum>>(slots[lane]); },
           [&](int64_t k, hn::Vec<Tag> values)
@@ -135,11 +134,11 @@ HWY_NOINLINE HWY_FLATTEN void along_lines(const Lines& lines, const Line* first,
   }
 }
 
-/// A few lines share each weight. The two usual numbers of taps gain a fifth from being compiled
+/// Four lines share each weight. The two usual numbers of taps gain a fifth from being compiled
 /// in.
 template <class Gatherer, class To>
 void along_with(const Lines& lines, const AlongTaps& table) {
-  constexpr int kAtOnce = Gatherer::kLinesAtOnce;
+  constexpr int kAtOnce = 4;
   constexpr int kFew = std::max(Gatherer::kTapsAtOnce, 2);
   const auto together = table.taps == kFew       ? along_lines<Gatherer, kFew, kAtOnce, To>
                         : table.taps == 2 * kFew ? along_lines<Gatherer, 2 * kFew, kAtOnce, To>
