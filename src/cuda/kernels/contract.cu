@@ -244,14 +244,24 @@ __device__ __forceinline__ void filter_columns(const Call& call, const Strip& st
     std::byte* to =
         stepped(stepped(strip.to, batch.begin - strip.rows.begin, g.rows.out_stride),
                 column * strides.column + channel * strides.channel, strides.element_bytes);
+    const auto store_rows = [&](auto store) {
 #pragma unroll
-    for (int i = 0; i < Shared::kRows; ++i, to += g.rows.out_stride) {
-      if (batch.begin + i >= batch.end) break;
-      if constexpr (kUnit == 1) {
-        elements.store(to, sums[i][0]);
-      } else {
-        write(to, narrow_all<typename Elements::Stored>(sums[i]));
+      for (int i = 0; i < Shared::kRows; ++i, to += g.rows.out_stride) {
+        if (batch.begin + i >= batch.end) break;
+        store(sums[i]);
       }
+    };
+    if constexpr (kUnit > 1) {
+      store_rows([&](const auto& unit) { write(to, narrow_all<typename Elements::Stored>(unit)); });
+    } else if (Elements::kFormat == Format::kMixed ||
+               call.tensors.to_type == call.tensors.from_type) {
+      store_rows([&](const auto& unit) { elements.store(to, unit[0]); });
+    } else if constexpr (std::is_same_v<Sum, float>) {
+      // Results are few, so choosing their type here costs little. It gains a third on the
+      // gradients of autocast, over the instance for mixed types.
+      visit_float_type(call.tensors.to_type, [&]<class T>(T /*element*/) {
+        store_rows([&](const auto& unit) { write(to, narrow<T>(unit[0])); });
+      });
     }
   }
 }

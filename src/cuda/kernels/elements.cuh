@@ -157,6 +157,13 @@ __device__ __noinline__ void write_any(std::byte* address, DType type, Sum value
       type, [&](auto element) { write(address, narrow<decltype(element)>(value)); });
 }
 
+/// Calls `visitor(T{})` for float32, float16 or bfloat16.
+template <class Visitor>
+__device__ __forceinline__ void visit_float_type(DType type, Visitor visitor) {
+  if (type == DType::kFloat32) return visitor(float{});
+  type == DType::kFloat16 ? visitor(__half{}) : visitor(__nv_bfloat16{});
+}
+
 /// The elements of a kernel whose two tensors have type `T`. Loading and widening are apart, so
 /// that a kernel can have many loads under way before it needs the first.
 template <Format kFormatOf, class T, class SumType = float>

@@ -16,13 +16,8 @@
 namespace tenscale::detail::cuda {
 namespace {
 
-Format format_of(const ResizeProblem& problem) {
-  if (problem.arithmetic == Arithmetic::kFixedPoint) return Format::kFixedPoint;
-  if (problem.final_step.compares()) {
-    return problem.in_type == DType::kFloat32 ? Format::kFloat32 : Format::kMixed;
-  }
-  if (problem.in_type != problem.out_type) return Format::kMixed;
-  switch (problem.in_type) {
+Format format_for(DType type) {
+  switch (type) {
     case DType::kFloat32:
       return Format::kFloat32;
     case DType::kFloat16:
@@ -36,6 +31,17 @@ Format format_of(const ResizeProblem& problem) {
     default:
       return Format::kMixed;
   }
+}
+
+Format format_of(const ResizeProblem& problem, Kernel kernel) {
+  if (problem.arithmetic == Arithmetic::kFixedPoint) return Format::kFixedPoint;
+  if (problem.final_step.compares()) {
+    return problem.in_type == DType::kFloat32 ? Format::kFloat32 : Format::kMixed;
+  }
+  const bool converts = kernel == Kernel::kContract && problem.out_type >= DType::kFloat16 &&
+                        problem.out_type <= DType::kFloat32;
+  return problem.in_type == problem.out_type || converts ? format_for(problem.in_type)
+                                                         : Format::kMixed;
 }
 
 /// The marching kernels use 32 bits for strides and offsets within a row, and to number a slab's
@@ -162,10 +168,9 @@ Kernel plan_marching(KernelPlan& plan, const ResizeProblem& problem, const Roles
             axes_in(plan.sums.order, problem, roles) == axes_in(order, problem, roles));
   };
   if (amounts_to(kColumnsFirst) && plan_expand(plan, roles, tables)) return Kernel::kExpand;
-  return amounts_to(kColumnsLast) && !plan.final_step.compares() &&
-                 plan_contract(plan, roles, tuning, tables)
-             ? Kernel::kContract
-             : Kernel::kDirect;
+  if (!amounts_to(kColumnsLast) || plan.final_step.compares()) return Kernel::kDirect;
+  plan.format = format_of(problem, Kernel::kContract);
+  return plan_contract(plan, roles, tuning, tables) ? Kernel::kContract : Kernel::kDirect;
 }
 
 /// Replaces the plan's kernel and its tables, if that is the faster way.
@@ -216,7 +221,7 @@ KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
   plan.arithmetic = problem.arithmetic;
   plan.in_type = problem.in_type;
   plan.out_type = problem.out_type;
-  plan.format = format_of(problem);
+  plan.format = format_of(problem, Kernel::kDirect);
   plan.geometry = geometry_of(problem, roles);
   plan.depth_profile = roles.depth->whole;
   plan.row_profile = roles.rows->whole;
@@ -227,6 +232,7 @@ KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
 
   Tables tables(problem.arithmetic);
   plan.kernel = choose_kernel(plan, problem, roles, tuning, tables);
+  plan.format = format_of(problem, plan.kernel);
   Geometry& g = plan.geometry;
   if (g.rows.is_identity) g.band.step_pitch = 0;
   if (plan.kernel != Kernel::kBytes && plan.kernel != Kernel::kStaged) {

@@ -69,7 +69,8 @@ Access contract_access(const KernelPlan& plan, const RowLayout& in, const RowLay
   if (plan.format == Format::kMixed) return Access::kInterleaved;
   const int count = elements_per_thread(plan.format, plan.band, false);
   if (plan.tile_channels % count == 0 && in.has_vector_pixels(count)) {
-    return out.has_vector_pixels(count) ? Access::kWide : Access::kPacked;
+    const bool is_wide = plan.in_type == plan.out_type && out.has_vector_pixels(count);
+    return is_wide ? Access::kWide : Access::kPacked;
   }
   const bool has_whole_pixels = plan.tile_channels == plan.geometry.channels;
   return has_whole_pixels && in.has_vector_rows(count) ? Access::kPacked : Access::kInterleaved;

@@ -162,7 +162,8 @@ enum class Access : std::uint8_t {
 };
 
 /// Expand, contract and staged are compiled for these element types, and once for any mix of types
-/// that float32 holds. Expand also has bytes in fixed point.
+/// that float32 holds. Expand also has bytes in fixed point, and contract can write any float type
+/// but float64.
 enum class Format : std::uint8_t {
   kFloat32,
   kFloat16,
