@@ -7,9 +7,11 @@ need_packages clang libclang-rt-dev llvm libgtest-dev
 export UBSAN_OPTIONS=print_stacktrace=1
 
 # The tests and the fuzzer share this build. Tracing comparisons would slow the kernels severalfold.
+# They are compiled for this processor only, because all instruction sets take over 15 minutes.
 configure_address() {
   configure address "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all \
-    -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-coverage=trace-cmp" \
+    -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-coverage=trace-cmp \
+    -march=native -DHWY_COMPILE_ONLY_STATIC" \
     -DCMAKE_CXX_COMPILER=clang++ -DTENSCALE_FUZZ=ON
 }
 
