@@ -40,9 +40,10 @@ class OwnedColumns {
 #pragma unroll
     for (int p = 1; p < kPixels; ++p) {
       from_.at[p] = opaque(from_.at[p] - from_.at[0]);
-      if (kAccess == Access::kInterleaved) to_[p] = opaque(to_[p] - to_[0]);
-      if (kAccess == Access::kInterleaved && opaque(lane % kPixels - p) == 0)
-        sampled_ = from_.at[p];
+      if (kAccess != Access::kInterleaved) continue;
+      to_[p] = opaque(to_[p] - to_[0]);
+      // In plain sight this would become an indexed load, and move the object out of the registers.
+      if (opaque(lane % kPixels - p) == 0) sampled_ = from_.at[p];
     }
   }
 
@@ -93,8 +94,10 @@ class OwnedColumns {
   }
 
   uint32_t lane_;
+  /// In elements: the first from the start of the row, and the others from the first.
   Vector<int32_t, kPixels> from_;
   int32_t to_[kPixels];
+  /// One of `from_`, which differs between neighbouring lanes.
   int32_t sampled_ = 0;
 };
 
@@ -116,9 +119,7 @@ __device__ __forceinline__ void march(const Call& call, const Strip& strip, cons
     const auto step = read_only<Step>(steps);
     steps += g.band.step_pitch;
 #pragma unroll 1
-    for (; fresh > 0; --fresh, from += g.rows.in_stride) {
-      take(from);
-    }
+    for (; fresh > 0; --fresh, from += g.rows.in_stride) take(from);
     emit(step.weights);
     fresh = step.fresh;
     from = stepped(from, step.skipped, stride);
