@@ -125,7 +125,7 @@ void AlongLine::add_quad(Span quad, int32_t input, std::vector<int32_t>& slots) 
 void AlongLine::add_byte_pieces(std::vector<AlongPiece>& pieces,
                                 std::vector<int32_t>& slots) const {
   const int64_t result_bytes = common_.fixed_point.is_wide ? 2 : 1;
-  const int64_t places = kShuffleBytes - (taps_at_once(common_.gather, 1) - 1) * common_.channels;
+  const int64_t places = quad_places(common_.gather, common_.channels);
   for (int64_t end = 0; end < std::ssize(elements_);) {
     pieces.push_back({0, static_cast<int32_t>(end)});
     const std::size_t head = slots.size();

@@ -6,28 +6,19 @@
 #include <vector>
 
 #include "cpu/along_line.h"
-#include "cpu/tuning.h"
+#include "cpu/row_choice.h"
 #include "problem/resize_problem.h"
 #include "taps/reach.h"
 
 namespace tenscale::detail::cpu {
 
-/// What the tiles look like to the last resized axis.
-struct RowShape {
-  /// Of one tile.
-  int64_t outputs;
-  int64_t channels;
-  int64_t rows;
-  /// How many of the rows follow one another in the result.
-  int64_t adjacent_rows;
-};
-
 class AlongTable {
  public:
-  /// `in_type` is that of the sums, or uint8. None if transposing is faster, the lines are too
-  /// short, or the table would be too large.
+  /// `in_type` is that of the sums, or uint8. None if the lines are too short, or the table would
+  /// be too large.
   static std::optional<AlongTable> make(const ResizedAxis& axis, const Reach& reach,
-                                        const RowShape& shape, DType in_type, const Tuning& tuning);
+                                        const RowShape& shape, Gather gather, DType in_type,
+                                        int64_t vector_bytes);
 
   /// Short rows are joined, so that one line of the kernel is this many whole rows.
   [[nodiscard]] int64_t joined_rows() const { return joined_rows_; }

@@ -34,10 +34,11 @@ auto strided_transfer_for(DType from, DType to, DType sum_type) {
 
 }  // namespace
 
-Block Block::dense(Buffer& buffer, DType type, const Extents& size) {
+Block Block::dense(Buffer& buffer, DType type, const Extents& size, int aligned_dim) {
   Block block{.type = type, .size = size};
   int64_t bytes = size_of(type);
   for (int dim = kInnerDim; dim >= 0; --dim) {
+    if (dim == aligned_dim) bytes = round_up(bytes, 32);
     block.stride[dim] = bytes;
     bytes *= size[dim];
   }
@@ -82,12 +83,12 @@ void transfer(const Block& from, const Block& to, DType sum_type, bool stream,
               const KernelSet& kernels, Scratch& scratch) {
   constexpr int64_t kShortestVectorLine = 4;
   const int contiguous = std::max(from.contiguous_from(), to.contiguous_from());
-  const DType other = from.type != sum_type ? from.type : to.type;
+  const bool is_copy = from.type == to.type;
   if (volume(to.size, contiguous) >= kShortestVectorLine &&
-      (other == sum_type || converts_in_vectors(other, sum_type))) {
+      (is_copy || convert_takes(from.type, to.type, sum_type))) {
     Lines lines = lines_between(from, to, contiguous, -1, scratch.lines);
     lines.stream = stream;
-    return other == sum_type ? kernels.copy(lines) : kernels.convert(lines, sum_type);
+    return is_copy ? kernels.copy(lines) : kernels.convert(lines, sum_type);
   }
   const auto longest =
       static_cast<int>(std::max_element(to.size.begin(), to.size.end()) - to.size.begin());

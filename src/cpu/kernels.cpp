@@ -26,7 +26,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 // Each of these builds on the ones before it.
 #include "cpu/simd/portability-inl.h"
 //
+#include "cpu/simd/halves-inl.h"
+//
 #include "cpu/simd/elements-inl.h"
+#include "cpu/simd/line_group-inl.h"
 #include "cpu/simd/line_writer-inl.h"
 #include "cpu/simd/read_ahead-inl.h"
 //
@@ -38,6 +41,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "cpu/simd/transpose-inl.h"
 //
 #include "cpu/simd/along_bytes-inl.h"
+#include "cpu/simd/byte_columns-inl.h"
 //
 #include "cpu/simd/along-inl.h"
 
@@ -48,6 +52,7 @@ const KernelSet* kernel_set() {
                                   .along = along,
                                   .lines_to_columns = lines_to_columns,
                                   .columns_to_lines = columns_to_lines,
+                                  .bytes_to_columns = bytes_to_columns,
                                   .convert = convert,
                                   .copy = copy,
                                   .shuffle = shuffle,

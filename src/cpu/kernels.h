@@ -44,13 +44,30 @@ constexpr std::array<int16_t, 2> weight_halves(int32_t weight) {
   return {static_cast<int16_t>(weight), static_cast<int16_t>((weight + 0x8000) >> 16)};
 }
 
-/// Two taps of a fixed-point pass.
-struct TapPair {
-  std::array<int32_t, 2> inputs;
+/// The weights of two taps of a fixed-point pass.
+struct WeightPair {
   std::array<int16_t, 2> low;
   /// Twice over, for a 32-bit broadcast. Within 64 of zero, so that two products fit an int16.
   std::array<int8_t, 4> high;
+
+  static constexpr int32_t kLargest = 64 << 16;
+
+  constexpr void set(int place, int32_t weight) {
+    const auto halves = weight_halves(weight);
+    low.at(place) = halves[0];
+    high.at(place) = high.at(place + 2) = static_cast<int8_t>(halves[1]);
+  }
 };
+
+struct TapPair {
+  std::array<int32_t, 2> inputs;
+  WeightPair weights;
+};
+
+/// Up to this many taps, `across` makes one output at a time, and else two.
+constexpr int64_t kFewTaps = 2;
+/// Of each of those two: their sums, their weights and one input fill the 16 registers of AVX2.
+constexpr int kPairVectors = 6;
 
 /// Each of `Lines` stands for one line per input and one per output.
 struct AcrossTaps {
@@ -62,6 +79,11 @@ struct AcrossTaps {
   const void* taps = nullptr;
   /// Output i has the taps from `bounds[i]` up to `bounds[i + 1]`.
   std::span<const std::uint32_t> bounds;
+  /// How many of output i's last taps have the inputs of the next output's first ones. Not for
+  /// int32 sums.
+  const std::uint32_t* shared = nullptr;
+  /// No output has more than kFewTaps.
+  bool has_few_taps = false;
   /// The input whose line is at offset 0.
   int64_t first_input = 0;
   /// The bytes between the lines of neighbouring inputs, and of neighbouring outputs.
@@ -117,6 +139,37 @@ struct AlongTaps {
 constexpr int64_t kQuadSlots = 4;
 constexpr int64_t kShuffleBytes = 16;
 
+/// The inputs within which the first taps of a quad lie, so that one block holds the others too.
+constexpr int64_t quad_places(Gather gather, int64_t channels) {
+  return kShuffleBytes - (taps_at_once(gather, 1) - 1) * channels;
+}
+
+/// The taps of `bytes_to_columns`, whose lines are rows of pixels. Their `length` is that of the
+/// inputs.
+struct ColumnTaps {
+  static constexpr int64_t kMostChannels = 4;
+  /// For each channel of two pixels: two vectors of words, and one of bytes.
+  static constexpr int64_t kRingVectors = 3;
+
+  struct Output {
+    int32_t start;
+    int32_t count;
+    /// Its `count + 1` weights: of zero and the first tap, then of each tap and the next or zero.
+    std::uint32_t weights;
+  };
+
+  FixedPoint fixed_point{};
+  bool has_high_weights = false;
+  int64_t channels = 1;
+  std::span<const Output> outputs{};
+  const WeightPair* weights = nullptr;
+  /// The input that the lines start with.
+  int64_t first_input = 0;
+  /// Aligned scratch memory for so many pairs of pixels, a multiple of 8.
+  std::byte* ring = nullptr;
+  int64_t ring_pairs = 0;
+};
+
 /// Picks output bytes from the 16 input bytes at `offset`.
 struct ShuffleWindow {
   static constexpr std::uint8_t kNone = 0x80;
@@ -124,16 +177,25 @@ struct ShuffleWindow {
   int32_t offset;
 };
 
-/// Whether vectors convert between `type` and the type that sums are taken in.
-constexpr bool converts_in_vectors(DType type, DType sum_type) {
-  if (sum_type == DType::kFloat64) return type == DType::kFloat32;
-  return sum_type == DType::kFloat32 && type != sum_type && fits_float(type);
+/// Whether `convert` takes these types, of which one is that of the sums.
+constexpr bool convert_takes(DType from, DType to, DType sum_type) {
+  if ((from == sum_type) == (to == sum_type)) return false;
+  const DType other = from == sum_type ? to : from;
+  if (sum_type == DType::kFloat64) return other == DType::kFloat32;
+  return sum_type == DType::kFloat32 && fits_float(other);
 }
 
-/// Whether `across` itself can read or write `type`. The other side must then be `sum_type`.
-constexpr bool across_converts(DType type, DType sum_type) {
-  return converts_in_vectors(type, sum_type) && type != DType::kInt8 && type != DType::kInt16 &&
-         type != DType::kUInt16 && type != DType::kBool;
+/// Whether `across` itself reads and writes these types, if its sums are floats or doubles.
+constexpr bool across_takes(DType from, DType to, DType sum_type) {
+  const DType other = from == sum_type ? to : from;
+  const bool is_half = other == DType::kFloat16 || other == DType::kBFloat16;
+  if (from == to) return from == sum_type || (is_half && sum_type == DType::kFloat32);
+  return convert_takes(from, to, sum_type) &&
+         (is_half || other == DType::kFloat32 || other == DType::kUInt8);
+}
+
+constexpr bool along_takes(DType from, DType to, DType sum_type) {
+  return from == sum_type && across_takes(from, to, sum_type);
 }
 
 struct KernelSet {
@@ -149,6 +211,8 @@ struct KernelSet {
   void (*lines_to_columns)(const Lines& lines);
   /// The inverse.
   void (*columns_to_lines)(const Lines& lines);
+  /// `lines_to_columns` and `across` in one, for bytes. Null without vectors.
+  void (*bytes_to_columns)(const Lines& lines, const ColumnTaps& taps);
   /// Changes the type, from or to that of the sums.
   void (*convert)(const Lines& lines, DType sum_type);
   void (*copy)(const Lines& lines);

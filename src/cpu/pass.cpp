@@ -16,7 +16,18 @@ Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_typ
 
 void Pass::plan_rows(const ResizedAxis& axis, const RowShape& shape) {
   if (!is_short(shape.channels) || in_type_ == DType::kInt16) return;
-  along_ = AlongTable::make(axis, reach_, shape, in_type_, tuning_);
+  const RowChoice choice = choose_row_kernel(axis, shape, in_type_, tuning_);
+  if (choice.uses_bytes_to_columns) columns_.emplace(axis, reach_);
+  if (choice.gather) {
+    along_ = AlongTable::make(axis, reach_, shape, *choice.gather, in_type_,
+                              tuning_.kernels->vector_bytes);
+  }
+}
+
+int Pass::aligned_dim(const Pass& next, const Extents& size) const {
+  const bool joins_rows = along_ && along_->joined_rows() > 1;
+  const bool is_long = volume(size, next.dim_ + 1) >= 24;
+  return next.dim_ < dim_ && !joins_rows && is_long ? next.dim_ : -1;
 }
 
 /// `across` needs lines that fill vectors. Shorter ones are lengthened by laying many side by side.
@@ -32,9 +43,12 @@ Pass::Way Pass::way_for(const Block& to) const {
              : Way::kAcross;
 }
 
-bool Pass::can_use(const Block& block, DType own_type, Way way, bool is_input) const {
-  const bool converts = way == Way::kAcross || (way == Way::kAlong && !is_input);
-  if (block.type != own_type && !(converts && across_converts(block.type, own_type))) return false;
+bool Pass::takes(DType from, DType to, Way way) const {
+  if (from == in_type_ && to == out_type_) return true;
+  return way == Way::kAlong ? along_takes(from, to, in_type_) : across_takes(from, to, in_type_);
+}
+
+bool Pass::can_use(const Block& block, Way way) const {
   const int contiguous = block.contiguous_from();
   if (way == Way::kAcross) {
     return contiguous <= dim_ + 1 || !is_short(volume(block.size, contiguous));
@@ -46,9 +60,10 @@ bool Pass::can_use(const Block& block, DType own_type, Way way, bool is_input) c
 void Pass::run(const Block& from, const Block& to, Span outputs, bool stream,
                Scratch& scratch) const {
   const Way way = way_for(to);
-  if (!can_use(from, in_type_, way, true)) return run_imported(from, to, outputs, stream, scratch);
-  const bool converts_twice = from.type != in_type_ && to.type != out_type_;
-  if (!can_use(to, out_type_, way, false) || converts_twice || (way != Way::kAcross && stream)) {
+  if (!takes(from.type, out_type_, way) || !can_use(from, way)) {
+    return run_imported(from, to, outputs, stream, scratch);
+  }
+  if (!takes(from.type, to.type, way) || !can_use(to, way) || (way != Way::kAcross && stream)) {
     const Block dense = Block::dense(scratch.exported, out_type_, to.size);
     run(from, dense, outputs, false, scratch);
     return transfer(dense, to, out_type_, stream, *tuning_.kernels, scratch);
@@ -69,7 +84,7 @@ int64_t Pass::bytes_to_read_ahead(const Block& from, int64_t length) const {
   const int64_t pitch = from.stride[dim_];
   const bool is_dense = pitch > 0 && 4 * pitch < 5 * length * size_of(from.type) &&
                         profile_.width * profile_.growth() >= 0.9;
-  const bool has_streams = pitch >= kLongLineBytes && profile_.growth() < 0.3;
+  const bool has_streams = pitch >= kLongLineBytes && profile_.growth() < 0.6;
   return from.is_uncached && is_dense && !has_streams ? from.size[dim_] * pitch : 0;
 }
 
@@ -77,7 +92,10 @@ void Pass::run_across(const Block& from, const Block& to, Span outputs, bool str
                       Scratch& scratch) const {
   const int contiguous = std::max({from.contiguous_from(), to.contiguous_from(), dim_ + 1});
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
-  lines.stream = stream;
+  // Two outputs at a time leave a partly written cache line at each end of each.
+  constexpr int64_t kShortestStreamedPair = 1024;
+  lines.stream =
+      stream && (taps_.has_few_taps() || lines.length * size_of(to.type) >= kShortestStreamedPair);
   lines.read_ahead = bytes_to_read_ahead(from, lines.length);
   tuning_.kernels->across(
       lines, taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]));
@@ -124,16 +142,14 @@ void Pass::run_imported(const Block& from, const Block& to, Span outputs, bool s
   run(dense, to, outputs, stream, scratch);
 }
 
-/// Takes a group of lines at a time, and of those a stretch that stays in the first-level cache.
+/// Takes a group of lines at a time, and of those a stretch that stays near the core.
 void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
                           Scratch& scratch) const {
-  constexpr int64_t kGroupVectors = 8;
-  constexpr double kStretchBytes = 28 << 10;
   const KernelSet& kernels = *tuning_.kernels;
   const int64_t inner = volume(to.size, dim_ + 1);
-  const int64_t in_pixel = inner * size_of(in_type_);
-  const int64_t out_pixel = inner * size_of(out_type_);
-  const int64_t lanes = kernels.vector_bytes / std::min(size_of(in_type_), size_of(out_type_));
+  const int64_t in_pixel = inner * size_of(from.type);
+  const int64_t out_pixel = inner * size_of(to.type);
+  const int64_t lanes = kernels.vector_bytes / std::min(size_of(from.type), size_of(to.type));
 
   // Repeating the last line fills the last vector, and only writes that line again.
   const std::size_t count = lines_between(from, to, dim_, -1, scratch.lines).lines.size();
@@ -141,13 +157,11 @@ void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
   if (std::ssize(scratch.lines) < padded) scratch.lines.resize(padded);
   std::fill(scratch.lines.data() + count, scratch.lines.data() + padded, scratch.lines[count - 1]);
 
-  const int64_t group = lanes * even_piece(padded / lanes, ceil_div(kGroupVectors, inner));
-  const double fitting =
-      kStretchBytes / static_cast<double>(group * in_pixel) / (1 + 1 / profile_.growth());
-  // Neighbouring stretches both transpose the inputs that they share.
-  const double worthwhile = 6 * (profile_.width * profile_.growth() - 1);
-  const int64_t stretch =
-      even_piece(outputs.size(), static_cast<int64_t>(std::max({fitting, worthwhile, 16.0})));
+  const int64_t group_elements = kPairVectors * kernels.vector_bytes / size_of(in_type_);
+  const int64_t group =
+      columns_ ? lanes
+               : lanes * even_piece(padded / lanes, ceil_div(group_elements, inner * lanes));
+  const int64_t stretch = even_piece(outputs.size(), longest_stretch(group * in_pixel));
 
   const int64_t first_input = inputs(outputs).begin;
   for (int64_t first = 0; first < padded; first += group) {
@@ -156,18 +170,38 @@ void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
     for (int64_t begin = outputs.begin; begin < outputs.end; begin += stretch) {
       const Span made{begin, std::min(begin + stretch, outputs.end)};
       const Span read = reach_.of(made);
-      std::byte* in_columns =
-          scratch.columns.get((read.size() * in_pixel + made.size() * out_pixel) * width);
-      std::byte* out_columns = in_columns + read.size() * in_pixel * width;
-      const Line whole;
-      kernels.lines_to_columns({from.data + (read.begin - first_input) * in_pixel, in_columns,
-                                in_type_, in_type_, lines, read.size() * inner});
-      kernels.across({in_columns, out_columns, in_type_, out_type_, {&whole, 1}, inner * width},
-                     taps_.of(made, read.begin, in_pixel * width, out_pixel * width));
-      kernels.columns_to_lines({out_columns, to.data + (begin - outputs.begin) * out_pixel,
-                                out_type_, out_type_, lines, made.size() * inner});
+      const int64_t in_bytes = columns_ ? 0 : read.size() * in_pixel * width;
+      std::byte* in_columns = scratch.columns.get(in_bytes + made.size() * out_pixel * width);
+      std::byte* out_columns = in_columns + in_bytes;
+      const Lines rows{from.data + (read.begin - first_input) * in_pixel,
+                       in_columns,
+                       from.type,
+                       from.type,
+                       lines,
+                       read.size() * inner};
+      if (columns_) {
+        kernels.bytes_to_columns(
+            rows, columns_->of(made, read.begin, inner, kernels.vector_bytes, scratch));
+      } else {
+        const Line whole;
+        kernels.lines_to_columns(rows);
+        kernels.across({in_columns, out_columns, from.type, to.type, {&whole, 1}, inner * width},
+                       taps_.of(made, read.begin, in_pixel * width, out_pixel * width));
+      }
+      kernels.columns_to_lines({out_columns, to.data + (begin - outputs.begin) * out_pixel, to.type,
+                                to.type, lines, made.size() * inner});
     }
   }
+}
+
+/// In outputs. A transposed input takes `column_bytes`.
+int64_t Pass::longest_stretch(int64_t column_bytes) const {
+  constexpr double kStretchBytes = 48 << 10;
+  const double kept_inputs = columns_ ? 0 : 1 / profile_.growth();
+  const double fitting = kStretchBytes / static_cast<double>(column_bytes) / (1 + kept_inputs);
+  // Neighbouring stretches both transpose the inputs that they share.
+  const double worthwhile = 6 * (profile_.width * profile_.growth() - 1);
+  return static_cast<int64_t>(std::max({fitting, worthwhile, 16.0}));
 }
 
 }  // namespace tenscale::detail::cpu

@@ -3,6 +3,7 @@
 
 #include "cpu/along_table.h"
 #include "cpu/block.h"
+#include "cpu/column_table.h"
 #include "cpu/tap_table.h"
 #include "cpu/tuning.h"
 #include "taps/reach.h"
@@ -22,7 +23,8 @@ class Pass {
   /// The type of its results before any conversion.
   [[nodiscard]] DType out_type() const { return out_type_; }
   [[nodiscard]] std::size_t bytes() const {
-    return taps_.bytes() + reach_.bytes() + (along_ ? along_->bytes() : 0);
+    return taps_.bytes() + reach_.bytes() + (along_ ? along_->bytes() : 0) +
+           (columns_ ? columns_->bytes() : 0);
   }
 
   /// The inputs that `outputs` need; never empty.
@@ -31,6 +33,9 @@ class Pass {
     if (along_) return along_->widened(inputs);
     return inputs.size() > 0 ? inputs : Span{0, 1};
   }
+
+  /// The dimension to align in results of `size` that `next` reads, or -1.
+  [[nodiscard]] int aligned_dim(const Pass& next, const Extents& size) const;
 
   /// Makes `outputs` in `to` from `inputs(outputs)` in `from`, for any types and strides.
   void run(const Block& from, const Block& to, Span outputs, bool stream, Scratch& scratch) const;
@@ -42,7 +47,8 @@ class Pass {
   enum class Way : std::uint8_t { kAcross, kAlong, kTransposed };
 
   [[nodiscard]] Way way_for(const Block& to) const;
-  [[nodiscard]] bool can_use(const Block& block, DType own_type, Way way, bool is_input) const;
+  [[nodiscard]] bool takes(DType from, DType to, Way way) const;
+  [[nodiscard]] bool can_use(const Block& block, Way way) const;
   [[nodiscard]] int64_t bytes_to_read_ahead(const Block& from, int64_t length) const;
   void run_across(const Block& from, const Block& to, Span outputs, bool stream,
                   Scratch& scratch) const;
@@ -50,6 +56,7 @@ class Pass {
   void run_imported(const Block& from, const Block& to, Span outputs, bool stream,
                     Scratch& scratch) const;
   void run_transposed(const Block& from, const Block& to, Span outputs, Scratch& scratch) const;
+  [[nodiscard]] int64_t longest_stretch(int64_t column_bytes) const;
 
   int dim_;
   DType in_type_;
@@ -59,6 +66,7 @@ class Pass {
   Reach reach_;
   TapTable taps_;
   std::optional<AlongTable> along_;
+  std::optional<ColumnTable> columns_;
 };
 
 /// What the first pass reads before any conversion.

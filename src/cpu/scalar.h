@@ -43,9 +43,11 @@ constexpr std::uint32_t round_off(std::uint32_t bits, int count) {
   return (bits + (1U << (count - 1)) - 1 + (bits >> count & 1)) >> count;
 }
 
+/// A quiet NaN stays one.
 inline BFloat to_bfloat(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
-  return {static_cast<std::uint16_t>(std::isnan(value) ? bits >> 16 : round_off(bits, 16))};
+  const bool would_overflow = (bits & 0x7FFFFFFF) >= 0x7FFF0000;
+  return {static_cast<std::uint16_t>(would_overflow ? bits >> 16 : round_off(bits, 16))};
 }
 
 inline Half to_half(float value) {

@@ -47,6 +47,7 @@ struct Scratch {
   Buffer exported;
   /// Transposed inputs and outputs.
   Buffer columns;
+  Buffer ring;
   /// One class of a tile, the best values so far, and their classes.
   std::array<Buffer, 3> compared;
   std::vector<Line> lines;
@@ -57,7 +58,7 @@ struct Scratch {
   }
 
   void trim() {
-    for (Buffer* buffer : {between.data(), &between[1], &imported, &exported, &columns}) {
+    for (Buffer* buffer : {between.data(), &between[1], &imported, &exported, &columns, &ring}) {
       buffer->trim();
     }
     for (Buffer& buffer : compared) buffer.trim();

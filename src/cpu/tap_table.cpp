@@ -20,6 +20,24 @@ std::vector<Tap<Sum>> non_zero_taps(const Taps& taps, std::vector<std::uint32_t>
   return list;
 }
 
+template <class Sum>
+std::vector<std::uint32_t> shared_taps(const std::vector<Tap<Sum>>& list,
+                                       const std::vector<std::uint32_t>& bounds) {
+  std::vector<std::uint32_t> shared(bounds.size() - 1);
+  for (std::size_t row = 0; row + 2 < bounds.size(); ++row) {
+    const int64_t next = bounds[row + 1];
+    const int64_t most = std::min(next - bounds[row], bounds[row + 2] - next);
+    if (most == 0) continue;
+    const int64_t count = int64_t{list[next - 1].input} + 1 - list[next].input;
+    // Inputs ascend, so two runs of taps with the same ends and length have no gaps.
+    if (count > 0 && count <= most && list[next - count].input == list[next].input &&
+        list[next + count - 1].input == list[next - 1].input) {
+      shared[row] = count;
+    }
+  }
+  return shared;
+}
+
 std::vector<TapPair> paired_taps(const ResizedAxis& axis, std::vector<std::uint32_t>& bounds) {
   std::vector<TapPair> list;
   list.reserve((axis.taps.total_count() + axis.taps.rows()) / 2);
@@ -29,9 +47,7 @@ std::vector<TapPair> paired_taps(const ResizedAxis& axis, std::vector<std::uint3
       if (weight == 0) return;
       if (place == 0) list.push_back({.inputs = {input, input}});
       list.back().inputs.at(place) = input;
-      const auto [low, high] = weight_halves(weight);
-      list.back().low.at(place) = low;
-      list.back().high.at(place) = list.back().high.at(place + 2) = static_cast<int8_t>(high);
+      list.back().weights.set(place, weight);
       place = 1 - place;
     };
     auto input = static_cast<int32_t>(axis.taps.start(row));
@@ -41,9 +57,8 @@ std::vector<TapPair> paired_taps(const ResizedAxis& axis, std::vector<std::uint3
         add(input, weight % FixedPoint::kSecondWeight);
         weight /= FixedPoint::kSecondWeight;
       }
-      constexpr int32_t kLargest = 64 << 16;
       while (weight != 0) {
-        const int32_t part = std::clamp(weight, -kLargest, kLargest);
+        const int32_t part = std::clamp(weight, -WeightPair::kLargest, WeightPair::kLargest);
         add(input, part);
         weight -= part;
       }
@@ -61,11 +76,16 @@ bool has_high_weights(const ResizedAxis& axis) {
 }
 
 TapTable::TapTable(const ResizedAxis& axis, Arithmetic arithmetic) : bounds_(axis.out_size() + 1) {
+  const auto take = [&](auto list) {
+    common_.has_few_taps = axis.taps.max_count() <= kFewTaps;
+    shared_ = shared_taps(list, bounds_);
+    taps_ = std::move(list);
+  };
   if (arithmetic == Arithmetic::kFloat) {
-    taps_ = non_zero_taps<float>(axis.taps, bounds_);
+    take(non_zero_taps<float>(axis.taps, bounds_));
   } else if (arithmetic == Arithmetic::kDouble) {
     common_.sum_type = DType::kFloat64;
-    taps_ = non_zero_taps<double>(axis.taps, bounds_);
+    take(non_zero_taps<double>(axis.taps, bounds_));
   } else {
     taps_ = paired_taps(axis, bounds_);
     common_.sum_type = DType::kInt32;
@@ -79,6 +99,7 @@ AcrossTaps TapTable::of(Span outputs, int64_t first_input, int64_t from_pitch,
   AcrossTaps taps = common_;
   taps.taps = std::visit([](const auto& list) -> const void* { return list.data(); }, taps_);
   taps.bounds = std::span(bounds_).subspan(outputs.begin, outputs.size() + 1);
+  if (!shared_.empty()) taps.shared = &shared_[outputs.begin];
   taps.first_input = first_input;
   taps.from_pitch = from_pitch;
   taps.to_pitch = to_pitch;
@@ -87,7 +108,7 @@ AcrossTaps TapTable::of(Span outputs, int64_t first_input, int64_t from_pitch,
 
 std::size_t TapTable::bytes() const {
   const auto bytes_of = [](const auto& list) { return std::span(list).size_bytes(); };
-  return std::visit(bytes_of, taps_) + bytes_of(bounds_);
+  return std::visit(bytes_of, taps_) + bytes_of(bounds_) + bytes_of(shared_);
 }
 
 }  // namespace tenscale::detail::cpu

@@ -52,13 +52,16 @@ class TileModel {
   }
 
   /// A transposed pass pads its lines to whole vectors, and is slow with few vectors an output.
-  /// Bytes are seldom transposed.
+  /// Tiles of bytes have rows to spare.
   [[nodiscard]] double transposing_factor(int axis, const Extents& size) const {
     const int dim = block_dim(problem_, axis);
     const int64_t inner = volume(size, dim + 1);
     const bool has_bytes = problem_.arithmetic == Arithmetic::kFixedPoint;
     if (has_bytes || inner * sum_bytes_ >= tuning_.shortest_line_bytes) return 1;
-    const int64_t lanes = tuning_.kernels->vector_bytes / sum_bytes_;
+    int64_t bytes = sum_bytes_;
+    if (axis == order_.front()) bytes = std::min(bytes, size_of(problem_.in_type));
+    if (axis == order_.back()) bytes = std::min(bytes, size_of(problem_.out_type));
+    const int64_t lanes = tuning_.kernels->vector_bytes / bytes;
     const int64_t lines = volume(size) / volume(size, dim);
     constexpr double kCostOfOutput = 3;
     const int64_t vectors = ceil_div(lines, lanes);

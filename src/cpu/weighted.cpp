@@ -63,11 +63,16 @@ class WeightedResize final : public Operation {
          --dim) {
       adjacent *= tile_[dim];
     }
-    const RowShape shape{tile_[kRowDim], tile_[kInnerDim], volume(tile_) / volume(tile_, kRowDim),
-                         adjacent};
-    for (Pass& pass : passes_) {
-      if (pass.dim() == kRowDim) pass.plan_rows(last_axis, shape);
+    const auto pass = std::ranges::find(passes_, kRowDim, &Pass::dim);
+    const DType from = pass == passes_.begin() ? source_.type : pass[-1].out_type();
+    const DType to = pass + 1 == passes_.end() ? destination_.type : pass->out_type();
+    Extents size = tile_;
+    for (const Pass& later : std::span(pass + 1, passes_.end())) {
+      size[later.dim()] = later.inputs({0, tile_[later.dim()]}).size();
     }
+    pass->plan_rows(last_axis,
+                    {tile_[kRowDim], tile_[kInnerDim], volume(size) / volume(size, kRowDim),
+                     adjacent, size_of(from), size_of(to)});
   }
 
   void run_tile(const void* source, void* destination, int64_t number, Scratch& scratch) const {
@@ -123,7 +128,8 @@ class WeightedResize final : public Operation {
       const int dim = passes_[i].dim();
       Extents size = from.size;
       size[dim] = result.size[dim];
-      const Block to = Block::dense(scratch.between[i], passes_[i].out_type(), size);
+      const Block to = Block::dense(scratch.between[i], passes_[i].out_type(), size,
+                                    passes_[i].aligned_dim(passes_[i + 1], size));
       passes_[i].run(from, to, outputs[dim], false, scratch);
       from = to;
     }

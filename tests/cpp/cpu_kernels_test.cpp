@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "cpu/backend.h"
@@ -156,6 +157,12 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
     }
     real->along(lines, taps);
   };
+  static std::set<std::pair<int64_t, bool>> column_instances;
+  column_instances.clear();
+  kernels.bytes_to_columns = [](const cpu::Lines& lines, const cpu::ColumnTaps& taps) {
+    column_instances.emplace(taps.channels, taps.has_high_weights);
+    real->bytes_to_columns(lines, taps);
+  };
   Random random(5);
   for (int i = 0; i < 600; ++i) {
     const auto channels = random.among<int64_t>({1, 2, 3, 3, 4, 7});
@@ -178,15 +185,51 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
   }
   // Three lengths of taps with narrow and with wide weights, and two taps into int16.
   EXPECT_GE(instances.size(), 7);
+  EXPECT_EQ(column_instances.size(), 2 * cpu::ColumnTaps::kMostChannels);
+}
+
+TEST_P(CpuKernels, NeighbouringOutputsShareTheLoadsOfTheirInputs) {
+  static int64_t taps_seen = 0;
+  static int64_t taps_shared = 0;
+  static const KernelSet* real = nullptr;
+  real = GetParam();
+  KernelSet kernels = *real;
+  kernels.across = [](const cpu::Lines& lines, const cpu::AcrossTaps& taps) {
+    taps_seen += taps.bounds.back() - taps.bounds.front();
+    taps_shared += std::accumulate(taps.shared, taps.shared + taps.bounds.size() - 1, int64_t{0});
+    real->across(lines, taps);
+  };
+  // At exactly a third, the cubic's zeros fall on inputs, and neighbours skip different ones.
+  for (const auto& [size, least_share] : {std::pair(131, 0.75), {41, 0.5}, {30, 0.0}}) {
+    for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
+      for (const int64_t length : {8, 13, 48, 49, 200, 777}) {
+        taps_seen = taps_shared = 0;
+        ResizeCase resize{{.axes = {0}, .methods = {"cubic"}},
+                          Direction::kForward,
+                          Tensor({type, {90, length}}),
+                          {type, {size, length}}};
+        Random random(size);
+        fill(resize.source, random);
+        const Tensor result = run(resize, tuned({.kernels = &kernels, .shortest_line_bytes = 1}));
+        ASSERT_TRUE(matches_reference(resize, result));
+        EXPECT_GE(taps_shared, least_share * taps_seen) << resize.describe();
+        const Tensor streamed = run(resize, tuned({.kernels = &kernels, .streamed_bytes = 0}));
+        ASSERT_TRUE(streamed.is_untouched_elsewhere() && same_bits(streamed, result));
+      }
+    }
+  }
 }
 
 TEST_P(CpuKernels, VectorsRoundAsScalarsDo) {
   std::vector<float> values{NAN, INFINITY, -INFINITY, 3e38F, -3e38F, 65519, 65520, 1e-8F};
+  // Rounding these NaNs up would carry into the sign, or past it.
+  for (const uint32_t bits : {0x7FFFFFFFU, 0xFFFFFFFFU})
+    values.push_back(std::bit_cast<float>(bits));
   for (int bits = 0; bits < 0x10000; ++bits) {
     const float half = cpu::to_float(cpu::Half{static_cast<uint16_t>(bits)});
     const auto high = std::bit_cast<uint32_t>(half);
     if (!std::isfinite(half)) continue;
-    for (const uint32_t low : {0, 0xFFF, 0x1000, 0x1001}) {
+    for (const uint32_t low : {0, 1, 0xFFF, 0x1000, 0x1001, 0x1FFF}) {
       values.push_back(std::bit_cast<float>(high | low));
     }
   }

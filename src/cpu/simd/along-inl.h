@@ -95,21 +95,14 @@ HWY_NOINLINE HWY_FLATTEN void along_lines(const Lines& lines, const Line* first,
   using Sum = hn::TFromD<decltype(d)>;
   constexpr int64_t kStep = hn::MaxLanes(decltype(d)());
   const int64_t taps = kTaps > 0 ? kTaps : table.taps;
-  const int64_t last_whole = lines.length - kStep;
-  const Sum* from[kLines];
-  To* to[kLines];
-#pragma GCC unroll 4
-  for (int i = 0; i < kLines; ++i) {
-    from[i] = reinterpret_cast<const Sum*>(lines.from + first[i].from);
-    to[i] = reinterpret_cast<To*>(lines.to + first[i].to);
-  }
+  const LineGroup<kLines, Sum, To> group(lines, first);
   const auto* slots = static_cast<const Sum*>(table.slots);
   for (const AlongPiece& piece : table.pieces) {
     hn::Vec<decltype(d)> sums[kLines];
 #pragma GCC unroll 4
     for (int i = 0; i < kLines; ++i) sums[i] = Zero(d);
     const auto add = [&](int64_t tap) HWY_ATTR {
-      Gatherer::template add<kLines>(tap, table.channels, piece, slots, from, sums);
+      Gatherer::template add<kLines>(tap, table.channels, piece, slots, group.inputs(), sums);
     };
     if constexpr (kTaps > 0) {
 #pragma GCC unroll 4
@@ -118,53 +111,43 @@ HWY_NOINLINE HWY_FLATTEN void along_lines(const Lines& lines, const Line* first,
       for (int64_t tap = 0; tap < taps; tap += Gatherer::kTapsAtOnce) add(tap);
     }
     slots += (taps + 1) * kStep;
-    const int64_t output = piece.first_output;
-    if (HWY_LIKELY(output <= last_whole)) {
-#pragma GCC unroll 4
-      for (int i = 0; i < kLines; ++i) store(d, sums[i], to[i] + output);
-      continue;
-    }
-    std::array<To, kLines * kStep> last;
-#pragma GCC unroll 4
-    for (int i = 0; i < kLines; ++i) store(d, sums[i], &last[i * kStep]);
-    for (int i = 0; i < kLines; ++i) {
-      std::memcpy(lines.to + first[i].to + output * sizeof(To), &last[i * kStep],
-                  (lines.length - output) * sizeof(To));
-    }
+    group.template put<kStep>(piece.first_output,
+                              [&](auto place) HWY_ATTR { store_each<kLines>(d, sums, place); });
   }
 }
 
-/// Four lines share each weight. The two usual numbers of taps gain a fifth from being compiled
-/// in.
+/// The usual numbers of taps gain a fifth from being compiled in.
+template <class Gatherer, class To, int kTaps = Gatherer::kTapsAtOnce>
+auto along_group_for(int taps) {
+  if constexpr (kTaps > std::max(2 * Gatherer::kTapsAtOnce, 4)) {
+    return along_lines<Gatherer, 0, kGroupLines, To>;
+  } else {
+    return taps == kTaps ? along_lines<Gatherer, kTaps, kGroupLines, To>
+                         : along_group_for<Gatherer, To, 2 * kTaps>(taps);
+  }
+}
+
 template <class Gatherer, class To>
 void along_with(const Lines& lines, const AlongTaps& table) {
-  constexpr int kAtOnce = 4;
-  constexpr int kFew = std::max(Gatherer::kTapsAtOnce, 2);
-  const auto together = table.taps == kFew       ? along_lines<Gatherer, kFew, kAtOnce, To>
-                        : table.taps == 2 * kFew ? along_lines<Gatherer, 2 * kFew, kAtOnce, To>
-                                                 : along_lines<Gatherer, 0, kAtOnce, To>;
-  const Line* line = lines.lines.data();
-  const Line* end = line + lines.lines.size();
-  for (; end - line >= kAtOnce; line += kAtOnce) together(lines, line, table);
-  // Making some lines twice is faster than making several alone.
-  if (end - line > 1 && lines.lines.size() >= kAtOnce) return together(lines, end - kAtOnce, table);
-  for (; line < end; ++line) along_lines<Gatherer, 0, 1, To>(lines, line, table);
+  const auto together = along_group_for<Gatherer, To>(table.taps);
+  const bool has_one_over = lines.lines.size() % kGroupLines == 1;
+  for_each_group(lines.lines.first(lines.lines.size() - (has_one_over ? 1 : 0)),
+                 [&](const Line* first) { together(lines, first, table); });
+  if (has_one_over) along_lines<Gatherer, 0, 1, To>(lines, &lines.lines.back(), table);
 }
 
 void along(const Lines& lines, const AlongTaps& table) {
   if (lines.from_type == DType::kUInt8) return along_bytes(lines, table);
-  visit_types<across_converts>(
+  visit_types<along_takes>(
       lines, lines.from_type,
       [&]<class Sum, class From, class To>(Sum /*sum*/, From /*from*/, To /*to*/) {
-        if constexpr (std::is_same_v<From, Sum>) {
-          if constexpr (std::is_same_v<Sum, float> && kLanes<Sum> == 8) {
-            if (table.gather == Gather::kShuffleHalves) {
-              return along_with<ShuffledHalves, To>(lines, table);
-            }
+        if constexpr (std::is_same_v<Sum, float> && kLanes<Sum> == 8) {
+          if (table.gather == Gather::kShuffleHalves) {
+            return along_with<ShuffledHalves, To>(lines, table);
           }
-          table.gather == Gather::kPermute ? along_with<Permuted<Sum>, To>(lines, table)
-                                           : along_with<Transposed<Sum>, To>(lines, table);
         }
+        table.gather == Gather::kPermute ? along_with<Permuted<Sum>, To>(lines, table)
+                                         : along_with<Transposed<Sum>, To>(lines, table);
       });
 }
 #else

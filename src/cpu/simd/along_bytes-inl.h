@@ -4,9 +4,8 @@
 // Each block of a vector works on a line of its own, so that all blocks share the table.
 
 #if HWY_TARGET != HWY_SCALAR
-constexpr int kByteLinesAtOnce = 4;
 constexpr int kBlocksInVector = kLanes<uint8_t> / kShuffleBytes;
-constexpr int kByteVectors = kByteLinesAtOnce / kBlocksInVector;
+constexpr int kByteVectors = kGroupLines / kBlocksInVector;
 
 template <class D>
 HWY_INLINE hn::Vec<D> in_each_block(D d, const int32_t* slots) {
@@ -51,10 +50,10 @@ HWY_INLINE void sum_quad(const AlongTaps& table, int64_t loads, const uint8_t* c
         const auto values = BitCast(
             Shorts(), TableLookupBytesOr0(window, pair == 0 ? first_places : second_places));
         const int32_t* weights = slots + pair * (kHasHigh ? 2 : 1) * kQuadSlots;
-        sums[v] = Add(sums[v], multiply_pairs(values, in_each_block(Shorts(), weights)));
+        accumulate(sums[v], multiply_pairs(values, in_each_block(Shorts(), weights)));
         if (kHasHigh) {
-          high[v] =
-              Add(high[v], multiply_pairs(values, in_each_block(Shorts(), weights + kQuadSlots)));
+          accumulate(high[v],
+                     multiply_pairs(values, in_each_block(Shorts(), weights + kQuadSlots)));
         }
       }
     }
@@ -73,14 +72,7 @@ template <int kPairs, bool kIsShort, bool kHasHigh, class To>
 HWY_NOINLINE HWY_FLATTEN void along_byte_lines(const Lines& lines, const Line* first,
                                                const AlongTaps table) {
   const int64_t loads = kIsShort ? 1 : table.taps / (2 * kPairs);
-  const int64_t bytes = lines.length * int64_t{sizeof(To)};
-  const uint8_t* from[kByteLinesAtOnce];
-  uint8_t* to[kByteLinesAtOnce];
-#pragma GCC unroll 4
-  for (int i = 0; i < kByteLinesAtOnce; ++i) {
-    from[i] = reinterpret_cast<const uint8_t*>(lines.from + first[i].from);
-    to[i] = reinterpret_cast<uint8_t*>(lines.to + first[i].to);
-  }
+  const LineGroup<kGroupLines, uint8_t, To> group(lines, first);
   const auto* slots = static_cast<const int32_t*>(table.slots);
   for (const AlongPiece& piece : table.pieces) {
     const int32_t* inputs = std::exchange(slots, slots + 2 * kQuadSlots);
@@ -89,15 +81,19 @@ HWY_NOINLINE HWY_FLATTEN void along_byte_lines(const Lines& lines, const Line* f
 #pragma GCC unroll 2
     for (int half = 0; half < kHalves; ++half) {
       hn::Vec<Ints> quads[2][kByteVectors];
-      sum_quad<kPairs, kHasHigh>(table, loads, from, inputs[2 * half], slots, quads[0]);
-      sum_quad<kPairs, kHasHigh>(table, loads, from, inputs[2 * half + 1], slots, quads[1]);
+      sum_quad<kPairs, kHasHigh>(table, loads, group.inputs(), inputs[2 * half], slots, quads[0]);
+      sum_quad<kPairs, kHasHigh>(table, loads, group.inputs(), inputs[2 * half + 1], slots,
+                                 quads[1]);
 #pragma GCC unroll 4
-      for (int v = 0; v < kByteVectors; ++v)
+      for (int v = 0; v < kByteVectors; ++v) {
         halves[half][v] = pack_blocks(quads[0][v], quads[1][v]);
+      }
     }
     const auto closing_gaps = in_each_block(Bytes(), inputs + kQuadSlots);
-    const int64_t at = piece.first_output * int64_t{sizeof(To)};
-    const auto store_each = [&](auto store_block) HWY_ATTR {
+    group.template put<kShuffleBytes / sizeof(To)>(piece.first_output, [&](auto place) HWY_ATTR {
+      const auto store_block = [&](int line, auto block) HWY_ATTR {
+        StoreU(block, hn::Full128<uint8_t>(), reinterpret_cast<uint8_t*>(place(line)));
+      };
 #pragma GCC unroll 4
       for (int v = 0; v < kByteVectors; ++v) {
         const auto results = kHalves == 1 ? BitCast(Bytes(), halves[0][v])
@@ -105,17 +101,7 @@ HWY_NOINLINE HWY_FLATTEN void along_byte_lines(const Lines& lines, const Line* f
         for_each_block(Bytes(), TableLookupBytes(results, closing_gaps), v * kBlocksInVector,
                        store_block);
       }
-    };
-    const hn::Full128<uint8_t> block;
-    if (HWY_LIKELY(at + kShuffleBytes <= bytes)) {
-      store_each([&](int i, auto values) HWY_ATTR { StoreU(values, block, to[i] + at); });
-      continue;
-    }
-    uint8_t last[kByteLinesAtOnce][kShuffleBytes];
-    store_each([&](int i, auto values) HWY_ATTR { StoreU(values, block, last[i]); });
-    for (int i = 0; i < kByteLinesAtOnce; ++i) {
-      std::memcpy(lines.to + first[i].to + at, last[i], bytes - at);
-    }
+    });
   }
 }
 
@@ -124,14 +110,7 @@ void along_bytes_as(const Lines& lines, const AlongTaps& table) {
   const auto run = table.gather == Gather::kByteFours ? along_byte_lines<2, false, kHasHigh, To>
                    : table.taps == 2                  ? along_byte_lines<1, true, kHasHigh, To>
                                                       : along_byte_lines<1, false, kHasHigh, To>;
-  // Repeating the last line only writes that line again.
-  for (std::size_t next = 0; next < lines.lines.size(); next += kByteLinesAtOnce) {
-    std::array<Line, kByteLinesAtOnce> group;
-    for (std::size_t i = 0; i < group.size(); ++i) {
-      group[i] = lines.lines[std::min(next + i, lines.lines.size() - 1)];
-    }
-    run(lines, group.data(), table);
-  }
+  for_each_group(lines.lines, [&](const Line* first) { run(lines, first, table); });
 }
 
 void along_bytes(const Lines& lines, const AlongTaps& table) {

@@ -9,8 +9,7 @@ HWY_INLINE hn::Vec<D> load(D d, const T* from) {
   } else if constexpr (std::is_same_v<T, Half>) {
     return load_half(d, from);
   } else if constexpr (std::is_same_v<T, BFloat>) {
-    const auto bits = LoadU(hn::Rebind<std::uint16_t, D>(), &from->bits);
-    return BitCast(d, hn::ShiftLeft<16>(PromoteTo(integers, bits)));
+    return load_bfloat(d, from);
   } else if constexpr (std::is_floating_point_v<T> == hwy::IsFloat<hn::TFromD<D>>()) {
     return PromoteTo(d, LoadU(hn::Rebind<T, D>(), from));
   } else {
@@ -25,13 +24,26 @@ HWY_INLINE void store(D d, hn::Vec<D> values, T* to) {
   } else if constexpr (std::is_same_v<T, Half>) {
     store_half(d, values, to);
   } else if constexpr (std::is_same_v<T, BFloat>) {
-    store_bfloat(d, values, to);
+    store_bfloats(d, values, values, to, to);
   } else if constexpr (std::is_floating_point_v<T> == hwy::IsFloat<hn::TFromD<D>>()) {
     const hn::Rebind<T, D> narrower;
     StoreU(demote(narrower, values), narrower, to);
   } else {
     store(hn::RebindToSigned<D>(), NearestInt(IfThenElseZero(Eq(values, values), values)), to);
   }
+}
+
+/// Stores `values[i]` at `to(i)`, in that order.
+template <int kCount, class D, class Places>
+HWY_INLINE void store_each(D d, const hn::Vec<D>* values, Places to) {
+  constexpr int kPaired = std::is_same_v<decltype(to(0)), BFloat*> ? kCount / 2 * 2 : 0;
+  if constexpr (kPaired > 0) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kPaired; i += 2)
+      store_bfloats(d, values[i], values[i + 1], to(i), to(i + 1));
+  }
+#pragma GCC unroll 8
+  for (int i = kPaired; i < kCount; ++i) store(d, values[i], to(i));
 }
 
 template <class T>
@@ -43,18 +55,18 @@ constexpr DType kDTypeOf = [] {
   return type;
 }();
 
-/// Calls `visitor(Sum{}, From{}, To{})` for the types of `lines`. At most one of them differs from
-/// the type of the sums, and only types that `kIsOffered` are compiled.
-template <bool (*kIsOffered)(DType, DType), class Visitor>
+/// Calls `visitor(Sum{}, From{}, To{})` for the types of `lines`. At most one type other than that
+/// of the sums is among them, and only what `kIsOffered(from, to, sum)` is compiled.
+template <bool (*kIsOffered)(DType, DType, DType), class Visitor>
 void visit_types(const Lines& lines, DType sum_type, Visitor visitor) {
-  const auto with_sum = [&]<class Sum>(Sum sum) {
+  const auto if_offered = [&]<class Sum, class From, class To>(Sum sum, From from, To to) {
+    if constexpr (kIsOffered(kDTypeOf<From>, kDTypeOf<To>, kDTypeOf<Sum>)) visitor(sum, from, to);
+  };
+  const auto with_sum = [&](auto sum) {
     const bool reads_other = lines.from_type != sum_type;
-    visit_type(reads_other ? lines.from_type : lines.to_type, [&]<class T>(T other) {
-      if constexpr (std::is_same_v<T, Sum>) {
-        visitor(sum, sum, sum);
-      } else if constexpr (kIsOffered(kDTypeOf<T>, kDTypeOf<Sum>)) {
-        reads_other ? visitor(sum, other, sum) : visitor(sum, sum, other);
-      }
+    visit_type(reads_other ? lines.from_type : lines.to_type, [&](auto other) {
+      if (lines.from_type == lines.to_type) return if_offered(sum, other, other);
+      reads_other ? if_offered(sum, other, sum) : if_offered(sum, sum, other);
     });
   };
   sum_type == DType::kFloat32 ? with_sum(float{}) : with_sum(double{});

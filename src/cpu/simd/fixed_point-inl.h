@@ -8,7 +8,8 @@ void across_fixed_by_lane(const From* from, int64_t pitch, std::span<const TapPa
     int32_t sum = 0;
     for (const TapPair& pair : taps) {
       for (int i = 0; i < 2; ++i) {
-        sum += fixed.term(pair.low[i] + pair.high[i] * 0x10000, from[pair.inputs[i] * pitch + x]);
+        sum += fixed.term(pair.weights.low[i] + pair.weights.high[i] * 0x10000,
+                          from[pair.inputs[i] * pitch + x]);
       }
     }
     to[x] = static_cast<To>(fixed.finish(sum));
@@ -28,63 +29,71 @@ struct Widened {
   hn::Vec<Shorts> second;
 };
 
-/// Calls `use(i, vector)` four times. In each vector the elements of two lines alternate, ready for
-/// a pairwise multiply-add.
-template <class Use>
-HWY_INLINE void for_each_paired(const uint8_t* first, const uint8_t* second, Use use) {
-  const auto a = LoadU(Bytes(), first);
-  const auto b = LoadU(Bytes(), second);
-  const auto lower = InterleaveLower(Bytes(), a, b);
-  const auto upper = InterleaveUpper(Bytes(), a, b);
-  const auto zero = Zero(Bytes());
-  use(0, BitCast(Shorts(), InterleaveLower(Bytes(), lower, zero)));
-  use(1, BitCast(Shorts(), InterleaveUpper(Bytes(), lower, zero)));
-  use(2, BitCast(Shorts(), InterleaveLower(Bytes(), upper, zero)));
-  use(3, BitCast(Shorts(), InterleaveUpper(Bytes(), upper, zero)));
+HWY_INLINE hn::Vec<Shorts> lower_widened(hn::Vec<Bytes> bytes) {
+  return BitCast(Shorts(), InterleaveLower(Bytes(), bytes, Zero(Bytes())));
 }
 
-template <class Use>
-HWY_INLINE void for_each_paired(const int16_t* first, const int16_t* second, Use use) {
-#pragma GCC unroll 2
-  for (int i = 0; i < 2; ++i) {
-    const auto a = LoadU(Shorts(), first + i * kLanes<int16_t>);
-    const auto b = LoadU(Shorts(), second + i * kLanes<int16_t>);
-    use(2 * i, InterleaveLower(Shorts(), a, b));
-    use(2 * i + 1, InterleaveUpper(Shorts(), a, b));
+HWY_INLINE hn::Vec<Shorts> upper_widened(hn::Vec<Bytes> bytes) {
+  return BitCast(Shorts(), InterleaveUpper(Bytes(), bytes, Zero(Bytes())));
+}
+
+/// The sums of as many elements as a vector has int16 lanes. Inputs come in pairs: the elements of
+/// two taps alternate.
+class FixedSums {
+ public:
+  FixedSums() = default;
+  HWY_INLINE explicit FixedSums(int32_t bias)
+      : lower_(Set(Ints(), bias)), upper_(lower_), high_(Zero(Shorts())) {}
+
+  /// `lower` and `upper` hold the halves of each block of elements.
+  HWY_INLINE void add_low(const WeightPair& weights, hn::Vec<Shorts> lower, hn::Vec<Shorts> upper) {
+    const auto factors = BitCast(Shorts(), Set(Ints(), std::bit_cast<int32_t>(weights.low)));
+    accumulate(lower_, multiply_pairs(factors, lower));
+    accumulate(upper_, multiply_pairs(factors, upper));
   }
-}
 
-HWY_INLINE hn::Vec<Shorts> repeated(const std::array<int16_t, 2>& weights) {
-  return BitCast(Shorts(), Set(Ints(), std::bit_cast<int32_t>(weights)));
-}
+  /// Only 16 bits of these sums reach a 32-bit result.
+  HWY_INLINE void add_high(const WeightPair& weights, hn::Vec<Bytes> bytes) {
+    const auto factors = Set(Ints(), std::bit_cast<int32_t>(weights.high));
+    accumulate(high_, multiply_byte_pairs(bytes, factors));
+  }
+
+  [[nodiscard]] HWY_INLINE hn::Vec<Shorts> shifted(int shift) const {
+    const auto zero = Zero(Shorts());
+    const auto lower = Add(lower_, BitCast(Ints(), InterleaveLower(Shorts(), zero, high_)));
+    const auto upper = Add(upper_, BitCast(Ints(), InterleaveUpper(Shorts(), zero, high_)));
+    return pack_blocks(ShiftRightSame(lower, shift), ShiftRightSame(upper, shift));
+  }
+
+ private:
+  hn::Vec<Ints> lower_;
+  hn::Vec<Ints> upper_;
+  hn::Vec<Shorts> high_;
+};
 
 template <Products kProducts, class From>
 HWY_INLINE Widened fixed_sums(const From* from, int64_t pitch, std::span<const TapPair> taps,
                               const FixedPoint& fixed) {
-  const auto bias = Set(Ints(), fixed.bias);
-  hn::Vec<Ints> low[] = {bias, bias, bias, bias};
-  // Only 16 bits of the high halves' sums reach a 32-bit result.
-  hn::Vec<Shorts> high[] = {Zero(Shorts()), Zero(Shorts())};
-  for (const TapPair& pair : taps) {
-    const From* first = from + pair.inputs[0] * pitch;
-    const From* second = from + pair.inputs[1] * pitch;
-    if constexpr (kProducts == Products::kWide) {
-      const auto a = LoadU(Bytes(), first);
-      const auto b = LoadU(Bytes(), second);
-      const auto weights = Set(Ints(), std::bit_cast<int32_t>(pair.high));
-      high[0] = Add(high[0], multiply_byte_pairs(InterleaveLower(Bytes(), a, b), weights));
-      high[1] = Add(high[1], multiply_byte_pairs(InterleaveUpper(Bytes(), a, b), weights));
+  FixedSums sums[] = {FixedSums(fixed.bias), FixedSums(fixed.bias)};
+  for (const auto& [inputs, weights] : taps) {
+    const From* first = from + inputs[0] * pitch;
+    const From* second = from + inputs[1] * pitch;
+#pragma GCC unroll 2
+    for (int i = 0; i < 2; ++i) {
+      if constexpr (std::is_same_v<From, uint8_t>) {
+        const auto a = LoadU(Bytes(), first);
+        const auto b = LoadU(Bytes(), second);
+        const auto bytes = i == 0 ? InterleaveLower(Bytes(), a, b) : InterleaveUpper(Bytes(), a, b);
+        sums[i].add_low(weights, lower_widened(bytes), upper_widened(bytes));
+        if (kProducts == Products::kWide) sums[i].add_high(weights, bytes);
+      } else {
+        const auto a = LoadU(Shorts(), first + i * kLanes<int16_t>);
+        const auto b = LoadU(Shorts(), second + i * kLanes<int16_t>);
+        sums[i].add_low(weights, InterleaveLower(Shorts(), a, b), InterleaveUpper(Shorts(), a, b));
+      }
     }
-    for_each_paired(first, second, [&](int i, hn::Vec<Shorts> values) HWY_ATTR {
-      low[i] = Add(low[i], multiply_pairs(values, repeated(pair.low)));
-    });
   }
-  const auto result = [&](int i) HWY_ATTR {
-    const auto raised = i % 2 == 0 ? InterleaveLower(Shorts(), Zero(Shorts()), high[i / 2])
-                                   : InterleaveUpper(Shorts(), Zero(Shorts()), high[i / 2]);
-    return ShiftRightSame(Add(low[i], BitCast(Ints(), raised)), fixed.shift);
-  };
-  return {pack_blocks(result(0), result(1)), pack_blocks(result(2), result(3))};
+  return {sums[0].shifted(fixed.shift), sums[1].shifted(fixed.shift)};
 }
 
 HWY_INLINE Widened truncated_sums(const int16_t* from, int64_t pitch, std::span<const TapPair> taps,
@@ -95,7 +104,7 @@ HWY_INLINE Widened truncated_sums(const int16_t* from, int64_t pitch, std::span<
 #pragma GCC unroll 2
     for (int i = 0; i < 2; ++i) {
       const int16_t* line = from + pair.inputs[i] * pitch;
-      const auto weight = Set(Shorts(), pair.low[i]);
+      const auto weight = Set(Shorts(), pair.weights.low[i]);
       sums.first = Add(sums.first, MulHigh(LoadU(Shorts(), line), weight));
       sums.second = Add(sums.second, MulHigh(LoadU(Shorts(), line + kLanes<int16_t>), weight));
     }

@@ -4,14 +4,16 @@
 /// So pieces that continue one another collect in a small buffer, aligned as their destination is.
 class LineWriter {
  public:
-  static constexpr int64_t kMaxPiece = 1024;
+  /// A line is best cut into pieces of this many bytes, of which the last may be twice as long.
+  static constexpr int64_t kUsualPiece = 512;
 
   explicit LineWriter(bool stream) : stream_(stream) {}
   LineWriter(const LineWriter&) = delete;
   LineWriter& operator=(const LineWriter&) = delete;
   ~LineWriter() { finish(); }
 
-  /// Where to put the `count` elements that belong at `to`, at most kMaxPiece bytes.
+  /// Where to put the `count` elements that belong at `to`, at most two usual pieces. A
+  /// store may reach back by a vector, if it writes what was there.
   template <class T>
   HWY_INLINE T* piece(T* to, int64_t count) {
     if (!stream_) return to;
@@ -21,7 +23,7 @@ class LineWriter {
     } else if (held_.end >= kDrainBytes) {
       drain();
     }
-    T* place = reinterpret_cast<T*>(buffer_.data() + held_.end);
+    T* place = reinterpret_cast<T*>(buffer() + held_.end);
     held_.end += count * int64_t{sizeof(T)};
     return place;
   }
@@ -29,6 +31,8 @@ class LineWriter {
  private:
   static constexpr int64_t kCacheLine = 64;
   static constexpr int64_t kDrainBytes = 512;
+
+  HWY_INLINE std::byte* buffer() { return memory_.data() + kCacheLine; }
 
   HWY_NOINLINE void restart(std::byte* address) {
     finish();
@@ -45,13 +49,13 @@ class LineWriter {
     int64_t at = 0;
     if (HWY_UNLIKELY(held_.begin > 0)) {
       at = kCacheLine;
-      std::memcpy(base + held_.begin, buffer_.data() + held_.begin, at - held_.begin);
+      std::memcpy(base + held_.begin, buffer() + held_.begin, at - held_.begin);
     }
     for (; at < whole; at += 4 * kLanes<std::uint32_t>) {
-      Stream(Load(d, reinterpret_cast<const std::uint32_t*>(buffer_.data() + at)), d,
+      Stream(Load(d, reinterpret_cast<const std::uint32_t*>(buffer() + at)), d,
              reinterpret_cast<std::uint32_t*>(base + at));
     }
-    std::memcpy(buffer_.data(), buffer_.data() + whole, kCacheLine);
+    std::memcpy(buffer(), buffer() + whole, kCacheLine);
     base_ = base + whole;
     held_ = {0, held_.end - whole};
   }
@@ -59,12 +63,13 @@ class LineWriter {
   HWY_NOINLINE void finish() {
     if (held_.end >= kCacheLine) drain();
     if (held_.size() > 0) {
-      std::memcpy(base_ + held_.begin, buffer_.data() + held_.begin, held_.size());
+      std::memcpy(base_ + held_.begin, buffer() + held_.begin, held_.size());
     }
   }
 
   /// It must lie within a page: stores across two made a whole resize five times as slow.
-  alignas(2048) std::array<std::byte, kDrainBytes + kMaxPiece + kCacheLine> buffer_;
+  alignas(
+      2048) std::array<std::byte, kCacheLine + kDrainBytes + 2 * kUsualPiece + kCacheLine> memory_;
   bool stream_;
   /// The destination of the buffer's first byte.
   std::byte* base_ = nullptr;

@@ -1,39 +1,54 @@
 // Kernels that move elements without weighting them. Included once for each instruction set.
 
-/// Moves one piece in vectors of `D`, the last of which ends with the piece, or in smaller ones.
+/// Moves a vector's worth of elements or more. The last vector ends with them.
 template <class D, class From, class To>
 HWY_INLINE void move_piece(D d, const From* from, To* to, int64_t count) {
   constexpr int64_t kStep = hn::MaxLanes(D());
-  if constexpr (kStep > 1) {
-    if (count < kStep) return move_piece(hn::Half<D>(), from, to, count);
-  }
-  for (int64_t x = 0; x + kStep < count; x += kStep) store(d, load(d, from + x), to + x);
-  store(d, load(d, from + count - kStep), to + count - kStep);
+  const auto move_two = [&](int64_t first, int64_t second) HWY_ATTR {
+    const hn::Vec<D> values[] = {load(d, from + first), load(d, from + second)};
+    store_each<2>(d, values, [&](int i) { return to + (i == 0 ? first : second); });
+  };
+  int64_t x = 0;
+  for (; x + 2 * kStep < count; x += 2 * kStep) move_two(x, x + kStep);
+  move_two(std::min(x, count - kStep), count - kStep);
 }
 
-template <class Lane, class From, class To>
-void move_lines(const Lines& lines, int64_t length) {
-  constexpr int64_t kPiece = LineWriter::kMaxPiece / 2 / sizeof(To);
-  LineWriter writer(lines.stream);
-  for (const Line& line : lines.lines) {
-    const auto* from = reinterpret_cast<const From*>(lines.from + line.from);
-    auto* to = reinterpret_cast<To*>(lines.to + line.to);
+/// Moves lines of `length` in vectors of `D`, or in the largest that such a line fills.
+template <class From, class To, class D>
+void move_lines(D d, const Lines lines, int64_t length) {
+  if constexpr (constexpr int64_t kStep = hn::MaxLanes(D()); kStep > 1) {
+    if (length < kStep) return move_lines<From, To>(hn::Half<D>(), lines, length);
+  }
+  const auto for_each_line = [&](auto move) HWY_ATTR {
+    for (const Line& line : lines.lines) {
+      move(reinterpret_cast<const From*>(lines.from + line.from),
+           reinterpret_cast<To*>(lines.to + line.to));
+    }
+  };
+  if (!lines.stream) {
+    return for_each_line([&](const From* from, To* to)
+                             HWY_ATTR { move_piece(d, from, to, length); });
+  }
+  constexpr int64_t kPiece = LineWriter::kUsualPiece / sizeof(To);
+  LineWriter writer(true);
+  for_each_line([&](const From* from, To* to) HWY_ATTR {
     for (int64_t x = 0, count = 0; x < length; x += count) {
       count = length - x < 2 * kPiece ? length - x : kPiece;
-      move_piece(hn::ScalableTag<Lane>(), from + x, writer.piece(to + x, count), count);
+      move_piece(d, from + x, writer.piece(to + x, count), count);
     }
-  }
+  });
 }
 
 void convert(const Lines& lines, DType sum_type) {
-  visit_types<converts_in_vectors>(
+  visit_types<convert_takes>(
       lines, sum_type, [&]<class Sum, class From, class To>(Sum /*sum*/, From /*from*/, To /*to*/) {
-        move_lines<Sum, From, To>(lines, lines.length);
+        move_lines<From, To>(hn::ScalableTag<Sum>(), lines, lines.length);
       });
 }
 
 void copy(const Lines& lines) {
-  move_lines<uint8_t, uint8_t, uint8_t>(lines, lines.length * size_of(lines.from_type));
+  move_lines<uint8_t, uint8_t>(hn::ScalableTag<uint8_t>(), lines,
+                               lines.length * size_of(lines.from_type));
 }
 
 template <int kWindows>

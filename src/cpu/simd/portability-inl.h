@@ -13,41 +13,48 @@ constexpr bool kConvertsHalf = HWY_ARCH_X86 ? HWY_TARGET <= HWY_AVX2 : HWY_TARGE
 template <class T>
 constexpr int64_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
 
-template <class D>
-HWY_INLINE hn::Vec<D> load_half(D d, const Half* from) {
-  if constexpr (kConvertsHalf) {
-    const hn::Rebind<hwy::float16_t, D> halves;
-    return PromoteTo(d, LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from)));
-  } else {
-    std::array<float, hn::MaxLanes(D())> lanes{};
-    for (float& lane : lanes) lane = to_float(*from++);
-    return LoadU(d, lanes.data());
-  }
+/// Keeps the compiler from folding a load or a store into the instructions beside it.
+template <class V>
+HWY_INLINE V in_register(V values) {
+#if HWY_TARGET == HWY_AVX2
+  asm("" : "+x"(values.raw));
+#endif
+  return values;
 }
 
-template <class D>
-HWY_INLINE void store_half(D d, hn::Vec<D> values, Half* to) {
-  if constexpr (kConvertsHalf) {
-    const hn::Rebind<hwy::float16_t, D> halves;
-    StoreU(DemoteTo(halves, values), halves, reinterpret_cast<hwy::float16_t*>(to));
-  } else {
-    std::array<float, hn::MaxLanes(D())> lanes{};
-    StoreU(values, d, lanes.data());
-    for (const float lane : lanes) *to++ = to_half(lane);
-  }
+/// Adds integers in place. GCC would else copy or spill such sums in every round of a loop.
+template <class V>
+HWY_INLINE void accumulate(V& sums, V values) {
+  V total = Add(sums, values);
+#if HWY_TARGET == HWY_AVX2
+  auto raw = total.raw;
+  asm volatile("" : "+x"(raw));
+  total.raw = raw;
+#endif
+  sums = total;
 }
 
-/// Highway 1.0 truncates to bfloat16. This rounds as `to_bfloat` does.
+/// For 64-bit lanes: the even ones, and then the odd ones.
 template <class D>
-HWY_INLINE void store_bfloat(D /*d*/, hn::Vec<D> values, BFloat* to) {
-  const hn::RebindToUnsigned<D> words;
-  const hn::RebindToSigned<D> integers;
-  const hn::Rebind<std::int16_t, D> shorts;
-  const auto bits = BitCast(words, values);
-  const auto bias = Add(And(hn::ShiftRight<16>(bits), Set(words, 1)), Set(words, 0x7FFF));
-  const auto rounded = Add(bits, IfThenElseZero(RebindMask(words, Eq(values, values)), bias));
-  StoreU(DemoteTo(shorts, hn::ShiftRight<16>(BitCast(integers, rounded))), shorts,
-         reinterpret_cast<std::int16_t*>(to));
+HWY_INLINE hn::Vec<D> even_lanes_first([[maybe_unused]] D d, hn::Vec<D> values) {
+  if constexpr (hn::MaxLanes(D()) <= 2) {
+    return values;
+#if HWY_TARGET == HWY_AVX2
+  } else if constexpr (hn::MaxLanes(D()) == 4) {
+    return {_mm256_permute4x64_epi64(values.raw, 0b11'01'10'00)};
+#endif
+  } else {
+    static constexpr auto kPlaces = [] {
+      std::array<int32_t, 2 * hn::MaxLanes(D())> places{};
+      for (std::size_t i = 0; i < places.size(); ++i) {
+        places[i] = (i / 2 * 4 + i / hn::MaxLanes(D()) * 2 + i % 2) % places.size();
+      }
+      return places;
+    }();
+    const hn::Repartition<int32_t, D> words;
+    return BitCast(
+        d, TableLookupLanes(BitCast(words, values), SetTableIndices(words, kPlaces.data())));
+  }
 }
 
 /// With AVX2, Highway 1.0 does not saturate large integers to 8 bits. Without vector instructions,

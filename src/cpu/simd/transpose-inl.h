@@ -15,6 +15,9 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, Rows row, int64_t first) {
   constexpr int64_t kBlock = kBlockLanes<hn::TFromD<D>>;
   if constexpr (hn::MaxLanes(D()) == kBlock) {
     return LoadU(d, row(first));
+  } else if constexpr (hn::MaxLanes(D()) == 2 * kBlock) {
+    // A blend runs on any port, and inserting a block on one only.
+    return ConcatUpperLower(d, LoadDup128(d, row(first + kBlock)), LoadDup128(d, row(first)));
   } else {
     const hn::Half<D> half;
     return Combine(d, load_blocks(half, row, first + hn::MaxLanes(half)),
@@ -22,14 +25,14 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, Rows row, int64_t first) {
   }
 }
 
-/// Reads one block from as many rows as a vector has lanes, and calls `emit(column, vector)` for as
-/// many columns as a block has. The loads cross the blocks, so only cheap in-block shuffles remain.
-template <class D, class Rows, class Emit>
-HWY_INLINE void transpose_tile(D d, Rows row, Emit emit) {
+/// `read(i)` gives `load_blocks` from row i on. Calls `emit(column, vector)` for as many columns as
+/// a block has. The loads cross the blocks, so only cheap in-block shuffles remain.
+template <class D, class Read, class Emit>
+HWY_INLINE void transpose_blocks(D d, Read read, Emit emit) {
   constexpr int kCount = kBlockLanes<hn::TFromD<D>>;
   hn::Vec<D> vectors[kCount];
 #pragma GCC unroll 16
-  for (int i = 0; i < kCount; ++i) vectors[i] = load_blocks(d, row, i);
+  for (int i = 0; i < kCount; ++i) vectors[i] = read(i);
     // Each round moves one bit of the row number into the column number.
 #pragma GCC unroll 4
   for (int bit = kCount / 2; bit > 0; bit /= 2) {
@@ -43,6 +46,13 @@ HWY_INLINE void transpose_tile(D d, Rows row, Emit emit) {
   }
 #pragma GCC unroll 16
   for (int i = 0; i < kCount; ++i) emit(i, vectors[i]);
+}
+
+/// Transposes one block from each of as many rows as a vector has lanes.
+template <class D, class Rows, class Emit>
+HWY_INLINE void transpose_tile(D d, Rows row, Emit emit) {
+  transpose_blocks(
+      d, [&](int i) HWY_ATTR { return load_blocks(d, row, i); }, emit);
 }
 #endif
 
@@ -73,10 +83,14 @@ void lines_to_columns_of(const Lines& lines) {
   }
 }
 
-template <class T>
+/// Uses vectors of `D`, or the largest that the lines fill.
+template <class T, class D = TransposeTag<T>>
 void columns_to_lines_of(const Lines& lines) {
-  constexpr int64_t kStep = hn::MaxLanes(TransposeTag<T>());
+  constexpr int64_t kStep = hn::MaxLanes(D());
   constexpr int64_t kRows = kHasBlocks ? kBlockLanes<T> : 1;
+  if constexpr (kHasBlocks && kStep > kRows) {
+    if (lines.length < kStep) return columns_to_lines_of<T, hn::Half<D>>(lines);
+  }
   const int64_t count = std::ssize(lines.lines);
   const int64_t length = lines.length;
   for (int64_t first = 0; first < count; first += kRows) {
@@ -93,8 +107,8 @@ void columns_to_lines_of(const Lines& lines) {
       for (int64_t next = 0; next < length; next += kStep) {
         const int64_t x = std::min(next, length - kStep);
         transpose_tile(
-            TransposeTag<T>(), [&](int64_t j) { return matrix + (x + j) * count; },
-            [&](int64_t i, auto row) HWY_ATTR { StoreU(row, TransposeTag<T>(), rows[i] + x); });
+            D(), [&](int64_t j) { return matrix + (x + j) * count; },
+            [&](int64_t i, auto row) HWY_ATTR { StoreU(row, D(), rows[i] + x); });
       }
     }
   }
