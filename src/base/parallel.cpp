@@ -19,16 +19,22 @@ namespace {
 /// Zero until it is first set or asked for.
 std::atomic<int> chosen_size{0};
 
-/// One call's work. Whichever thread is free takes the next range.
+/// One call's work. Whichever thread is free takes the next range. Long ranges are cheaper, and the
+/// short ones near the end even the threads out.
 struct Job {
   const Executor::Task& task;
   int64_t count;
-  int64_t range;
+  int64_t threads;
   std::atomic<int64_t> next{0};
 
   void work() {
-    for (int64_t begin = 0; (begin = next.fetch_add(range)) < count;) {
-      task(begin, std::min(begin + range, count));
+    const int64_t shortest = ceil_div(count, 12 * threads);
+    for (int64_t begin = next; begin < count;) {
+      const int64_t length = std::max((count - begin) / (threads + 1), shortest);
+      const int64_t end = std::min(begin + length, count);
+      if (!next.compare_exchange_weak(begin, end)) continue;
+      task(begin, end);
+      begin = next;
     }
   }
 };
@@ -46,13 +52,12 @@ class ThreadPool final : public Executor {
   }
 
   void parallel_for(int64_t count, const Task& task) override {
-    constexpr int64_t kRangesPerThread = 8;
     const auto threads = static_cast<int>(std::min<int64_t>(pool_size(), count));
     // A second caller finds the cores busy already, and keeps to its own thread.
     const std::unique_lock only_caller(caller_mutex_, std::try_to_lock);
     if (threads == 1 || !only_caller) return task(0, count);
 
-    Job job{task, count, ceil_div(count, threads * kRangesPerThread)};
+    Job job{task, count, threads};
     std::unique_lock lock(mutex_);
     start_workers(threads - 1);
     job_ = &job;

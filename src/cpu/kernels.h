@@ -84,6 +84,10 @@ struct AcrossTaps {
   const std::uint32_t* shared = nullptr;
   /// No output has more than kFewTaps.
   bool has_few_taps = false;
+  /// Else outputs are made one at a time, even if they have more.
+  bool is_paired = true;
+  /// An output reads more distant lines than the processor asks ahead for by itself.
+  bool has_many_streams = false;
   /// The input whose line is at offset 0.
   int64_t first_input = 0;
   /// The bytes between the lines of neighbouring inputs, and of neighbouring outputs.

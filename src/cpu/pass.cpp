@@ -92,13 +92,23 @@ void Pass::run_across(const Block& from, const Block& to, Span outputs, bool str
                       Scratch& scratch) const {
   const int contiguous = std::max({from.contiguous_from(), to.contiguous_from(), dim_ + 1});
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
-  // Two outputs at a time leave a partly written cache line at each end of each.
-  constexpr int64_t kShortestStreamedPair = 1024;
-  lines.stream =
-      stream && (taps_.has_few_taps() || lines.length * size_of(to.type) >= kShortestStreamedPair);
+  lines.stream = stream;
   lines.read_ahead = bytes_to_read_ahead(from, lines.length);
-  tuning_.kernels->across(
-      lines, taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]));
+  AcrossTaps taps = taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]);
+  taps.is_paired = gains_from_pairs(from, lines);
+  taps.has_many_streams = profile_.width >= 12 && from.stride[dim_] >= 2048;
+  tuning_.kernels->across(lines, taps);
+}
+
+bool Pass::gains_from_pairs(const Block& from, const Lines& lines) const {
+  // Streamed pairs leave a partly written cache line at each end of each output.
+  constexpr int64_t kShortestStreamed = 1024;
+  if (lines.stream && lines.length * size_of(lines.to_type) < kShortestStreamed) return false;
+  // If memory sets the pace, a pair's further streams cost a fifth (backward deeplab_logits_cl).
+  const bool shares_little = profile_.width * profile_.growth() < 2.5;
+  const bool has_long_lines = from.stride[dim_] >= 4096;
+  return !(from.is_uncached && size_of(from.type) >= size_of(in_type_) && shares_little &&
+           has_long_lines && profile_.width >= 8);
 }
 
 /// Where the rows do not divide into lines, the last line moves back to overlap the one before.

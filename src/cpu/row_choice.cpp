@@ -69,8 +69,8 @@ RowChoice choose_for_bytes(const ResizedAxis& axis, const RowShape& shape, const
   const auto by_quads = [&](Gather gather) {
     const double at_once = taps_at_once(gather, 1);
     const auto places = static_cast<double>(quad_places(gather, shape.channels));
-    const double in_quad =
-        std::min({4.0, places, channels + std::max(places - channels, 0.0) / std::max(step, 1e-3)});
+    const double pixels = std::floor(std::max(places / channels - 1, 0.0) / step) + 1;
+    const double in_quad = std::min({4.0, places, channels * pixels});
     const double each = std::ceil(taps / at_once) * (0.9 + (has_high ? 0.7 : 0.4) * at_once) + 1.2;
     return std::pair(in_quad < 1 ? HUGE_VAL : 4 / in_quad * each * padding(shape.rows, 4), gather);
   };

@@ -29,7 +29,7 @@ class TileModel {
     const auto bytes = [&](DType type) { return elements() * static_cast<double>(size_of(type)); };
 
     // The tensors only pass through the cache, but count a little so that threads get tiles.
-    constexpr double kTensorShare = 0.25;
+    constexpr double kTensorShare = 0.1;
     TileEstimate estimate{kTensorShare * bytes(problem_.in_type), run_cost(tile, size)};
     for (const int axis : order_) {
       estimate.cost += elements() * pass_cost(problem_, axis) * transposing_factor(axis, size);
@@ -124,6 +124,21 @@ Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, c
     }
   }
   return tile;
+}
+
+TileShare share_of(const ResizeProblem& problem, const Extents& tile) {
+  constexpr int64_t kEnoughShares = 16;
+  TileShare best;
+  // Rows stay whole, because their tables belong to the tile.
+  for (int axis = 0; axis + 1 < std::ssize(problem.axes); ++axis) {
+    // Both sides of a cut need the inputs near it, so a share is some filters long.
+    const AxisProfile& profile = problem.axes[axis].whole;
+    const TileShare share{block_dim(problem, axis),
+                          static_cast<int64_t>(2 * profile.width * profile.growth()) + 1};
+    const int64_t so_far = tile[best.dim] / best.length;
+    if (so_far < kEnoughShares && tile[share.dim] / share.length > so_far) best = share;
+  }
+  return best;
 }
 
 }  // namespace tenscale::detail::cpu

@@ -9,6 +9,9 @@
 
 namespace tenscale::detail::cpu {
 
+/// The last resized axis.
+constexpr int kRowDim = kInnerDim - 1;
+
 /// The numbers of the axes, in the order in which to resize them. It follows from the whole axes
 /// alone, because it decides the bits of the result.
 std::vector<int> pass_order(const ResizeProblem& problem);
@@ -16,5 +19,13 @@ std::vector<int> pass_order(const ResizeProblem& problem);
 /// The size of a tile of the result, which is `whole`.
 Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
                   int64_t sum_bytes, const Tuning& tuning);
+
+/// Where threads may divide a tile: at multiples of `length` along `dim`.
+struct TileShare {
+  int dim = 0;
+  int64_t length = 1;
+};
+
+TileShare share_of(const ResizeProblem& problem, const Extents& tile);
 
 }  // namespace tenscale::detail::cpu

@@ -31,6 +31,7 @@ class WeightedResize final : public Operation {
     for (int dim = 0; dim < kBlockRank; ++dim) {
       tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
     }
+    share_ = share_of(problem, tile_);
     plan_rows(problem.axes.back());
     source_.is_uncached = problem.in_bytes() >= tuning.uncached_bytes;
     stream_ = problem.out_bytes() >= tuning.streamed_bytes;
@@ -38,10 +39,15 @@ class WeightedResize final : public Operation {
   }
 
   void run(const void* source, void* destination, const Context& context) const override {
+    const int64_t each = ceil_div(tile_[share_.dim], share_.length);
     const int64_t tiles = slabs_.count * volume(tile_counts_);
-    parallel_for(tiles, threaded_, context, [&](int64_t begin, int64_t end) {
+    // A thread joins its shares of a tile again, so one thread alone works on whole tiles.
+    parallel_for(tiles * each, threaded_, context, [&](int64_t begin, int64_t end) {
       Scratch& scratch = Scratch::of_this_thread();
-      for (int64_t tile = begin; tile < end; ++tile) run_tile(source, destination, tile, scratch);
+      for (int64_t tile = begin / each; tile * each < end; ++tile) {
+        const Span shares{std::max<int64_t>(begin - tile * each, 0), end - tile * each};
+        run_tile(source, destination, tile, shares, scratch);
+      }
       if (stream_) kernels_.fence();
       scratch.trim();
     });
@@ -57,7 +63,6 @@ class WeightedResize final : public Operation {
   using Ranges = std::array<Span, kBlockRank>;
 
   void plan_rows(const ResizedAxis& last_axis) {
-    constexpr int kRowDim = kInnerDim - 1;
     int64_t adjacent = 1;
     for (int dim = kRowDim - 1; dim >= 0 && (dim == kRowDim - 1 || tile_counts_[dim + 1] == 1);
          --dim) {
@@ -75,12 +80,17 @@ class WeightedResize final : public Operation {
                      adjacent, size_of(from), size_of(to)});
   }
 
-  void run_tile(const void* source, void* destination, int64_t number, Scratch& scratch) const {
+  void run_tile(const void* source, void* destination, int64_t number, Span shares,
+                Scratch& scratch) const {
     Ranges outputs;
     for (int dim = kInnerDim; dim >= 0; --dim) {
       outputs[dim] = piece(number % tile_counts_[dim], tile_[dim], destination_.size[dim]);
       number /= tile_counts_[dim];
     }
+    Span& shared = outputs[share_.dim];
+    shared = {shared.begin + shares.begin * share_.length,
+              std::min(shared.begin + shares.end * share_.length, shared.end)};
+    if (shared.size() <= 0) return;
     Ranges inputs = outputs;
     for (const Pass& pass : passes_) inputs[pass.dim()] = pass.inputs(outputs[pass.dim()]);
 
@@ -145,6 +155,7 @@ class WeightedResize final : public Operation {
   std::vector<Pass> passes_;
   Extents tile_{};
   Extents tile_counts_{};
+  TileShare share_;
   bool stream_ = false;
   bool threaded_ = false;
 };
