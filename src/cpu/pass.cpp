@@ -11,17 +11,25 @@ Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_typ
       out_type_(axis.fixed_point.is_wide ? DType::kInt16 : working_type(arithmetic)),
       tuning_(tuning),
       profile_(axis.whole),
-      reach_(axis.taps),
-      taps_(axis, arithmetic) {}
+      reach_(axis.taps) {}
 
-void Pass::plan_rows(const ResizedAxis& axis, const RowShape& shape) {
-  if (!is_short(shape.channels) || in_type_ == DType::kInt16) return;
-  const RowChoice choice = choose_row_kernel(axis, shape, in_type_, tuning_);
-  if (choice.uses_bytes_to_columns) columns_.emplace(axis, reach_);
-  if (choice.gather) {
-    along_ = AlongTable::make(axis, reach_, shape, *choice.gather, in_type_,
-                              tuning_.kernels->vector_bytes);
+void Pass::make_tables(const ResizedAxis& axis, Arithmetic arithmetic, const RowShape* shape) {
+  if (shape != nullptr && is_short(shape->channels) && in_type_ != DType::kInt16) {
+    const RowChoice choice = choose_row_kernel(axis, *shape, in_type_, tuning_);
+    if (choice.uses_bytes_to_columns) columns_.emplace(axis, reach_);
+    if (choice.gather) {
+      along_ = AlongTable::make(axis, reach_, *shape, *choice.gather, in_type_,
+                                tuning_.kernels->vector_bytes);
+    }
+    // Else a tile may have too few rows or channels for `along`.
+    if (columns_ || (along_ && along_->joined_rows() == 1 && shape->has_all_channels)) return;
   }
+  taps_.emplace(axis, arithmetic);
+}
+
+std::size_t Pass::bytes() const {
+  const auto bytes_of = [](const auto& table) { return table ? table->bytes() : 0; };
+  return reach_.bytes() + bytes_of(taps_) + bytes_of(along_) + bytes_of(columns_);
 }
 
 int Pass::aligned_dim(const Pass& next, const Extents& size) const {
@@ -32,6 +40,7 @@ int Pass::aligned_dim(const Pass& next, const Extents& size) const {
 
 /// `across` needs lines that fill vectors. Shorter ones are lengthened by laying many side by side.
 Pass::Way Pass::way_for(const Block& to) const {
+  if (columns_) return Way::kTransposed;
   if (along_ && to.size[kInnerDim] == along_->channels() &&
       volume(to.size) >= along_->joined_rows() * volume(to.size, dim_)) {
     return Way::kAlong;
@@ -94,7 +103,7 @@ void Pass::run_across(const Block& from, const Block& to, Span outputs, bool str
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
   lines.stream = stream;
   lines.read_ahead = bytes_to_read_ahead(from, lines.length);
-  AcrossTaps taps = taps_.of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]);
+  AcrossTaps taps = taps_->of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]);
   taps.is_paired = gains_from_pairs(from, lines);
   taps.has_many_streams = profile_.width >= 12 && from.stride[dim_] >= 2048;
   tuning_.kernels->across(lines, taps);
@@ -140,7 +149,7 @@ void Pass::run_imported(const Block& from, const Block& to, Span outputs, bool s
                         Scratch& scratch) const {
   for (int dim = 0; dim < kBlockRank; ++dim) {
     if (volume(from.size) * size_of(in_type_) <= 2 * tuning_.tile_bytes) break;
-    if (dim == dim_ || to.size[dim] == 1) continue;
+    if (dim == dim_ || to.size[dim] == 1 || (dim == kInnerDim && !taps_)) continue;
     const int64_t middle = to.size[dim] / 2;
     for (const Span half : {Span{0, middle}, Span{middle, to.size[dim]}}) {
       run_imported(from.slice(dim, half), to.slice(dim, half), outputs, stream, scratch);
@@ -196,7 +205,7 @@ void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
         const Line whole;
         kernels.lines_to_columns(rows);
         kernels.across({in_columns, out_columns, from.type, to.type, {&whole, 1}, inner * width},
-                       taps_.of(made, read.begin, in_pixel * width, out_pixel * width));
+                       taps_->of(made, read.begin, in_pixel * width, out_pixel * width));
       }
       kernels.columns_to_lines({out_columns, to.data + (begin - outputs.begin) * out_pixel, to.type,
                                 to.type, lines, made.size() * inner});

@@ -16,16 +16,13 @@ class Pass {
   Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_type,
        const Tuning& tuning);
 
-  /// Offers the last resized axis the `along` kernel, once its tiles are known.
-  void plan_rows(const ResizedAxis& axis, const RowShape& shape);
+  /// To be called once the tiles are known. Only the last resized axis has a `shape`.
+  void make_tables(const ResizedAxis& axis, Arithmetic arithmetic, const RowShape* shape);
 
   [[nodiscard]] int dim() const { return dim_; }
   /// The type of its results before any conversion.
   [[nodiscard]] DType out_type() const { return out_type_; }
-  [[nodiscard]] std::size_t bytes() const {
-    return taps_.bytes() + reach_.bytes() + (along_ ? along_->bytes() : 0) +
-           (columns_ ? columns_->bytes() : 0);
-  }
+  [[nodiscard]] std::size_t bytes() const;
 
   /// The inputs that `outputs` need; never empty.
   [[nodiscard]] Span inputs(Span outputs) const {
@@ -65,7 +62,8 @@ class Pass {
   Tuning tuning_;
   AxisProfile profile_;
   Reach reach_;
-  TapTable taps_;
+  /// None if one of the others serves every tile, whose pixels must then stay whole.
+  std::optional<TapTable> taps_;
   std::optional<AlongTable> along_;
   std::optional<ColumnTable> columns_;
 };

@@ -19,6 +19,7 @@ struct RowShape {
   /// The bytes of an element that the pass reads and of one that it writes, before any conversion.
   int64_t from_bytes;
   int64_t to_bytes;
+  bool has_all_channels;
 };
 
 /// With neither, whole lines are transposed for `across`.

@@ -12,8 +12,9 @@ std::vector<Tap<Sum>> non_zero_taps(const Taps& taps, std::vector<std::uint32_t>
   for (int64_t row = 0; row < taps.rows(); ++row) {
     auto input = static_cast<int32_t>(taps.start(row));
     for (const double weight : taps.weights(row)) {
-      list[count] = {input++, static_cast<Sum>(weight)};
-      if (list[count].weight != 0) ++count;
+      const auto rounded = static_cast<Sum>(weight);
+      list[count] = {input++, rounded};
+      if (rounded != 0) ++count;
     }
     bounds[row + 1] = count;
   }

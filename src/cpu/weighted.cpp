@@ -32,7 +32,11 @@ class WeightedResize final : public Operation {
       tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
     }
     share_ = share_of(problem, tile_);
-    plan_rows(problem.axes.back());
+    const RowShape rows = row_shape();
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      passes_[i].make_tables(problem.axes[order[i]], problem.arithmetic,
+                             passes_[i].dim() == kRowDim ? &rows : nullptr);
+    }
     source_.is_uncached = problem.in_bytes() >= tuning.uncached_bytes;
     stream_ = problem.out_bytes() >= tuning.streamed_bytes;
     threaded_ = problem.in_bytes() + problem.out_bytes() >= tuning.threaded_bytes;
@@ -62,7 +66,7 @@ class WeightedResize final : public Operation {
  private:
   using Ranges = std::array<Span, kBlockRank>;
 
-  void plan_rows(const ResizedAxis& last_axis) {
+  [[nodiscard]] RowShape row_shape() const {
     int64_t adjacent = 1;
     for (int dim = kRowDim - 1; dim >= 0 && (dim == kRowDim - 1 || tile_counts_[dim + 1] == 1);
          --dim) {
@@ -75,9 +79,13 @@ class WeightedResize final : public Operation {
     for (const Pass& later : std::span(pass + 1, passes_.end())) {
       size[later.dim()] = later.inputs({0, tile_[later.dim()]}).size();
     }
-    pass->plan_rows(last_axis,
-                    {tile_[kRowDim], tile_[kInnerDim], volume(size) / volume(size, kRowDim),
-                     adjacent, size_of(from), size_of(to)});
+    return {.outputs = tile_[kRowDim],
+            .channels = tile_[kInnerDim],
+            .rows = volume(size) / volume(size, kRowDim),
+            .adjacent_rows = adjacent,
+            .from_bytes = size_of(from),
+            .to_bytes = size_of(to),
+            .has_all_channels = tile_counts_[kInnerDim] == 1};
   }
 
   void run_tile(const void* source, void* destination, int64_t number, Span shares,

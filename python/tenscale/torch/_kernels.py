@@ -1,6 +1,6 @@
 """Runs a linear map on tensors that have memory, with as little Python as will do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -19,22 +19,38 @@ _empty_on_current_gpu: Any = torch._C._dynamo.guards._empty_strided_cuda  # type
 _current_gpu: Any = getattr(torch._C, "_cuda_getDevice", None)
 _current_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)
 _stream_context = lru_cache(maxsize=64)(_core.Context)
+#: For each rank that can have its channels last, the axes then.
+_INNER_FIRST = {3: (1, 2, 0), 4: (1, 3, 2, 0), 5: (1, 4, 3, 2, 0)}
 
 
 def _is_channels_last(shape: Sequence[Any], strides: Sequence[Any]) -> bool:
     """PyTorch's guess, in which doubtful cases are row-major."""
-    if len(shape) not in (3, 4, 5) or strides[1] == 0:
+    if len(shape) not in _INNER_FIRST or strides[1] == 0:
         return False
     least = strides[1]
-    for axis in (1, *range(len(shape) - 1, 1, -1), 0):
+    for axis in _INNER_FIRST[len(shape)]:
         if shape[axis] == 0 or strides[axis] < least or (axis == 0 and least == strides[1]):
             return False
         least = strides[axis] * shape[axis]
     return True
 
 
+def _dense_strides(shape: Sequence[Any], channels_last: bool) -> list[Any]:
+    inner_first = _INNER_FIRST[len(shape)] if channels_last else reversed(range(len(shape)))
+    strides: list[Any] = [1] * len(shape)
+    stride = 1
+    for axis in inner_first:
+        strides[axis] = stride
+        length = shape[axis]
+        stride = stride * (max(length, 1) if type(length) is int else torch.sym_max(length, 1))
+    return strides
+
+
 def result_layout(
-    linear: LinearMap, shape: Sequence[Any], strides: Sequence[Any]
+    linear: LinearMap,
+    shape: Sequence[Any],
+    strides: Sequence[Any],
+    dense_strides: Callable[[tuple[Any, ...], bool], list[Any]] = _dense_strides,
 ) -> tuple[list[Any], list[Any]]:
     """Return the result's shape and strides. Lengths may be symbolic."""
     result = list(shape)
@@ -43,16 +59,12 @@ def result_layout(
     if linear.order == LIKE_INPUT:
         model = _core.Layout("uint8", [int(n) for n in shape], [int(n) for n in strides], -1)
         return result, model.like([int(n) for n in result]).strides
-    inner_first = list(reversed(range(len(shape))))
-    if linear.order != ROW_MAJOR and _is_channels_last(shape, strides):
-        inner_first = [1, *inner_first[:-2], 0]
-    result_strides: list[Any] = [1] * len(shape)
-    stride = 1
-    for axis in inner_first:
-        result_strides[axis] = stride
-        length = result[axis]
-        stride = stride * (max(length, 1) if type(length) is int else torch.sym_max(length, 1))
-    return result, result_strides
+    channels_last = linear.order != ROW_MAJOR and _is_channels_last(shape, strides)
+    return result, dense_strides(tuple(result), channels_last)
+
+
+# New crops mostly have the result of an earlier one. Symbolic lengths cannot be looked up.
+_known_dense_strides = lru_cache(maxsize=256)(_dense_strides)
 
 
 @cache
@@ -64,7 +76,7 @@ def _device_numbered(gpu: int) -> torch.device:
 def _prepared(
     resize: Resize, shape: torch.Size, strides: tuple[int, ...], dtype: torch.dtype, gpu: int
 ) -> tuple[_core.ResizeCall, tuple[int, ...], tuple[int, ...], torch.dtype, torch.device]:
-    new_shape, new_strides = result_layout(resize, shape, strides)
+    new_shape, new_strides = result_layout(resize, shape, strides, _known_dense_strides)
     source = _core.Layout(known_dtype_name(dtype), shape, strides, gpu)
     destination = _core.Layout(resize.dtype, new_shape, new_strides, gpu)
     call = _core.ResizeCall(source, destination, resize.options(), resize.backward)
