@@ -62,9 +62,9 @@ def main() -> None:
     given = parser.parse_args()
     timing.keep_freed_memory_mapped()
     torch.set_num_threads(1)
-    seconds = (
-        partial(timing.cpu_seconds, budget=0.02) if given.device == "cpu" else timing.gpu_seconds
-    )
+    # The heap gives a result new pages some eight times before it reuses any.
+    on_cpu = partial(timing.cpu_seconds, budget=0.02, least=12)
+    seconds = on_cpu if given.device == "cpu" else timing.gpu_seconds
     results = []
     for shape, new, dtype, layout, method in shapes(
         given.count, (4 if given.device == "cpu" else 32) << 20

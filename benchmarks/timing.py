@@ -19,10 +19,10 @@ def keep_freed_memory_mapped() -> None:
     libc.mallopt(mmap_max, 0)
 
 
-def cpu_seconds(call: Call, budget: float = 0.25) -> float:
-    """Return the best of as many calls as fit the budget, and of at least five."""
+def cpu_seconds(call: Call, budget: float = 0.25, least: int = 5) -> float:
+    """Return the best of as many calls as fit the budget, and of at least `least`."""
     times: list[float] = []
-    while len(times) < 5 or sum(times) < budget:
+    while len(times) < least or sum(times) < budget:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

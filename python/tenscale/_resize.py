@@ -25,6 +25,7 @@ from ._arguments import (
 )
 from ._libraries import Array, dtype_name, library_of
 from ._maps import Resize, from_the_end, run_resize
+from ._repeats import Repeat
 
 
 def _as_map(
@@ -68,13 +69,21 @@ def resize(
         gradient if `x` needs one.
     """
     library = library_of("x", x)
+    apply = library.tracker(x) if out is None else None
+    if apply is None:
+        repeat = Repeat(
+            library, x, out, dtype, "forward", size, method, scale, axes, box, *options.items()
+        )
+        if (result := repeat.run()) is not None:
+            return result
     sizes, scales, axes = size_or_scale(size, scale, axes, x.shape, library.often_channels_last)
     plain = plain_options(axes, method, scales, box, options)
     how = _core.ResizeOptions(*plain)
     shape = _core.resized_shape(x.shape, how, sizes)
-    if out is None and (apply := library.tracker(x)):
+    if apply is not None:
         return apply(_as_map(x, shape, dtype, plain, backward=False), x)
-    return run_resize(x, shape, how, backward=False, dtype=dtype, out=out)
+    result = run_resize(repeat.x, shape, how, backward=False, dtype=dtype, out=out)
+    return repeat.remember(result, how, backward=False)
 
 
 def resize_backward(
@@ -94,13 +103,30 @@ def resize_backward(
     the forward call, and the result is its exact transpose.
     """
     library = library_of("grad", grad)
+    apply = library.tracker(grad) if out is None else None
+    if apply is None:
+        repeat = Repeat(
+            library,
+            grad,
+            out,
+            None,
+            "backward",
+            input_size,
+            method,
+            scale,
+            axes,
+            box,
+            *options.items(),
+        )
+        if (result := repeat.run()) is not None:
+            return result
     entries, axes = per_axis(
         "input_size", input_size, axes, grad.shape, library.often_channels_last
     )
     shape = with_sizes("input_size", grad.shape, axes, integers("input_size", entries))
     plain = plain_options(axes, method, scale, box, options)
     how = _core.ResizeOptions(*plain)
-    if out is None and (apply := library.tracker(grad)):
+    if apply is not None:
         # A map's scale only says where to sample, so the core would not compare it with the size.
         if scale is not None and (made := _core.resized_shape(shape, how, [])) != list(grad.shape):
             raise ValueError(
@@ -108,7 +134,8 @@ def resize_backward(
                 f"not {tuple(grad.shape)}"
             )
         return apply(_as_map(grad, shape, None, plain, backward=True), grad)
-    return run_resize(grad, shape, how, backward=True, dtype=None, out=out)
+    result = run_resize(repeat.x, shape, how, backward=True, dtype=None, out=out)
+    return repeat.remember(result, how, backward=True)
 
 
 def weights(

@@ -55,7 +55,9 @@ std::optional<Gather> fastest_gather(const ResizedAxis& axis, const RowShape& sh
                                           std::pair(by_blocks, Gather::kTransposeBlocks)});
   const double converting = shape.from_bytes < sum_bytes ? 2.8 * step : 0;
   const double by_lines = transposing_cycles(axis, shape, sum_bytes, vector_bytes);
-  if (cycles + converting >= tuning.along_preference * by_lines) return std::nullopt;
+  // With few rows, each lane's weights come from afar for little use.
+  const double of_table = 1 + 1.5 / static_cast<double>(shape.rows);
+  if (cycles * of_table + converting >= tuning.along_preference * by_lines) return std::nullopt;
   return gather;
 }
 
