@@ -35,10 +35,11 @@ auto strided_transfer_for(DType from, DType to, DType sum_type) {
 }  // namespace
 
 Block Block::dense(Buffer& buffer, DType type, const Extents& size, int aligned_dim) {
+  constexpr int64_t kLoadBytes = 32;
   Block block{.type = type, .size = size};
   int64_t bytes = size_of(type);
   for (int dim = kInnerDim; dim >= 0; --dim) {
-    if (dim == aligned_dim) bytes = round_up(bytes, 32);
+    if (dim == aligned_dim) bytes = round_up(bytes, kLoadBytes);
     block.stride[dim] = bytes;
     bytes *= size[dim];
   }

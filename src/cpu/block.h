@@ -19,7 +19,7 @@ struct Block {
   /// It belongs to an input that is too large to be in the cache.
   bool is_uncached = false;
 
-  /// Dense but for the stride of `aligned_dim`, if that is given, which is whole vectors.
+  /// Dense but for the stride of `aligned_dim`, if that is given, which is a multiple of 32.
   static Block dense(Buffer& buffer, DType type, const Extents& size, int aligned_dim = -1);
 
   [[nodiscard]] Block slice(int dim, Span range) const {

@@ -10,7 +10,7 @@ bool ColumnTable::suits(const ResizedAxis& axis, int64_t channels) {
   // Beyond this the ring would leave even the second-level cache.
   constexpr int64_t kMostTaps = 1024;
   return channels <= ColumnTaps::kMostChannels && !axis.fixed_point.is_wide &&
-         !axis.whole.descends && axis.taps.max_count() <= kMostTaps &&
+         axis.taps.max_count() <= kMostTaps &&
          axis.taps.largest_magnitude() <= WeightPair::kLargest + INT16_MAX;
 }
 

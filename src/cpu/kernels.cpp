@@ -23,23 +23,25 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Each of these builds on the ones before it.
+// Each group builds on the ones before it.
 #include "cpu/simd/portability-inl.h"
 //
 #include "cpu/simd/halves-inl.h"
 //
+#include "cpu/simd/across_source-inl.h"
 #include "cpu/simd/elements-inl.h"
 #include "cpu/simd/line_group-inl.h"
 #include "cpu/simd/line_writer-inl.h"
 #include "cpu/simd/read_ahead-inl.h"
 //
-#include "cpu/simd/fixed_point-inl.h"
-//
-#include "cpu/simd/across-inl.h"
+#include "cpu/simd/across_pairs-inl.h"
+#include "cpu/simd/across_singly-inl.h"
 #include "cpu/simd/compare-inl.h"
+#include "cpu/simd/fixed_point-inl.h"
 #include "cpu/simd/move-inl.h"
 #include "cpu/simd/transpose-inl.h"
 //
+#include "cpu/simd/across-inl.h"
 #include "cpu/simd/along_bytes-inl.h"
 #include "cpu/simd/byte_columns-inl.h"
 //

@@ -33,8 +33,10 @@ std::size_t Pass::bytes() const {
 }
 
 int Pass::aligned_dim(const Pass& next, const Extents& size) const {
+  // A load across two cache lines counts double. Padding must not cut this pass's own lines.
+  constexpr int64_t kShortestAligned = 24;
   const bool joins_rows = along_ && along_->joined_rows() > 1;
-  const bool is_long = volume(size, next.dim_ + 1) >= 24;
+  const bool is_long = volume(size, next.dim_ + 1) >= kShortestAligned;
   return next.dim_ < dim_ && !joins_rows && is_long ? next.dim_ : -1;
 }
 
@@ -91,21 +93,23 @@ void Pass::run(const Block& from, const Block& to, Span outputs, bool stream,
 int64_t Pass::bytes_to_read_ahead(const Block& from, int64_t length) const {
   constexpr int64_t kLongLineBytes = 8 << 10;
   const int64_t pitch = from.stride[dim_];
-  const bool is_dense = pitch > 0 && 4 * pitch < 5 * length * size_of(from.type) &&
-                        profile_.width * profile_.growth() >= 0.9;
+  const bool is_dense =
+      pitch > 0 && 4 * pitch < 5 * length * size_of(from.type) && !profile_.skips_inputs();
   const bool has_streams = pitch >= kLongLineBytes && profile_.growth() < 0.6;
   return from.is_uncached && is_dense && !has_streams ? from.size[dim_] * pitch : 0;
 }
 
 void Pass::run_across(const Block& from, const Block& to, Span outputs, bool stream,
                       Scratch& scratch) const {
+  constexpr double kManyStreams = 12;
+  constexpr int64_t kStreamBytes = 2048;
   const int contiguous = std::max({from.contiguous_from(), to.contiguous_from(), dim_ + 1});
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
   lines.stream = stream;
   lines.read_ahead = bytes_to_read_ahead(from, lines.length);
   AcrossTaps taps = taps_->of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]);
   taps.is_paired = gains_from_pairs(from, lines);
-  taps.has_many_streams = profile_.width >= 12 && from.stride[dim_] >= 2048;
+  taps.has_many_streams = profile_.width >= kManyStreams && from.stride[dim_] >= kStreamBytes;
   tuning_.kernels->across(lines, taps);
 }
 
@@ -114,7 +118,7 @@ bool Pass::gains_from_pairs(const Block& from, const Lines& lines) const {
   constexpr int64_t kShortestStreamed = 1024;
   if (lines.stream && lines.length * size_of(lines.to_type) < kShortestStreamed) return false;
   // If memory sets the pace, a pair's further streams cost a fifth (backward deeplab_logits_cl).
-  const bool shares_little = profile_.width * profile_.growth() < 2.5;
+  const bool shares_little = profile_.uses() < 2.5;
   const bool has_long_lines = from.stride[dim_] >= 4096;
   return !(from.is_uncached && size_of(from.type) >= size_of(in_type_) && shares_little &&
            has_long_lines && profile_.width >= 8);
@@ -219,7 +223,7 @@ int64_t Pass::longest_stretch(int64_t column_bytes) const {
   const double kept_inputs = columns_ ? 0 : 1 / profile_.growth();
   const double fitting = kStretchBytes / static_cast<double>(column_bytes) / (1 + kept_inputs);
   // Neighbouring stretches both transpose the inputs that they share.
-  const double worthwhile = 6 * (profile_.width * profile_.growth() - 1);
+  const double worthwhile = 6 * (profile_.uses() - 1);
   return static_cast<int64_t>(std::max({fitting, worthwhile, 16.0}));
 }
 

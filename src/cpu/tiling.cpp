@@ -133,8 +133,7 @@ TileShare share_of(const ResizeProblem& problem, const Extents& tile) {
   for (int axis = 0; axis + 1 < std::ssize(problem.axes); ++axis) {
     // Both sides of a cut need the inputs near it, so a share is some filters long.
     const AxisProfile& profile = problem.axes[axis].whole;
-    const TileShare share{block_dim(problem, axis),
-                          static_cast<int64_t>(2 * profile.width * profile.growth()) + 1};
+    const TileShare share{block_dim(problem, axis), static_cast<int64_t>(2 * profile.uses()) + 1};
     const int64_t so_far = tile[best.dim] / best.length;
     if (so_far < kEnoughShares && tile[share.dim] / share.length > so_far) best = share;
   }

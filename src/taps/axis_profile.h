@@ -26,6 +26,10 @@ struct AxisProfile {
   [[nodiscard]] double growth() const {
     return static_cast<double>(out_size) / static_cast<double>(in_size);
   }
+
+  /// About how many outputs read one input.
+  [[nodiscard]] double uses() const { return width * growth(); }
+  [[nodiscard]] bool skips_inputs() const { return uses() < 0.9; }
 };
 
 }  // namespace tenscale::detail

@@ -252,6 +252,18 @@ TEST_P(CpuKernels, VectorsRoundAsScalarsDo) {
   }
 }
 
+TEST(CpuKernels, AWindowWithoutAnyTapIsZeroed) {
+  const ResizeTask task =
+      make_task({DType::kFloat32, {1, 16}}, {DType::kFloat32, {9, 16}},
+                {.axes = {0}, .methods = {"torch.nearest"}}, Direction::kBackward);
+  const Part part = make_part(task, {{3, 9}});
+  ASSERT_EQ(part.problem.axes[0].taps.total_count(), 0);
+  const std::vector<float> gradient(16, 1);
+  std::vector<float> window(gradient.size() * 6, 7);
+  cpu::prepare_resize(part.problem)->run(gradient.data(), window.data(), {});
+  EXPECT_EQ(window, std::vector<float>(window.size()));
+}
+
 TEST(CpuKernels, TablesOfLongAxesDoNotGrowWithTheChannels) {
   const ResizeTask task =
       make_task({DType::kFloat32, {200000, 12}}, {DType::kFloat32, {400000, 12}}, {.axes = {0}},

@@ -127,6 +127,23 @@ TEST(GpuPlan, TablesDoNotGrowWithRowsThatHaveNoWeight) {
   EXPECT_LT(plan.tables.size(), 1 << 20);
 }
 
+TEST(GpuPlan, OneColumnWithManyTapsDoesNotPadAllOthers) {
+  const auto plan_with = [](int64_t longest) {
+    const ResizeTask task = make_task({DType::kFloat32, {4, 20000}}, {DType::kFloat32, {8, 30000}},
+                                      {.axes = {0, 1}}, Direction::kForward);
+    ResizeProblem problem = make_part(task, all_outputs(task)).problem;
+    Taps columns;
+    for (int64_t column = 0; column < 30000; ++column) {
+      columns.append(column * 2 / 3, std::vector<double>(column == 0 ? longest : 1, 1));
+    }
+    problem.axes.back().taps = columns;
+    return cuda::plan_kernel(problem, {.kernel = Kernel::kExpand});
+  };
+  EXPECT_EQ(plan_with(8).kernel, Kernel::kExpand);
+  EXPECT_NE(plan_with(400).kernel, Kernel::kExpand);
+  EXPECT_LT(plan_with(400).tables.size(), 4 << 20);
+}
+
 TEST(GpuPlan, LaunchesStayWithin31Bits) {
   const auto plan =
       plan_for({int64_t{1} << 30, 8, 8}, {int64_t{1} << 30, 16, 16}, {.axes = {1, 2}});
@@ -194,12 +211,12 @@ class GpuKernels : public testing::Test {
     const std::lock_guard lock(mutex_);
     if (plan.kernel == Kernel::kExpand || plan.kernel == Kernel::kContract) {
       const bool has_depth = plan.kernel == Kernel::kExpand && !plan.geometry.depth.is_identity;
-      instances_.emplace(plan.kernel, plan.format, plan.band, access_for(plan), has_depth);
+      instances_.emplace(plan.kernel, plan.format(), plan.band, access_for(plan), has_depth);
     } else if (plan.kernel == Kernel::kStaged && plan.arithmetic == Arithmetic::kCopy) {
       instances_.emplace(plan.kernel, cuda::Format::kMixed, size_of(plan.in_type), Access::kWide,
                          false);
     } else if (plan.kernel == Kernel::kStaged || plan.kernel == Kernel::kBytes) {
-      instances_.emplace(plan.kernel, plan.format, 0, Access::kWide, false);
+      instances_.emplace(plan.kernel, plan.format(), 0, Access::kWide, false);
     }
   }
 

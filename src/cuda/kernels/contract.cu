@@ -314,7 +314,7 @@ void launch_as(const Call& call, cudaStream_t stream) {
 }  // namespace
 
 void launch_contract(const KernelPlan& plan, const Launch& launch, cudaStream_t stream) {
-  visit_instance(plan.format, plan.band, [&](auto elements, auto band) {
+  visit_instance(plan.format(), plan.band, [&](auto elements, auto band) {
     using Elements = typename decltype(elements)::type;
     if constexpr (Elements::kFormat != Format::kFixedPoint) {
       visit_access<Elements>(launch.access, [&](auto access) {

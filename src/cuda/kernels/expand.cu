@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(kBlockThreads,
 }  // namespace
 
 void launch_expand(const KernelPlan& plan, const Launch& launch, cudaStream_t stream) {
-  visit_instance(plan.format, plan.band, [&](auto elements, auto band) {
+  visit_instance(plan.format(), plan.band, [&](auto elements, auto band) {
     using Elements = typename decltype(elements)::type;
     visit_access<Elements>(launch.access, [&](auto access) {
       constexpr int kBand = decltype(band)::value;

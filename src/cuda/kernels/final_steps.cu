@@ -150,7 +150,7 @@ void launch_final_step(const KernelPlan& plan, const Launch& launch, cudaStream_
   if (plan.kernel == Kernel::kExpand) {
     const unsigned blocks =
         ceil_div(int64_t{call.strips.count} * call.strips.lanes.value(), kCompareThreads);
-    return visit_instance(plan.format, plan.band, [&](auto elements, auto band) {
+    return visit_instance(plan.format(), plan.band, [&](auto elements, auto band) {
       using Elements = typename decltype(elements)::type;
       if constexpr (Elements::kFormat == Format::kFloat32 || Elements::kFormat == Format::kMixed) {
         const auto kernel = call.geometry.depth.is_identity

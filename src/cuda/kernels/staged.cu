@@ -170,7 +170,7 @@ void launch_staged(const KernelPlan& plan, const Tensors& tensors, cudaStream_t 
       staged<Bits><<<call.blocks, kBlockThreads, call.shared_bytes, stream>>>(call);
     });
   }
-  visit_format(plan.format, [&](auto elements) {
+  visit_format(plan.format(), [&](auto elements) {
     using Elements = typename decltype(elements)::type;
     if constexpr (Elements::kFormat != Format::kFixedPoint) {
       staged<Elements><<<call.blocks, kBlockThreads, call.shared_bytes, stream>>>(call);

@@ -44,7 +44,7 @@ Cut cut_columns(const Reach& reach, int64_t outputs, int64_t pixels, int64_t ali
 /// Fewer channels make room for more columns, so that neighbouring tiles share fewer inputs, but
 /// break a row into shorter runs of memory.
 Cut cheapest_cut(const KernelPlan& plan, const Taps& columns, const Reach& reach, int threads) {
-  const int64_t per_thread = elements_per_thread(plan.format, plan.band, false);
+  const int64_t per_thread = elements_per_thread(plan.format(), plan.band, false);
   const int64_t capacity = threads * per_thread;
   const int64_t all_channels = plan.geometry.channels;
   Cut best;

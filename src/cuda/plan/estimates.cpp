@@ -41,7 +41,7 @@ double floors_to_beat(const KernelPlan& plan, double bytes) {
     const double of_size = 1 + 60e6 / bytes;
     // Staged is slower than it estimates if the types differ.
     const double of_types =
-        plan.in_type == plan.out_type || plan.format == Format::kMixed ? 1 : 0.7;
+        plan.in_type == plan.out_type || plan.format() == Format::kMixed ? 1 : 0.7;
     return of_size * of_types * (access != Access::kInterleaved ? 1 : is_narrow(plan) ? 2.25 : 1.5);
   }
   if (access == Access::kWide && g.padded_columns.fits_band) return 0;

@@ -33,17 +33,6 @@ Format format_for(DType type) {
   }
 }
 
-Format format_of(const ResizeProblem& problem, Kernel kernel) {
-  if (problem.arithmetic == Arithmetic::kFixedPoint) return Format::kFixedPoint;
-  if (problem.final_step.compares()) {
-    return problem.in_type == DType::kFloat32 ? Format::kFloat32 : Format::kMixed;
-  }
-  const bool converts = kernel == Kernel::kContract && problem.out_type >= DType::kFloat16 &&
-                        problem.out_type <= DType::kFloat32;
-  return problem.in_type == problem.out_type || converts ? format_for(problem.in_type)
-                                                         : Format::kMixed;
-}
-
 /// The marching kernels use 32 bits for strides and offsets within a row, and to number a slab's
 /// threads.
 bool fits_32_bits(const KernelPlan& plan) {
@@ -91,6 +80,11 @@ const Taps& band_taps(const KernelPlan& plan, const Roles& roles) {
   return plan.geometry.rows.is_identity ? *identity : roles.rows->taps;
 }
 
+void set_band(KernelPlan& plan, Band band) {
+  if (plan.geometry.rows.is_identity) band.step_pitch = 0;
+  plan.geometry.band = band;
+}
+
 bool plan_expand(KernelPlan& plan, const Roles& roles, Tables& tables) {
   const Taps& rows = band_taps(plan, roles);
   const Taps& columns = roles.columns->taps;
@@ -101,7 +95,7 @@ bool plan_expand(KernelPlan& plan, const Roles& roles, Tables& tables) {
                          kWidestBand * (columns.total_count() + columns.rows()) + (1 << 20);
   if (width > kWidestBand || is_uneven) return false;
   plan.band = band_for(std::max(width, std::min(columns.max_count(), kWidestBand)));
-  plan.geometry.band = tables.add_expand_band(rows, reach, plan.band);
+  set_band(plan, tables.add_expand_band(rows, reach, plan.band));
   const int padded = plan.arithmetic == Arithmetic::kCopy ? 1 : plan.band;
   plan.geometry.padded_columns = tables.add_padded_taps(columns, roles.columns->in_size, padded);
   return true;
@@ -113,11 +107,12 @@ bool plan_contract(KernelPlan& plan, const Roles& roles, const Tuning& tuning, T
   // Contract has a step for every input row, and reads it even if it has no weight.
   constexpr int64_t kFewRows = 1 << 16;
   if (reach.end(rows.rows() - 1) > kWidestBand * rows.total_count() + kFewRows) return false;
-  const int64_t width = contract_band_width(rows, reach);
+  const std::vector<int32_t> first_open = first_open_outputs(rows, reach);
+  const int64_t width = contract_band_width(rows, first_open);
   if (width > kWidestBand) return false;
   plan.band = band_for(width);
   if (!plan_contract_tiles(plan, roles.columns->taps, tuning.tile_threads, tables)) return false;
-  plan.geometry.band = tables.add_contract_band(rows, reach, plan.band);
+  set_band(plan, tables.add_contract_band(rows, reach, first_open, plan.band));
   return true;
 }
 
@@ -169,7 +164,8 @@ Kernel plan_marching(KernelPlan& plan, const ResizeProblem& problem, const Roles
   };
   if (amounts_to(kColumnsFirst) && plan_expand(plan, roles, tables)) return Kernel::kExpand;
   if (!amounts_to(kColumnsLast) || plan.final_step.compares()) return Kernel::kDirect;
-  plan.format = format_of(problem, Kernel::kContract);
+  // The tiles depend on the format, and that on the kernel.
+  plan.kernel = Kernel::kContract;
   return plan_contract(plan, roles, tuning, tables) ? Kernel::kContract : Kernel::kDirect;
 }
 
@@ -196,7 +192,7 @@ bool plan_staged(KernelPlan& plan, const ResizeProblem& problem, const Roles& ro
 Kernel choose_kernel(KernelPlan& plan, const ResizeProblem& problem, const Roles& roles,
                      const Tuning& tuning, Tables& tables) {
   if (plan.final_step.kind == FinalStep::Kind::kVote) return Kernel::kDirect;
-  if (plan.format == Format::kFixedPoint) {
+  if (plan.format() == Format::kFixedPoint) {
     return choose_fixed_point_kernel(plan, roles, tuning, tables);
   }
   if (std::max({roles.depth->whole.width, roles.rows->whole.width, roles.columns->whole.width}) >
@@ -206,7 +202,7 @@ Kernel choose_kernel(KernelPlan& plan, const ResizeProblem& problem, const Roles
   }
   plan.sums.order = tuning.order.value_or(pass_order(roles));
   if (tuning.kernel == Kernel::kDirect) return Kernel::kDirect;
-  if (plan.arithmetic == Arithmetic::kDouble && plan.format != Format::kFloat64) {
+  if (plan.arithmetic == Arithmetic::kDouble && plan.format() != Format::kFloat64) {
     return Kernel::kDirect;
   }
   plan.kernel = plan_marching(plan, problem, roles, tuning, tables);
@@ -215,13 +211,20 @@ Kernel choose_kernel(KernelPlan& plan, const ResizeProblem& problem, const Roles
 
 }  // namespace
 
+Format KernelPlan::format() const {
+  if (arithmetic == Arithmetic::kFixedPoint) return Format::kFixedPoint;
+  if (final_step.compares()) return in_type == DType::kFloat32 ? Format::kFloat32 : Format::kMixed;
+  const bool converts =
+      kernel == Kernel::kContract && out_type >= DType::kFloat16 && out_type <= DType::kFloat32;
+  return in_type == out_type || converts ? format_for(in_type) : Format::kMixed;
+}
+
 KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
   const Roles roles = roles_of(problem);
   KernelPlan plan;
   plan.arithmetic = problem.arithmetic;
   plan.in_type = problem.in_type;
   plan.out_type = problem.out_type;
-  plan.format = format_of(problem, Kernel::kDirect);
   plan.geometry = geometry_of(problem, roles);
   plan.depth_profile = roles.depth->whole;
   plan.row_profile = roles.rows->whole;
@@ -232,9 +235,7 @@ KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
 
   Tables tables(problem.arithmetic);
   plan.kernel = choose_kernel(plan, problem, roles, tuning, tables);
-  plan.format = format_of(problem, plan.kernel);
   Geometry& g = plan.geometry;
-  if (g.rows.is_identity) g.band.step_pitch = 0;
   if (plan.kernel != Kernel::kBytes && plan.kernel != Kernel::kStaged) {
     tables.add_rows(roles.depth->taps, 1, g.depth);
   }

@@ -47,7 +47,6 @@ struct KernelPlan {
   Arithmetic arithmetic = Arithmetic::kFloat;
   DType in_type = DType::kFloat32;
   DType out_type = DType::kFloat32;
-  Format format = Format::kMixed;
   /// 2, 4 or 8: the width of the band, and in expand the column taps that are kept in registers.
   int band = 2;
   Geometry geometry;
@@ -64,6 +63,9 @@ struct KernelPlan {
   FinalStep final_step;
   int forced_strip_rows = 0;
   std::vector<std::byte> tables;
+
+  /// Which compiled instance of the kernel takes the two types.
+  [[nodiscard]] Format format() const;
 };
 
 KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning = {});

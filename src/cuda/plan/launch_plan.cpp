@@ -58,16 +58,16 @@ void plan_pick_lanes(Launch& launch, int64_t element_bytes, const RowLayout& in,
 }
 
 Access expand_access(const KernelPlan& plan, const RowLayout& in, const RowLayout& out) {
-  if (plan.format == Format::kMixed || plan.final_step.compares()) return Access::kInterleaved;
-  const int wide = elements_per_thread(plan.format, plan.band, false);
+  if (plan.format() == Format::kMixed || plan.final_step.compares()) return Access::kInterleaved;
+  const int wide = elements_per_thread(plan.format(), plan.band, false);
   if (in.has_vector_pixels(wide) && out.has_vector_pixels(wide)) return Access::kWide;
-  const int packed = elements_per_thread(plan.format, plan.band, true);
+  const int packed = elements_per_thread(plan.format(), plan.band, true);
   return out.has_vector_rows(packed) ? Access::kPacked : Access::kInterleaved;
 }
 
 Access contract_access(const KernelPlan& plan, const RowLayout& in, const RowLayout& out) {
-  if (plan.format == Format::kMixed) return Access::kInterleaved;
-  const int count = elements_per_thread(plan.format, plan.band, false);
+  if (plan.format() == Format::kMixed) return Access::kInterleaved;
+  const int count = elements_per_thread(plan.format(), plan.band, false);
   if (plan.tile_channels % count == 0 && in.has_vector_pixels(count)) {
     const bool is_wide = plan.in_type == plan.out_type && out.has_vector_pixels(count);
     return is_wide ? Access::kWide : Access::kPacked;
@@ -78,14 +78,14 @@ Access contract_access(const KernelPlan& plan, const RowLayout& in, const RowLay
 
 void plan_expand_lanes(Launch& launch, const KernelPlan& plan) {
   // The loads of packed narrow elements lie far apart if the columns shrink (video_vae backward).
-  if (launch.access == Access::kPacked && elements_per_thread(plan.format, plan.band, true) > 4 &&
+  if (launch.access == Access::kPacked && elements_per_thread(plan.format(), plan.band, true) > 4 &&
       plan.column_profile.growth() < 0.6) {
     launch.access = Access::kInterleaved;
   }
   const Geometry& g = plan.geometry;
   launch.call.strips.channels = g.channels;
   launch.call.strips.lanes = ceil_div(int64_t{g.columns.out_size} * g.channels,
-                                      expand_elements(plan.format, plan.band, launch.access));
+                                      expand_elements(plan.format(), plan.band, launch.access));
 }
 
 void set_row_strides(Launch& launch, const KernelPlan& plan) {
@@ -102,10 +102,9 @@ void set_row_strides(Launch& launch, const KernelPlan& plan) {
 int32_t prefetched_rows(const KernelPlan& plan) {
   if (plan.kernel == Kernel::kContract) return plan.geometry.depth.is_identity ? 4 : 1;
   const AxisProfile& rows = plan.row_profile;
-  const bool skips_rows = rows.growth() * rows.width < 0.9;
   // An input that is small beside the result is soon in the cache anyway.
   const bool is_small = rows.growth() * plan.column_profile.growth() >= 32;
-  return plan.kernel == Kernel::kPick || skips_rows || is_small ? 0 : 1;
+  return plan.kernel == Kernel::kPick || rows.skips_inputs() || is_small ? 0 : 1;
 }
 
 /// Long strips spread a thread's set-up, and the input rows that neighbouring strips both read,
@@ -114,7 +113,7 @@ int32_t prefetched_rows(const KernelPlan& plan) {
 double longest_strip(const KernelPlan& plan, Access access) {
   const Geometry& g = plan.geometry;
   if (plan.kernel == Kernel::kPick) return 4;
-  if (plan.format == Format::kFixedPoint) return 8 * plan.band;
+  if (plan.format() == Format::kFixedPoint) return 8 * plan.band;
   const bool is_narrow = size_of(plan.out_type) < 4;
   if (plan.kernel == Kernel::kContract) {
     return plan.row_profile.growth() < (is_narrow && plan.band == 2 ? 0.2 : 0.3) ? 16 : 8;
@@ -141,7 +140,7 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
   const int64_t rows =
       even_piece(g.rows.out_size, static_cast<int64_t>(std::clamp(filling, 1.0, most)));
   return plan.kernel == Kernel::kContract && rows > 4
-             ? round_up(rows, batch_rows(plan.format, plan.band))
+             ? round_up(rows, batch_rows(plan.format(), plan.band))
              : rows;
 }
 

@@ -5,14 +5,6 @@
 namespace tenscale::detail::cuda {
 namespace {
 
-/// For each input up to the last one read, the first output whose reach ends after it.
-std::vector<int32_t> first_open_outputs(const Taps& taps, const Reach& reach) {
-  std::vector<int32_t> first;
-  first.reserve(reach.end(taps.rows() - 1));
-  for (int32_t output = 0; output < taps.rows(); ++output) first.resize(reach.end(output), output);
-  return first;
-}
-
 /// The two integers that precede the weights of a step.
 constexpr int64_t kStepHeadBytes = 2 * sizeof(int32_t);
 using Expanding = ExpandStep<double, 2>;
@@ -127,25 +119,31 @@ Band Tables::add_expand_band(const Taps& taps, const Reach& reach, int width) {
   });
 }
 
-int64_t contract_band_width(const Taps& taps, const Reach& reach) {
-  const std::vector<int32_t> first = first_open_outputs(taps, reach);
+std::vector<int32_t> first_open_outputs(const Taps& taps, const Reach& reach) {
+  std::vector<int32_t> first;
+  first.reserve(reach.end(taps.rows() - 1));
+  for (int32_t output = 0; output < taps.rows(); ++output) first.resize(reach.end(output), output);
+  return first;
+}
+
+int64_t contract_band_width(const Taps& taps, std::span<const int32_t> first_open) {
   int64_t width = 1;
   for (int64_t row = 0; row < taps.rows(); ++row) {
-    if (taps.count(row) > 0) width = std::max(width, row + 1 - first[taps.start(row)]);
+    if (taps.count(row) > 0) width = std::max(width, row + 1 - first_open[taps.start(row)]);
   }
   return width;
 }
 
-Band Tables::add_contract_band(const Taps& taps, const Reach& reach, int width) {
-  const std::vector<int32_t> first = first_open_outputs(taps, reach);
-  return add_steps(reach, taps.rows(), std::ssize(first), width, [&](auto step_at) {
-    for (int32_t input = 0; input < std::ssize(first); ++input) {
-      step_at(input).first[0] = first[input] - input;
+Band Tables::add_contract_band(const Taps& taps, const Reach& reach,
+                               std::span<const int32_t> first_open, int width) {
+  return add_steps(reach, taps.rows(), std::ssize(first_open), width, [&](auto step_at) {
+    for (int32_t input = 0; input < std::ssize(first_open); ++input) {
+      step_at(input).first[0] = first_open[input] - input;
     }
     for (int64_t row = 0; row < taps.rows(); ++row) {
       int64_t input = taps.start(row);
       for (const double& weight : taps.weights(row)) {
-        put_weights({&weight, 1}, step_at(input).second + row - first[input], 1);
+        put_weights({&weight, 1}, step_at(input).second + row - first_open[input], 1);
         ++input;
       }
     }

@@ -32,7 +32,8 @@ class Tables {
   void add_rows(const Taps& taps, int64_t together, Axis& axis);
   PaddedTaps add_padded_taps(const Taps& taps, int64_t in_size, int band);
   Band add_expand_band(const Taps& taps, const Reach& reach, int width);
-  Band add_contract_band(const Taps& taps, const Reach& reach, int width);
+  Band add_contract_band(const Taps& taps, const Reach& reach, std::span<const int32_t> first_open,
+                         int width);
 
   void reserve(std::size_t bytes) { bytes_.reserve(bytes); }
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
@@ -54,6 +55,9 @@ class Tables {
 /// The most filtered input rows that expand must hold at once.
 int64_t expand_band_width(const Taps& taps, const Reach& reach);
 /// The most output rows that contract must keep open at once.
-int64_t contract_band_width(const Taps& taps, const Reach& reach);
+int64_t contract_band_width(const Taps& taps, std::span<const int32_t> first_open);
+
+/// For each input up to the last one read, the first output whose reach ends after it.
+std::vector<int32_t> first_open_outputs(const Taps& taps, const Reach& reach);
 
 }  // namespace tenscale::detail::cuda

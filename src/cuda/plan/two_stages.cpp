@@ -10,7 +10,8 @@ namespace tenscale::detail::cuda {
 namespace {
 
 bool can_be_cut(const ResizeProblem& problem, const KernelPlan& plan) {
-  const bool is_float = problem.arithmetic == Arithmetic::kFloat || plan.format == Format::kFloat64;
+  const bool is_float =
+      problem.arithmetic == Arithmetic::kFloat || plan.format() == Format::kFloat64;
   return problem.axes.size() == kMaxAxes && problem.final_step.kind == FinalStep::Kind::kStore &&
          problem.arithmetic != Arithmetic::kCopy && is_float && plan.sums.total_shift() == 0;
 }
