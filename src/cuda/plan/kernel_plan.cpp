@@ -90,10 +90,7 @@ bool plan_expand(KernelPlan& plan, const Roles& roles, Tables& tables) {
   const Taps& columns = roles.columns->taps;
   const Reach reach(rows);
   const int64_t width = expand_band_width(rows, reach);
-  // One column with far more taps than the rest would make the padding of all others huge.
-  const bool is_uneven = columns.max_count() * columns.rows() >
-                         kWidestBand * (columns.total_count() + columns.rows()) + (1 << 20);
-  if (width > kWidestBand || is_uneven) return false;
+  if (width > kWidestBand || is_too_uneven_to_pad(columns, columns.max_count())) return false;
   plan.band = band_for(std::max(width, std::min(columns.max_count(), kWidestBand)));
   set_band(plan, tables.add_expand_band(rows, reach, plan.band));
   const int padded = plan.arithmetic == Arithmetic::kCopy ? 1 : plan.band;

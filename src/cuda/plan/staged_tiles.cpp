@@ -78,6 +78,7 @@ StagedPlanner::StagedPlanner(const ResizeProblem& problem, const std::vector<int
     const ResizedAxis& axis = problem.axes[number];
     Reach reach(axis.taps);
     const int64_t width = expand_band_width(axis.taps, reach);
+    if (is_too_uneven_to_pad(axis.taps, width)) return;
     passes_.push_back({&axis, block_dim(problem, number), std::move(reach), width});
   }
   Extents granule{};

@@ -95,6 +95,12 @@ PaddedTaps Tables::add_padded_taps(const Taps& taps, int64_t in_size, int band) 
           width == band && (in_size >= band || in_size == 1)};
 }
 
+bool is_too_uneven_to_pad(const Taps& taps, int64_t width) {
+  constexpr int64_t kMostGrowth = 8;
+  constexpr int64_t kFewWeights = 1 << 20;
+  return width * taps.rows() > kMostGrowth * (taps.total_count() + taps.rows()) + kFewWeights;
+}
+
 int64_t expand_band_width(const Taps& taps, const Reach& reach) {
   int64_t width = 1;
   for (int64_t row = 0; row < taps.rows(); ++row) {

@@ -52,6 +52,10 @@ class Tables {
   std::vector<std::byte> bytes_;
 };
 
+/// Whether padding each row to `width` weights would be mostly waste, as when one row has far more
+/// taps than the rest.
+bool is_too_uneven_to_pad(const Taps& taps, int64_t width);
+
 /// The most filtered input rows that expand must hold at once.
 int64_t expand_band_width(const Taps& taps, const Reach& reach);
 /// The most output rows that contract must keep open at once.
