@@ -11,6 +11,7 @@ PHOTOS = [data.astronaut(), data.chelsea(), data.coffee()[:, 100:333], data.rock
 
 @pytest.mark.parametrize("name", ["CLIP", "ViT"])
 def test_it_equals_the_image_processors_of_transformers(device, name):
+    pytest.importorskip("PIL", minversion="13", reason="older ones order the passes differently")
     transformers = pytest.importorskip("transformers")
     processor = getattr(transformers, f"{name}ImageProcessorPil")()
     images = [Image.fromarray(photo) for photo in PHOTOS] + [
