@@ -56,6 +56,12 @@ int Block::contiguous_from() const {
   return 0;
 }
 
+bool Block::has_whole_cache_lines(int first) const {
+  int64_t bits = reinterpret_cast<intptr_t>(data) | volume(size, first) * size_of(type);
+  for (int dim = 0; dim < first; ++dim) bits |= size[dim] > 1 ? stride[dim] : 0;
+  return bits % kCacheLine == 0;
+}
+
 Lines lines_between(const Block& from, const Block& to, int end, int skipped,
                     std::vector<Line>& storage) {
   std::size_t total = 1;

@@ -31,6 +31,10 @@ struct Block {
 
   /// The first dimension from which on the elements follow one another in memory.
   [[nodiscard]] int contiguous_from() const;
+
+  /// Whether each run of the contiguous dimensions from `first` on starts and ends with a cache
+  /// line.
+  [[nodiscard]] bool has_whole_cache_lines(int first) const;
 };
 
 /// One line for each index of the dimensions before `end`, with `skipped` left at index 0. A line

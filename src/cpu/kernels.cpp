@@ -36,6 +36,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 //
 #include "cpu/simd/across_pairs-inl.h"
 #include "cpu/simd/across_singly-inl.h"
+#include "cpu/simd/across_twice-inl.h"
 #include "cpu/simd/compare-inl.h"
 #include "cpu/simd/fixed_point-inl.h"
 #include "cpu/simd/move-inl.h"
@@ -51,6 +52,7 @@ const KernelSet* kernel_set() {
   static const KernelSet kKernels{.instruction_set = hwy::TargetName(HWY_TARGET),
                                   .vector_bytes = kLanes<float> == 1 ? 8 : 4 * kLanes<float>,
                                   .across = across,
+                                  .across_twice = across_twice,
                                   .along = along,
                                   .lines_to_columns = lines_to_columns,
                                   .columns_to_lines = columns_to_lines,

@@ -11,6 +11,8 @@
 
 namespace tenscale::detail::cpu {
 
+constexpr int64_t kCacheLine = 64;
+
 /// Where one line of work reads and writes, in bytes from the call's addresses.
 struct Line {
   int64_t from = 0;
@@ -208,6 +210,9 @@ struct KernelSet {
 
   /// Makes each output line as a weighted sum of input lines.
   void (*across)(const Lines& lines, const AcrossTaps& taps);
+  /// The same along two dimensions in turn, each with few taps, and past the cache. Both types are
+  /// that of the sums, and each line of results is whole cache lines.
+  void (*across_twice)(const Lines& lines, const AcrossTaps& first, const AcrossTaps& second);
   /// Resizes each line, which has the type of the sums, or bytes. Null without vectors.
   void (*along)(const Lines& lines, const AlongTaps& taps);
   /// Writes element j of line i to row j, column i of a dense matrix. The number of lines is a

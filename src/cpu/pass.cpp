@@ -99,6 +99,10 @@ int64_t Pass::bytes_to_read_ahead(const Block& from, int64_t length) const {
   return from.is_uncached && is_dense && !has_streams ? from.size[dim_] * pitch : 0;
 }
 
+AcrossTaps Pass::taps_between(const Block& from, const Block& to, Span outputs) const {
+  return taps_->of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]);
+}
+
 void Pass::run_across(const Block& from, const Block& to, Span outputs, bool stream,
                       Scratch& scratch) const {
   constexpr double kManyStreams = 12;
@@ -107,7 +111,7 @@ void Pass::run_across(const Block& from, const Block& to, Span outputs, bool str
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
   lines.stream = stream;
   lines.read_ahead = bytes_to_read_ahead(from, lines.length);
-  AcrossTaps taps = taps_->of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]);
+  AcrossTaps taps = taps_between(from, to, outputs);
   taps.is_paired = gains_from_pairs(from, lines);
   taps.has_many_streams = profile_.width >= kManyStreams && from.stride[dim_] >= kStreamBytes;
   tuning_.kernels->across(lines, taps);
@@ -122,6 +126,29 @@ bool Pass::gains_from_pairs(const Block& from, const Lines& lines) const {
   const bool has_long_lines = from.stride[dim_] >= 4096;
   return !(from.is_uncached && size_of(from.type) >= size_of(in_type_) && shares_little &&
            has_long_lines && profile_.width >= 8);
+}
+
+bool Pass::try_streaming_with(const Pass& last, const Block& from, const Block& to, Span outputs,
+                              Span last_outputs, Scratch& scratch) const {
+  constexpr int64_t kShortestLineBytes = 256;
+  // After a pass that shrinks, the inputs are too many to read again. Before one that grows much,
+  // there is little time to save.
+  const double most_growth = profile_.growth() < 1 ? 1 : 4;
+  if (last.profile_.growth() > most_growth) return false;
+  const auto has_few_taps = [](const Pass& pass) {
+    return pass.taps_ && pass.taps_->has_few_taps();
+  };
+  const int contiguous =
+      std::max({from.contiguous_from(), to.contiguous_from(), dim_ + 1, last.dim_ + 1});
+  if (!has_few_taps(*this) || !has_few_taps(last) || from.type != in_type_ || to.type != in_type_ ||
+      volume(to.size, contiguous) * size_of(to.type) < kShortestLineBytes ||
+      !to.has_whole_cache_lines(contiguous)) {
+    return false;
+  }
+  tuning_.kernels->across_twice(
+      lines_between(from, to.slice(dim_, {0, 1}), contiguous, last.dim_, scratch.lines),
+      taps_between(from, to, outputs), last.taps_between(from, to, last_outputs));
+  return true;
 }
 
 /// Where the rows do not divide into lines, the last line moves back to overlap the one before.

@@ -37,6 +37,10 @@ class Pass {
   /// Makes `outputs` in `to` from `inputs(outputs)` in `from`, for any types and strides.
   void run(const Block& from, const Block& to, Span outputs, bool stream, Scratch& scratch) const;
 
+  /// Runs this pass and `last` as one, past the cache, if that suits them and the blocks.
+  [[nodiscard]] bool try_streaming_with(const Pass& last, const Block& from, const Block& to,
+                                        Span outputs, Span last_outputs, Scratch& scratch) const;
+
  private:
   [[nodiscard]] bool is_short(int64_t length) const {
     return length * size_of(in_type_) < tuning_.shortest_line_bytes;
@@ -48,6 +52,7 @@ class Pass {
   [[nodiscard]] bool can_use(const Block& block, Way way) const;
   [[nodiscard]] int64_t bytes_to_read_ahead(const Block& from, int64_t length) const;
   [[nodiscard]] bool gains_from_pairs(const Block& from, const Lines& lines) const;
+  [[nodiscard]] AcrossTaps taps_between(const Block& from, const Block& to, Span outputs) const;
   void run_across(const Block& from, const Block& to, Span outputs, bool stream,
                   Scratch& scratch) const;
   void run_along(const Block& from, const Block& to, Span outputs, Scratch& scratch) const;

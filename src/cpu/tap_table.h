@@ -22,6 +22,7 @@ class TapTable {
   [[nodiscard]] AcrossTaps of(Span outputs, int64_t first_input, int64_t from_pitch,
                               int64_t to_pitch) const;
 
+  [[nodiscard]] bool has_few_taps() const { return common_.has_few_taps; }
   [[nodiscard]] std::size_t bytes() const;
 
  private:

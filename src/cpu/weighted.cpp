@@ -142,8 +142,14 @@ class WeightedResize final : public Operation {
 
   void run_passes(Block from, const Block& result, const Ranges& outputs, bool stream,
                   Scratch& scratch) const {
+    const Pass& last = passes_.back();
     for (std::size_t i = 0; i + 1 < passes_.size(); ++i) {
       const int dim = passes_[i].dim();
+      if (stream && i + 2 == passes_.size() &&
+          passes_[i].try_streaming_with(last, from, result, outputs[dim], outputs[last.dim()],
+                                        scratch)) {
+        return;
+      }
       Extents size = from.size;
       size[dim] = result.size[dim];
       const Block to = Block::dense(scratch.between[i], passes_[i].out_type(), size,
@@ -151,7 +157,7 @@ class WeightedResize final : public Operation {
       passes_[i].run(from, to, outputs[dim], false, scratch);
       from = to;
     }
-    passes_.back().run(from, result, outputs[passes_.back().dim()], stream, scratch);
+    last.run(from, result, outputs[last.dim()], stream, scratch);
   }
 
   const KernelSet& kernels_;

@@ -39,8 +39,9 @@ HWY_INLINE void store_each(D d, const hn::Vec<D>* values, Places to) {
   constexpr int kPaired = std::is_same_v<decltype(to(0)), BFloat*> ? kCount / 2 * 2 : 0;
   if constexpr (kPaired > 0) {
 #pragma GCC unroll 8
-    for (int i = 0; i < kPaired; i += 2)
+    for (int i = 0; i < kPaired; i += 2) {
       store_bfloats(d, values[i], values[i + 1], to(i), to(i + 1));
+    }
   }
 #pragma GCC unroll 8
   for (int i = kPaired; i < kCount; ++i) store(d, values[i], to(i));

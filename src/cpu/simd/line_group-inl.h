@@ -33,8 +33,9 @@ class LineGroup {
   /// `output`, as far as the lines have room.
   template <int64_t kCount, class Store>
   HWY_INLINE void put(int64_t output, Store store) const {
-    if (HWY_LIKELY(output <= length_ - kCount))
+    if (HWY_LIKELY(output <= length_ - kCount)) {
       return store([&](int i) { return to_[i] + output; });
+    }
     std::array<To, kLines * kCount> last;
     store([&](int i) { return &last[i * kCount]; });
     for (int i = 0; i < kLines; ++i) {

@@ -29,7 +29,6 @@ class LineWriter {
   }
 
  private:
-  static constexpr int64_t kCacheLine = 64;
   static constexpr int64_t kDrainBytes = 512;
 
   HWY_INLINE std::byte* buffer() { return memory_.data() + kCacheLine; }

@@ -38,7 +38,6 @@ class ReadAhead {
         reinterpret_cast<const std::byte*>(address));  // NOLINT(performance-no-int-to-ptr)
   }
 
-  static constexpr uintptr_t kCacheLine = 64;
   static constexpr uintptr_t kPage = 4096;
   static constexpr uintptr_t kPages = 8;
   static constexpr uintptr_t kGroup = kPages * kPage;
