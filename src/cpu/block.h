@@ -16,7 +16,9 @@ struct Block {
   Extents size{};
   /// In bytes.
   Extents stride{};
-  /// It belongs to an input that is too large to be in the cache.
+  /// It belongs to a tensor that is too large for the core's own cache.
+  bool is_distant = false;
+  /// It belongs to an input that is too large for any cache.
   bool is_uncached = false;
 
   /// Dense but for the stride of `aligned_dim`, if that is given, which is a multiple of 32.

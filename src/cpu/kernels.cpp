@@ -30,7 +30,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 //
 #include "cpu/simd/across_source-inl.h"
 #include "cpu/simd/elements-inl.h"
-#include "cpu/simd/line_group-inl.h"
 #include "cpu/simd/line_writer-inl.h"
 #include "cpu/simd/read_ahead-inl.h"
 //
@@ -39,6 +38,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "cpu/simd/across_twice-inl.h"
 #include "cpu/simd/compare-inl.h"
 #include "cpu/simd/fixed_point-inl.h"
+#include "cpu/simd/line_group-inl.h"
 #include "cpu/simd/move-inl.h"
 #include "cpu/simd/transpose-inl.h"
 //

@@ -12,6 +12,7 @@
 namespace tenscale::detail::cpu {
 
 constexpr int64_t kCacheLine = 64;
+constexpr int64_t kPage = 4096;
 
 /// Where one line of work reads and writes, in bytes from the call's addresses.
 struct Line {
@@ -33,6 +34,9 @@ struct Lines {
   /// If the input is dense and probably not in the cache: the bytes by which a line moves through
   /// it.
   int64_t read_ahead = 0;
+  /// For kernels that take several lines side by side: the bytes from one line to the next where
+  /// the next are to be asked for ahead, and else 0.
+  Line pitch_ahead{};
 };
 
 template <class Sum>
@@ -88,8 +92,9 @@ struct AcrossTaps {
   bool has_few_taps = false;
   /// Else outputs are made one at a time, even if they have more.
   bool is_paired = true;
-  /// An output reads more distant lines than the processor asks ahead for by itself.
-  bool has_many_streams = false;
+  /// Unless 0, pairs ask for what lies so many bytes after each input and each result.
+  int64_t input_lead = 0;
+  int64_t result_lead = 0;
   /// The input whose line is at offset 0.
   int64_t first_input = 0;
   /// The bytes between the lines of neighbouring inputs, and of neighbouring outputs.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cpu/memory_hints.h"
+
 namespace tenscale::detail::cpu {
 
 Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_type,
@@ -89,43 +91,18 @@ void Pass::run(const Block& from, const Block& to, Span outputs, bool stream,
   }
 }
 
-/// None if the lines leave gaps, or are long enough to be several streams already.
-int64_t Pass::bytes_to_read_ahead(const Block& from, int64_t length) const {
-  constexpr int64_t kLongLineBytes = 8 << 10;
-  const int64_t pitch = from.stride[dim_];
-  const bool is_dense =
-      pitch > 0 && 4 * pitch < 5 * length * size_of(from.type) && !profile_.skips_inputs();
-  const bool has_streams = pitch >= kLongLineBytes && profile_.growth() < 0.6;
-  return from.is_uncached && is_dense && !has_streams ? from.size[dim_] * pitch : 0;
-}
-
 AcrossTaps Pass::taps_between(const Block& from, const Block& to, Span outputs) const {
   return taps_->of(outputs, inputs(outputs).begin, from.stride[dim_], to.stride[dim_]);
 }
 
 void Pass::run_across(const Block& from, const Block& to, Span outputs, bool stream,
                       Scratch& scratch) const {
-  constexpr double kManyStreams = 12;
-  constexpr int64_t kStreamBytes = 2048;
   const int contiguous = std::max({from.contiguous_from(), to.contiguous_from(), dim_ + 1});
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
   lines.stream = stream;
-  lines.read_ahead = bytes_to_read_ahead(from, lines.length);
   AcrossTaps taps = taps_between(from, to, outputs);
-  taps.is_paired = gains_from_pairs(from, lines);
-  taps.has_many_streams = profile_.width >= kManyStreams && from.stride[dim_] >= kStreamBytes;
+  set_across_hints(profile_, dim_, from, to, lines, taps);
   tuning_.kernels->across(lines, taps);
-}
-
-bool Pass::gains_from_pairs(const Block& from, const Lines& lines) const {
-  // Streamed pairs leave a partly written cache line at each end of each output.
-  constexpr int64_t kShortestStreamed = 1024;
-  if (lines.stream && lines.length * size_of(lines.to_type) < kShortestStreamed) return false;
-  // If memory sets the pace, a pair's further streams cost a fifth (backward deeplab_logits_cl).
-  const bool shares_little = profile_.uses() < 2.5;
-  const bool has_long_lines = from.stride[dim_] >= 4096;
-  return !(from.is_uncached && size_of(from.type) >= size_of(in_type_) && shares_little &&
-           has_long_lines && profile_.width >= 8);
 }
 
 bool Pass::try_streaming_with(const Pass& last, const Block& from, const Block& to, Span outputs,
@@ -172,6 +149,7 @@ void Pass::run_along(const Block& from, const Block& to, Span outputs, Scratch& 
   }
   lines.lines = std::span(scratch.lines).first(runs * each);
   lines.length = joined * volume(to.size, dim_);
+  lines.pitch_ahead = pitch_ahead_of_groups(from, to, lines.lines);
   tuning_.kernels->along(lines, along_->of(outputs));
 }
 
@@ -214,6 +192,8 @@ void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
   const int64_t stretch = even_piece(outputs.size(), longest_stretch(group * in_pixel));
 
   const int64_t first_input = inputs(outputs).begin;
+  const Line pitch_ahead =
+      pitch_ahead_of_stretches(from, to, std::span(scratch.lines).first(count));
   for (int64_t first = 0; first < padded; first += group) {
     const int64_t width = std::min(group, padded - first);
     const auto lines = std::span(scratch.lines).subspan(first, width);
@@ -223,12 +203,13 @@ void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
       const int64_t in_bytes = columns_ ? 0 : read.size() * in_pixel * width;
       std::byte* in_columns = scratch.columns.get(in_bytes + made.size() * out_pixel * width);
       std::byte* out_columns = in_columns + in_bytes;
-      const Lines rows{from.data + (read.begin - first_input) * in_pixel,
-                       in_columns,
-                       from.type,
-                       from.type,
-                       lines,
-                       read.size() * inner};
+      const Lines rows{.from = from.data + (read.begin - first_input) * in_pixel,
+                       .to = in_columns,
+                       .from_type = from.type,
+                       .to_type = from.type,
+                       .lines = lines,
+                       .length = read.size() * inner,
+                       .pitch_ahead = pitch_ahead};
       if (columns_) {
         kernels.bytes_to_columns(
             rows, columns_->of(made, read.begin, inner, kernels.vector_bytes, scratch));
@@ -238,8 +219,13 @@ void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
         kernels.across({in_columns, out_columns, from.type, to.type, {&whole, 1}, inner * width},
                        taps_->of(made, read.begin, in_pixel * width, out_pixel * width));
       }
-      kernels.columns_to_lines({out_columns, to.data + (begin - outputs.begin) * out_pixel, to.type,
-                                to.type, lines, made.size() * inner});
+      kernels.columns_to_lines({.from = out_columns,
+                                .to = to.data + (begin - outputs.begin) * out_pixel,
+                                .from_type = to.type,
+                                .to_type = to.type,
+                                .lines = lines,
+                                .length = made.size() * inner,
+                                .pitch_ahead = pitch_ahead});
     }
   }
 }

@@ -50,8 +50,6 @@ class Pass {
   [[nodiscard]] Way way_for(const Block& to) const;
   [[nodiscard]] bool takes(DType from, DType to, Way way) const;
   [[nodiscard]] bool can_use(const Block& block, Way way) const;
-  [[nodiscard]] int64_t bytes_to_read_ahead(const Block& from, int64_t length) const;
-  [[nodiscard]] bool gains_from_pairs(const Block& from, const Lines& lines) const;
   [[nodiscard]] AcrossTaps taps_between(const Block& from, const Block& to, Span outputs) const;
   void run_across(const Block& from, const Block& to, Span outputs, bool stream,
                   Scratch& scratch) const;

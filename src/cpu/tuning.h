@@ -15,7 +15,9 @@ struct Tuning {
   int64_t shortest_line_bytes = std::max<int64_t>(kernels->vector_bytes, 32);
   /// Transposing counts as this many times as slow as it is thought to be.
   double along_preference = 1;
-  /// An input this large is asked for ahead of its use.
+  /// Rows of a tensor this large are asked for ahead, where several are used side by side.
+  int64_t distant_bytes = 512 << 10;
+  /// An input this large is asked for ahead in any case.
   int64_t uncached_bytes = 16 << 20;
   /// A result this large would not stay in the cache anyway, and is written past it.
   int64_t streamed_bytes = 20 << 20;

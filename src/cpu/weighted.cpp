@@ -37,6 +37,8 @@ class WeightedResize final : public Operation {
       passes_[i].make_tables(problem.axes[order[i]], problem.arithmetic,
                              passes_[i].dim() == kRowDim ? &rows : nullptr);
     }
+    source_.is_distant = problem.in_bytes() >= tuning.distant_bytes;
+    destination_.is_distant = problem.out_bytes() >= tuning.distant_bytes;
     source_.is_uncached = problem.in_bytes() >= tuning.uncached_bytes;
     stream_ = problem.out_bytes() >= tuning.streamed_bytes;
     threaded_ = problem.in_bytes() + problem.out_bytes() >= tuning.threaded_bytes;

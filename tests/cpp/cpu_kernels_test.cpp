@@ -75,6 +75,7 @@ TEST_P(CpuKernels, EveryPathMatchesTheReferenceWithTheSameBits) {
   const std::vector<cpu::Tuning> forced{
       {.kernels = &kernels, .tile_bytes = 2048, .threaded_bytes = 0},
       {.kernels = &kernels, .uncached_bytes = 0, .streamed_bytes = 0},
+      {.kernels = &kernels, .distant_bytes = 0},
       {.kernels = &kernels, .shortest_line_bytes = 1},
       {.kernels = &kernels, .along_preference = 0},
       {.kernels = &kernels, .tile_bytes = 8192, .along_preference = 100},
@@ -178,7 +179,8 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
                       {DType::kUInt8, shape()}};
     fill(resize.source, random);
     const auto tile_bytes = random.among<int64_t>({512, 1 << 20});
-    const Tensor along = run(resize, tuned({&kernels, tile_bytes, 64, 100}));
+    const Tensor along =
+        run(resize, tuned({&kernels, tile_bytes, 64, 100, i % 2 == 0 ? 0 : kMaxLength}));
     const Tensor transposed = run(resize, tuned({.kernels = &kernels, .along_preference = 0}));
     ASSERT_TRUE(along.is_untouched_elsewhere() && same_bits(along, transposed))
         << resize.describe();
@@ -220,11 +222,52 @@ TEST_P(CpuKernels, NeighbouringOutputsShareTheLoadsOfTheirInputs) {
   }
 }
 
+TEST_P(CpuKernels, TwoPassesAreStreamedAsOneWithTheSameBits) {
+  const KernelSet kernels = Spies<&KernelSet::across_twice>::watch(*GetParam());
+  std::atomic<int>& calls = Spy<&KernelSet::across_twice>::calls;
+  struct Case {
+    Dims from;
+    Dims to;
+    Direction direction = Direction::kForward;
+  };
+  // The last has outputs with no tap, one and two.
+  for (const Case& shapes :
+       {Case{{2, 5, 7, 64}, {2, 11, 15, 64}}, Case{{1, 9, 20, 80}, {1, 7, 13, 80}},
+        Case{{4, 9, 5, 64}, {4, 4, 12, 64}}, Case{{3, 4, 5, 30}, {3, 9, 11, 64}},
+        Case{{2, 5, 6, 64}, {2, 14, 19, 64}, Direction::kBackward}}) {
+    for (const DType type : {DType::kFloat32, DType::kFloat64}) {
+      for (const int64_t shift : {0, 4}) {
+        const Dims axes = shapes.from[3] == shapes.to[3] ? Dims{1, 2} : Dims{1, 2, 3};
+        ResizeCase resize{{.axes = axes, .methods = {"torch.linear"}},
+                          shapes.direction,
+                          Tensor({type, shapes.from}, 1, 0),
+                          {type, shapes.to},
+                          shift};
+        Random random(shift);
+        fill(resize.source, random);
+        spoil(resize.source, random);
+        const Tensor usual = run(resize, tuned({.kernels = &kernels}));
+        ASSERT_TRUE(matches_reference(resize, usual));
+        calls = 0;
+        for (const int64_t tile_bytes : {8 << 10, 1 << 20}) {
+          const Tensor streamed = run(
+              resize, tuned({.kernels = &kernels, .tile_bytes = tile_bytes, .streamed_bytes = 0}));
+          ASSERT_TRUE(streamed.is_untouched_elsewhere() && same_bits(streamed, usual))
+              << resize.describe();
+        }
+        const bool shrinks_first = shapes.to[1] < shapes.from[1] && shapes.to[2] > shapes.from[2];
+        EXPECT_EQ(calls > 0, shift == 0 && !shrinks_first) << resize.describe();
+      }
+    }
+  }
+}
+
 TEST_P(CpuKernels, VectorsRoundAsScalarsDo) {
   std::vector<float> values{NAN, INFINITY, -INFINITY, 3e38F, -3e38F, 65519, 65520, 1e-8F};
   // Rounding these NaNs up would carry into the sign, or past it.
-  for (const uint32_t bits : {0x7FFFFFFFU, 0xFFFFFFFFU})
+  for (const uint32_t bits : {0x7FFFFFFFU, 0xFFFFFFFFU}) {
     values.push_back(std::bit_cast<float>(bits));
+  }
   for (int bits = 0; bits < 0x10000; ++bits) {
     const float half = cpu::to_float(cpu::Half{static_cast<uint16_t>(bits)});
     const auto high = std::bit_cast<uint32_t>(half);

@@ -120,8 +120,7 @@ HWY_NOINLINE HWY_FLATTEN void across_in_pairs(D d, const Lines lines, const Acro
       continue;
     }
     // A pair starts on all of its inputs at once, so it is those of the next that are asked for.
-    ReadAhead ahead(lines.from + line.from + lines.read_ahead / pairs, pace,
-                    table.has_many_streams);
+    ReadAhead ahead(lines.from + line.from + lines.read_ahead / pairs, pace, table.input_lead);
     for (int64_t i = 0; i < outputs.count; i += step, row += step * table.to_pitch) {
       const OutputRun<Sum> run{outputs.taps, outputs.bounds + i, outputs.shared + i,
                                std::min(step, outputs.count - i)};
@@ -130,6 +129,8 @@ HWY_NOINLINE HWY_FLATTEN void across_in_pairs(D d, const Lines lines, const Acro
         To* first = first_writer.piece(reinterpret_cast<To*>(row) + x, count);
         if (!pair.has_second) return std::pair(first, first);
         auto* second = reinterpret_cast<To*>(row + table.to_pitch);
+        ask_after(first, kFull, table.result_lead);
+        ask_after(second + x, kFull, table.result_lead);
         return std::pair(first, second_writer.piece(second + x, count));
       };
       for (int64_t x = 0; x < last; x += kFull) {

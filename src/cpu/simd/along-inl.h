@@ -95,7 +95,7 @@ HWY_NOINLINE HWY_FLATTEN void along_lines(const Lines& lines, const Line* first,
   using Sum = hn::TFromD<decltype(d)>;
   constexpr int64_t kStep = hn::MaxLanes(decltype(d)());
   const int64_t taps = kTaps > 0 ? kTaps : table.taps;
-  const LineGroup<kLines, Sum, To> group(lines, first);
+  LineGroup<kLines, kStep, Sum, To> group(lines, first, std::ssize(table.pieces));
   const auto* slots = static_cast<const Sum*>(table.slots);
   for (const AlongPiece& piece : table.pieces) {
     hn::Vec<decltype(d)> sums[kLines];
@@ -111,8 +111,7 @@ HWY_NOINLINE HWY_FLATTEN void along_lines(const Lines& lines, const Line* first,
       for (int64_t tap = 0; tap < taps; tap += Gatherer::kTapsAtOnce) add(tap);
     }
     slots += (taps + 1) * kStep;
-    group.template put<kStep>(piece.first_output,
-                              [&](auto place) HWY_ATTR { store_each<kLines>(d, sums, place); });
+    group.put(piece.first_output, [&](auto place) HWY_ATTR { store_each<kLines>(d, sums, place); });
   }
 }
 

@@ -72,7 +72,8 @@ template <int kPairs, bool kIsShort, bool kHasHigh, class To>
 HWY_NOINLINE HWY_FLATTEN void along_byte_lines(const Lines& lines, const Line* first,
                                                const AlongTaps table) {
   const int64_t loads = kIsShort ? 1 : table.taps / (2 * kPairs);
-  const LineGroup<kGroupLines, uint8_t, To> group(lines, first);
+  LineGroup<kGroupLines, kShuffleBytes / sizeof(To), uint8_t, To> group(lines, first,
+                                                                        std::ssize(table.pieces));
   const auto* slots = static_cast<const int32_t*>(table.slots);
   for (const AlongPiece& piece : table.pieces) {
     const int32_t* inputs = std::exchange(slots, slots + 2 * kQuadSlots);
@@ -90,7 +91,7 @@ HWY_NOINLINE HWY_FLATTEN void along_byte_lines(const Lines& lines, const Line* f
       }
     }
     const auto closing_gaps = in_each_block(Bytes(), inputs + kQuadSlots);
-    group.template put<kShuffleBytes / sizeof(To)>(piece.first_output, [&](auto place) HWY_ATTR {
+    group.put(piece.first_output, [&](auto place) HWY_ATTR {
       const auto store_block = [&](int line, auto block) HWY_ATTR {
         StoreU(block, hn::Full128<uint8_t>(), reinterpret_cast<uint8_t*>(place(line)));
       };

@@ -15,39 +15,57 @@ void for_each_group(std::span<const Line> lines, Run run) {
   run(rest.data());
 }
 
-template <int kLines, class From, class To>
+/// Each piece has `kCount` results in each line.
+template <int kLines, int64_t kCount, class From, class To>
 class LineGroup {
  public:
-  HWY_INLINE LineGroup(const Lines& lines, const Line* first)
-      : length_(lines.length), base_(lines.to), first_(first) {
+  HWY_INLINE LineGroup(const Lines& lines, const Line* first, int64_t pieces)
+      : lines_(lines),
+        first_(first),
+        last_plain_(lines.pitch_ahead.from == 0 && lines.pitch_ahead.to == 0 ? lines.length - kCount
+                                                                             : -1),
+        next_inputs_(lines.from + first->from, kLines * lines.pitch_ahead.from, pieces),
+        next_results_(lines.to + first->to, kLines * lines.pitch_ahead.to, pieces) {
 #pragma GCC unroll 4
     for (int i = 0; i < kLines; ++i) {
       from_[i] = reinterpret_cast<const From*>(lines.from + first[i].from);
       to_[i] = reinterpret_cast<To*>(lines.to + first[i].to);
+      // Else the compiler keeps the two terms apart, and runs out of registers.
+      asm("" : "+r"(to_[i]));
     }
   }
 
   [[nodiscard]] HWY_INLINE const From* const* inputs() const { return from_; }
 
-  /// `store(place)` writes `kCount` results at `place(line)` for each line. They belong at
-  /// `output`, as far as the lines have room.
-  template <int64_t kCount, class Store>
-  HWY_INLINE void put(int64_t output, Store store) const {
-    if (HWY_LIKELY(output <= length_ - kCount)) {
-      return store([&](int i) { return to_[i] + output; });
+  /// `store(place)` writes a piece at `place(line)` for each line. It belongs at `output`, as far
+  /// as the lines have room.
+  template <class Store>
+  HWY_INLINE void put(int64_t output, Store store) {
+    if (HWY_UNLIKELY(output > last_plain_)) {
+      next_inputs_.advance();
+      next_results_.advance();
+      if (HWY_UNLIKELY(output > lines_.length - kCount)) return put_last(output, store);
     }
-    std::array<To, kLines * kCount> last;
-    store([&](int i) { return &last[i * kCount]; });
-    for (int i = 0; i < kLines; ++i) {
-      std::memcpy(base_ + first_[i].to + output * sizeof(To), &last[i * kCount],
-                  (length_ - output) * sizeof(To));
-    }
+    store([&](int i) { return to_[i] + output; });
   }
 
  private:
-  int64_t length_;
-  std::byte* base_;
+  template <class Store>
+  HWY_INLINE void put_last(int64_t output, Store store) const {
+    std::array<To, kLines * kCount> last;
+    store([&](int i) { return &last[i * kCount]; });
+    for (int i = 0; i < kLines; ++i) {
+      std::memcpy(lines_.to + first_[i].to + output * sizeof(To), &last[i * kCount],
+                  (lines_.length - output) * sizeof(To));
+    }
+  }
+
+  const Lines& lines_;
   const Line* first_;
+  /// Up to this output a piece fits, and nothing is to be asked for.
+  int64_t last_plain_;
+  NextBytes next_inputs_;
+  NextBytes next_results_;
   const From* from_[kLines];
   To* to_[kLines];
 };

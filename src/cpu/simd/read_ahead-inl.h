@@ -1,15 +1,68 @@
-// Asks for an input before it is read. Included once for each instruction set.
+// Asks for memory before it is used. Included once for each instruction set.
+
+/// The address may lie past the tensor.
+HWY_INLINE void ask_for(uintptr_t address) {
+  hwy::Prefetch(reinterpret_cast<const std::byte*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Asks for the `count` elements that lie `lead` bytes after `line`, if that is not 0.
+template <class T>
+HWY_INLINE void ask_after(const T* line, int64_t count, int64_t lead) {
+  if (lead == 0) return;
+#pragma GCC unroll 6
+  for (uintptr_t byte = 0; byte < count * sizeof(T); byte += kCacheLine) {
+    ask_for(reinterpret_cast<uintptr_t>(line) + lead + byte);
+  }
+}
+
+/// Calls `use(x)` for each `kStep` of `length` elements, of which the last end with the `rows`.
+/// Unless `pitch` is 0, it asks meanwhile for the same elements of the next as many rows.
+template <int64_t kStep, class T, std::size_t kRows, class Use>
+HWY_INLINE void walk_rows(const std::array<T*, kRows>& rows, int64_t length, int64_t pitch,
+                          Use use) {
+  // A loop that only might ask would be a fifth slower.
+  if (pitch == 0) {
+    for (int64_t x = 0; x < length; x += kStep) use(std::min(x, length - kStep));
+    return;
+  }
+  for (int64_t x = 0; x < length; x += kStep) {
+    if (x * sizeof(T) % kCacheLine == 0) {
+#pragma GCC unroll 32
+      for (T* row : rows) ask_for(reinterpret_cast<uintptr_t>(row + x) + kRows * pitch);
+    }
+    use(std::min(x, length - kStep));
+  }
+}
+
+/// Asks for the `bytes` that follow as many at `first`, two cache lines at each of `steps` steps.
+/// The processor fetches what lies between them.
+class NextBytes {
+ public:
+  HWY_INLINE NextBytes(const std::byte* first, int64_t bytes, int64_t steps)
+      : next_(reinterpret_cast<uintptr_t>(first) + bytes),
+        half_step_(bytes == 0 ? 0 : bytes / (2 * steps)) {}
+
+  HWY_INLINE void advance() {
+    ask_for(next_);
+    ask_for(next_ + half_step_);
+    next_ += 2 * half_step_;
+  }
+
+ private:
+  uintptr_t next_;
+  int64_t half_step_;
+};
 
 /// A core reads several pages at once nearly twice as fast as one after another. So while one group
 /// of pages is read, the next is asked for, with a cache line of each page in turn.
 class ReadAhead {
  public:
   /// `pace` is the bytes that each call of `advance` moves on.
-  ReadAhead(const std::byte* first, int64_t pace, bool follows_lines = false)
+  ReadAhead(const std::byte* first, int64_t pace, int64_t line_lead = 0)
       : read_(reinterpret_cast<uintptr_t>(first)),
         asked_(read_ / kTurn * kTurn),
         pace_(pace),
-        follows_lines_(follows_lines) {}
+        line_lead_(line_lead) {}
 
   HWY_INLINE void advance() {
     for (read_ += pace_; asked_ + kTurn <= read_; asked_ += kTurn) {
@@ -19,26 +72,12 @@ class ReadAhead {
     }
   }
 
-  /// For inputs that are read as more streams than the processor follows: asks for `count` elements
-  /// a little after `line`.
   template <class T>
   HWY_INLINE void follow_line(const T* line, int64_t count) const {
-    constexpr uintptr_t kLead = 384;
-    if (!follows_lines_) return;
-#pragma GCC unroll 6
-    for (uintptr_t byte = 0; byte < count * sizeof(T); byte += kCacheLine) {
-      ask_for(reinterpret_cast<uintptr_t>(line) + kLead + byte);
-    }
+    ask_after(line, count, line_lead_);
   }
 
  private:
-  /// The address may lie past the tensor.
-  static HWY_INLINE void ask_for(uintptr_t address) {
-    hwy::Prefetch(
-        reinterpret_cast<const std::byte*>(address));  // NOLINT(performance-no-int-to-ptr)
-  }
-
-  static constexpr uintptr_t kPage = 4096;
   static constexpr uintptr_t kPages = 8;
   static constexpr uintptr_t kGroup = kPages * kPage;
   static constexpr uintptr_t kTurn = kPages * kCacheLine;
@@ -46,7 +85,7 @@ class ReadAhead {
   uintptr_t read_;
   uintptr_t asked_;
   uintptr_t pace_;
-  bool follows_lines_;
+  int64_t line_lead_;
 };
 
 struct NoReadAhead {

@@ -57,7 +57,7 @@ HWY_INLINE void transpose_tile(D d, Rows row, Emit emit) {
 #endif
 
 template <class T>
-void lines_to_columns_of(const Lines& lines) {
+HWY_FLATTEN void lines_to_columns_of(const Lines& lines) {
   constexpr int64_t kRows = hn::MaxLanes(TransposeTag<T>());
   const int64_t count = std::ssize(lines.lines);
   const int64_t length = lines.length;
@@ -72,20 +72,19 @@ void lines_to_columns_of(const Lines& lines) {
         for (int64_t i = 0; i < kRows; ++i) matrix[x * count + i] = rows[i][x];
       }
     } else if constexpr (kHasBlocks) {
-      for (int64_t next = 0; next < length; next += kBlockLanes<T>) {
-        const int64_t x = std::min(next, length - kBlockLanes<T>);
+      walk_rows<kBlockLanes<T>>(rows, length, lines.pitch_ahead.from, [&](int64_t x) HWY_ATTR {
         transpose_tile(
             TransposeTag<T>(), [&](int64_t i) { return rows[i] + x; },
             [&](int64_t j, auto column)
                 HWY_ATTR { StoreU(column, TransposeTag<T>(), matrix + (x + j) * count); });
-      }
+      });
     }
   }
 }
 
 /// Uses vectors of `D`, or the largest that the lines fill.
 template <class T, class D = TransposeTag<T>>
-void columns_to_lines_of(const Lines& lines) {
+HWY_NOINLINE HWY_FLATTEN void columns_to_lines_of(const Lines& lines) {
   constexpr int64_t kStep = hn::MaxLanes(D());
   constexpr int64_t kRows = kHasBlocks ? kBlockLanes<T> : 1;
   if constexpr (kHasBlocks && kStep > kRows) {
@@ -104,12 +103,11 @@ void columns_to_lines_of(const Lines& lines) {
         for (int64_t i = 0; i < kRows; ++i) rows[i][x] = matrix[x * count + i];
       }
     } else if constexpr (kHasBlocks) {
-      for (int64_t next = 0; next < length; next += kStep) {
-        const int64_t x = std::min(next, length - kStep);
+      walk_rows<kStep>(rows, length, lines.pitch_ahead.to, [&](int64_t x) HWY_ATTR {
         transpose_tile(
             D(), [&](int64_t j) { return matrix + (x + j) * count; },
             [&](int64_t i, auto row) HWY_ATTR { StoreU(row, D(), rows[i] + x); });
-      }
+      });
     }
   }
 }

@@ -77,7 +77,8 @@ void Tensor::set_bits(const Bytes& bits) {
 bool Tensor::is_untouched_elsewhere() const {
   Tensor blanked = *this;
   blanked.set_bits(Bytes(offsets_.size() * size_of(layout_.dtype), kUnwritten));
-  return blanked.memory_ == Bytes(memory_.size(), kUnwritten);
+  const Bytes unwritten(memory_.size(), kUnwritten);
+  return std::memcmp(blanked.memory_.data(), unwritten.data(), unwritten.size()) == 0;
 }
 
 void Tensor::with_view(Device device, const std::function<void(const View&)>& use) {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <new>
 #include <random>
 #include <string>
 #include <vector>
@@ -43,6 +44,18 @@ class Random {
   std::mt19937_64 engine_;
 };
 
+template <class T>
+struct CacheLineAllocator {
+  using value_type = T;  // NOLINT(readability-identifier-naming)
+  static constexpr std::align_val_t kAlignment{64};
+
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(operator new(count * sizeof(T), kAlignment));
+  }
+  void deallocate(T* data, std::size_t /*count*/) { operator delete(data, kAlignment); }
+  bool operator==(const CacheLineAllocator&) const = default;
+};
+
 /// Its memory lives on the host, with a margin around the elements.
 class Tensor {
  public:
@@ -64,7 +77,7 @@ class Tensor {
 
  private:
   Layout layout_;
-  Bytes memory_;
+  std::vector<std::byte, CacheLineAllocator<std::byte>> memory_;
   int64_t origin_ = 0;
   /// Of each element in `memory_`, in bytes.
   Dims offsets_;
