@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 #include <map>
+#include <mutex>
 #include <numeric>
 #include <set>
 
@@ -30,6 +31,9 @@ std::vector<const KernelSet*> every_instruction_set() {
   for (const auto& entry : found) sets.push_back(entry.second);
   return sets;
 }
+
+/// Kernels run on the pool's threads, so their spies hold this while they take notes.
+std::mutex spy_mutex;
 
 /// Counts the calls of one kernel whose lines fill a vector.
 template <auto kKernel>
@@ -126,6 +130,7 @@ TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
   KernelSet kernels = *real;
   kernels.lines_to_columns = [](const cpu::Lines& /*lines*/) { ADD_FAILURE() << "transposed"; };
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
+    const std::scoped_lock lock(spy_mutex);
     gathers.insert(taps.gather);
     real->along(lines, taps);
   };
@@ -153,6 +158,7 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
   instances.clear();
   KernelSet kernels = *real;
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
+    const std::scoped_lock lock(spy_mutex);
     if (lines.from_type == DType::kUInt8) {
       instances.emplace(taps.gather, taps.taps == 2, taps.has_high_weights, lines.to_type);
     }
@@ -161,6 +167,7 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
   static std::set<std::pair<int64_t, bool>> column_instances;
   column_instances.clear();
   kernels.bytes_to_columns = [](const cpu::Lines& lines, const cpu::ColumnTaps& taps) {
+    const std::scoped_lock lock(spy_mutex);
     column_instances.emplace(taps.channels, taps.has_high_weights);
     real->bytes_to_columns(lines, taps);
   };
@@ -197,6 +204,7 @@ TEST_P(CpuKernels, NeighbouringOutputsShareTheLoadsOfTheirInputs) {
   real = GetParam();
   KernelSet kernels = *real;
   kernels.across = [](const cpu::Lines& lines, const cpu::AcrossTaps& taps) {
+    const std::scoped_lock lock(spy_mutex);
     taps_seen += taps.bounds.back() - taps.bounds.front();
     taps_shared += std::accumulate(taps.shared, taps.shared + taps.bounds.size() - 1, int64_t{0});
     real->across(lines, taps);
@@ -318,6 +326,7 @@ TEST(CpuKernels, LongRowsAreNotJoinedIntoALineThatOverflows) {
   static int64_t longest = 0;
   KernelSet kernels = cpu::best_kernels();
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
+    const std::scoped_lock lock(spy_mutex);
     longest = std::max(longest, lines.length);
     cpu::best_kernels().along(lines, taps);
   };
