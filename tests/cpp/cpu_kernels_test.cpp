@@ -323,6 +323,7 @@ TEST(CpuKernels, TablesOfLongAxesDoNotGrowWithTheChannels) {
 }
 
 TEST(CpuKernels, LongRowsAreNotJoinedIntoALineThatOverflows) {
+  if (cpu::best_kernels().along == nullptr) GTEST_SKIP() << "there are no vectors";
   static int64_t longest = 0;
   KernelSet kernels = cpu::best_kernels();
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
