@@ -32,7 +32,8 @@ std::vector<const KernelSet*> every_instruction_set() {
   return sets;
 }
 
-/// Kernels run on the pool's threads, so their spies hold this while they take notes.
+/// Guards the notes that spies take on the pool's threads. Kernels run outside it, or it would hide
+/// their races.
 std::mutex spy_mutex;
 
 /// Counts the calls of one kernel whose lines fill a vector.
@@ -130,9 +131,9 @@ TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
   KernelSet kernels = *real;
   kernels.lines_to_columns = [](const cpu::Lines& /*lines*/) { ADD_FAILURE() << "transposed"; };
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
+    real->along(lines, taps);
     const std::scoped_lock lock(spy_mutex);
     gathers.insert(taps.gather);
-    real->along(lines, taps);
   };
   for (const auto& [from, to] : {std::pair(2, 9), {300, 1000}, {300, 400}, {1000, 100}}) {
     gathers.clear();
@@ -158,18 +159,18 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
   instances.clear();
   KernelSet kernels = *real;
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
+    real->along(lines, taps);
     const std::scoped_lock lock(spy_mutex);
     if (lines.from_type == DType::kUInt8) {
       instances.emplace(taps.gather, taps.taps == 2, taps.has_high_weights, lines.to_type);
     }
-    real->along(lines, taps);
   };
   static std::set<std::pair<int64_t, bool>> column_instances;
   column_instances.clear();
   kernels.bytes_to_columns = [](const cpu::Lines& lines, const cpu::ColumnTaps& taps) {
+    real->bytes_to_columns(lines, taps);
     const std::scoped_lock lock(spy_mutex);
     column_instances.emplace(taps.channels, taps.has_high_weights);
-    real->bytes_to_columns(lines, taps);
   };
   Random random(5);
   for (int i = 0; i < 600; ++i) {
@@ -198,13 +199,12 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
 }
 
 TEST_P(CpuKernels, NeighbouringOutputsShareTheLoadsOfTheirInputs) {
-  static int64_t taps_seen = 0;
-  static int64_t taps_shared = 0;
+  static std::atomic<int64_t> taps_seen;
+  static std::atomic<int64_t> taps_shared;
   static const KernelSet* real = nullptr;
   real = GetParam();
   KernelSet kernels = *real;
   kernels.across = [](const cpu::Lines& lines, const cpu::AcrossTaps& taps) {
-    const std::scoped_lock lock(spy_mutex);
     taps_seen += taps.bounds.back() - taps.bounds.front();
     taps_shared += std::accumulate(taps.shared, taps.shared + taps.bounds.size() - 1, int64_t{0});
     real->across(lines, taps);
@@ -327,9 +327,9 @@ TEST(CpuKernels, LongRowsAreNotJoinedIntoALineThatOverflows) {
   static int64_t longest = 0;
   KernelSet kernels = cpu::best_kernels();
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
+    cpu::best_kernels().along(lines, taps);
     const std::scoped_lock lock(spy_mutex);
     longest = std::max(longest, lines.length);
-    cpu::best_kernels().along(lines, taps);
   };
   ResizeCase resize{{.axes = {1}, .methods = {"torch.linear"}},
                     Direction::kForward,
