@@ -48,8 +48,8 @@ int32_t AlongLine::take_window(int64_t& end, int64_t most, int64_t places) const
 
 AlongPiece AlongLine::take_piece(int64_t& end, int64_t lanes) const {
   AlongPiece piece{0, static_cast<int32_t>(end)};
-  if (common_.gather == Gather::kPermute) {
-    piece.first_input = take_window(end, lanes, lanes);
+  if (common_.gather == Gather::kPermute || common_.gather == Gather::kPermuteTwo) {
+    piece.first_input = take_window(end, lanes, window_length(common_.gather, lanes));
   } else if (common_.gather == Gather::kShuffleHalves) {
     piece.first_input = take_window(end, kHalfLanes, kHalfLanes - 1);
     const bool is_full = end == piece.first_output + kHalfLanes;
@@ -67,7 +67,9 @@ AlongPiece AlongLine::take_piece(int64_t& end, int64_t lanes) const {
 int64_t AlongLine::place_of(const Element& element, const AlongPiece& piece, int64_t lane,
                             int64_t lanes) const {
   if (common_.gather == Gather::kTransposeBlocks) return element.first;
-  if (common_.gather == Gather::kPermute) return (element.first - piece.first_input) & (lanes - 1);
+  if (common_.gather != Gather::kShuffleHalves) {
+    return (element.first - piece.first_input) & (window_length(common_.gather, lanes) - 1);
+  }
   const int64_t place = element.first - (lane < kHalfLanes ? piece.first_input : piece.upper_input);
   return std::clamp<int64_t>(place, 0, kHalfLanes - 2) * 0x04040404 + 0x03020100;
 }

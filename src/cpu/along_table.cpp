@@ -31,7 +31,7 @@ std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach&
     constexpr int64_t kOutputsWanted = 192;
     constexpr int64_t kMostInputs = 16384;
     const int64_t row_inputs = axis.in_size * shape.channels;
-    const int64_t fewest = ceil_div(table.lanes_ + width * shape.channels, row_inputs);
+    const int64_t fewest = ceil_div(table.window() + width * shape.channels, row_inputs);
     const int64_t wanted = std::max(
         std::min(kOutputsWanted / (shape.outputs * shape.channels), kMostInputs / row_inputs),
         fewest);
@@ -44,7 +44,7 @@ std::optional<AlongTable> AlongTable::make(const ResizedAxis& axis, const Reach&
     const Span outputs = piece(tile, shape.outputs, axis.out_size());
     const AlongLine line(table.common_, axis.taps, outputs, table.widened(reach.of(outputs)),
                          table.joined_rows_);
-    if (line.inputs() < width * shape.channels + (loads_windows ? table.lanes_ : 0)) {
+    if (line.inputs() < width * shape.channels + (loads_windows ? table.window() : 0)) {
       return std::nullopt;
     }
     table.add_tile(line);
@@ -68,7 +68,7 @@ void AlongTable::add_tile(const AlongLine& line) {
 
 Span AlongTable::widened(Span inputs) const {
   if (joined_rows_ > 1) return {0, in_size_};
-  const int64_t least = common_.taps + ceil_div(lanes_, common_.channels);
+  const int64_t least = common_.taps + ceil_div(window(), common_.channels);
   const int64_t end = std::min(std::max(inputs.end, inputs.begin + least), in_size_);
   return {std::clamp<int64_t>(end - least, 0, inputs.begin), end};
 }

@@ -30,10 +30,11 @@ class AlongTable {
   [[nodiscard]] std::size_t bytes() const;
 
  private:
+  [[nodiscard]] int64_t window() const { return window_length(common_.gather, lanes_); }
   void add_tile(const AlongLine& line);
 
   AlongTaps common_;
-  /// The inputs that one load takes.
+  /// The results of one piece, or for bytes the inputs of one load.
   int64_t lanes_ = 1;
   int64_t in_size_ = 1;
   int64_t tile_outputs_ = 1;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/memory_hints.h"
 #include "cpu/scalar.h"
 
 namespace tenscale::detail::cpu {
@@ -95,6 +96,7 @@ void transfer(const Block& from, const Block& to, DType sum_type, bool stream,
       (is_copy || convert_takes(from.type, to.type, sum_type))) {
     Lines lines = lines_between(from, to, contiguous, -1, scratch.lines);
     lines.stream = stream;
+    lines.result_lead = result_lead(to, lines, pitch_of(lines.lines).to, 1);
     return is_copy ? kernels.copy(lines) : kernels.convert(lines, sum_type);
   }
   const auto longest =

@@ -18,8 +18,10 @@ struct Block {
   Extents stride{};
   /// It belongs to a tensor that is too large for the core's own cache.
   bool is_distant = false;
-  /// It belongs to an input that is too large for any cache.
+  /// It belongs to a tensor that is too large for any cache.
   bool is_uncached = false;
+  /// Unless 0, it belongs to a result that is asked for about so many bytes ahead of each store.
+  int64_t lead_bytes = 0;
 
   /// Dense but for the stride of `aligned_dim`, if that is given, which is a multiple of 32.
   static Block dense(Buffer& buffer, DType type, const Extents& size, int aligned_dim = -1);

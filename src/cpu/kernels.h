@@ -37,6 +37,8 @@ struct Lines {
   /// For kernels that take several lines side by side: the bytes from one line to the next where
   /// the next are to be asked for ahead, and else 0.
   Line pitch_ahead{};
+  /// Unless 0, each store asks for what lies so many bytes after it.
+  int64_t result_lead = 0;
 };
 
 template <class Sum>
@@ -92,9 +94,8 @@ struct AcrossTaps {
   bool has_few_taps = false;
   /// Else outputs are made one at a time, even if they have more.
   bool is_paired = true;
-  /// Unless 0, pairs ask for what lies so many bytes after each input and each result.
+  /// Unless 0, pairs ask for what lies so many bytes after each input.
   int64_t input_lead = 0;
-  int64_t result_lead = 0;
   /// The input whose line is at offset 0.
   int64_t first_input = 0;
   /// The bytes between the lines of neighbouring inputs, and of neighbouring outputs.
@@ -110,10 +111,15 @@ struct AlongPiece {
   int32_t upper_input = 0;
 };
 
+/// So many lines go through `along` side by side.
+constexpr int kGroupLines = 4;
+
 /// How each lane of a vector gets its own input.
 enum class Gather : std::uint8_t {
   /// Each tap's inputs lie within one vector.
   kPermute,
+  /// The same within two vectors, for AVX-512.
+  kPermuteTwo,
   /// For each half of a vector of 8 floats, the inputs of two taps lie within 4.
   kShuffleHalves,
   /// Each lane's next few inputs are loaded as one block, and the blocks are transposed.
@@ -127,7 +133,13 @@ enum class Gather : std::uint8_t {
 
 constexpr int taps_at_once(Gather gather, int64_t sum_bytes) {
   if (gather == Gather::kTransposeBlocks) return static_cast<int>(16 / sum_bytes);
-  return gather == Gather::kPermute ? 1 : gather == Gather::kByteFours ? 4 : 2;
+  if (gather == Gather::kPermute || gather == Gather::kPermuteTwo) return 1;
+  return gather == Gather::kByteFours ? 4 : 2;
+}
+
+/// The inputs that are loaded for one tap of `lanes` results, if they are loaded as a window.
+constexpr int64_t window_length(Gather gather, int64_t lanes) {
+  return gather == Gather::kPermuteTwo ? 2 * lanes : lanes;
 }
 
 /// The lines are whole rows of pixels. Their `length` is that of the results.
@@ -215,8 +227,8 @@ struct KernelSet {
 
   /// Makes each output line as a weighted sum of input lines.
   void (*across)(const Lines& lines, const AcrossTaps& taps);
-  /// The same along two dimensions in turn, each with few taps, and past the cache. Both types are
-  /// that of the sums, and each line of results is whole cache lines.
+  /// The same along two dimensions in turn, each with few taps. Both types are that of the sums,
+  /// and each line of results is whole cache lines.
   void (*across_twice)(const Lines& lines, const AcrossTaps& first, const AcrossTaps& second);
   /// Resizes each line, which has the type of the sums, or bytes. Null without vectors.
   void (*along)(const Lines& lines, const AlongTaps& taps);

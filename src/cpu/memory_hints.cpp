@@ -13,12 +13,8 @@ int64_t pitch_if_close(const Block& block, int64_t pitch, int64_t limit = kPage)
   return block.is_distant && std::abs(pitch) < limit ? pitch : 0;
 }
 
-Line pitches_if_close(const Block& from, const Block& to, std::span<const Line> lines,
-                      int64_t input_limit) {
-  if (lines.size() < 2) return {};
-  return {pitch_if_close(from, lines[1].from - lines[0].from, input_limit),
-          pitch_if_close(to, lines[1].to - lines[0].to)};
-}
+/// Such lines are made whole, by kernels that are the faster the less they have to keep track of.
+bool is_short(const Block& block, int64_t length) { return length * size_of(block.type) <= 192; }
 
 /// None if the lines leave gaps, or are long enough to be several streams already.
 int64_t bytes_to_read_ahead(const AxisProfile& profile, int dim, const Block& from,
@@ -27,7 +23,10 @@ int64_t bytes_to_read_ahead(const AxisProfile& profile, int dim, const Block& fr
   const bool is_dense =
       pitch > 0 && 4 * pitch < 5 * length * size_of(from.type) && !profile.skips_inputs();
   const bool has_streams = pitch >= 2 * kPage && profile.growth() < 0.6;
-  return from.is_uncached && is_dense && !has_streams ? from.size[dim] * pitch : 0;
+  const bool has_little_to_read = profile.growth() > 1 && is_short(from, length);
+  return from.is_uncached && is_dense && !has_streams && !has_little_to_read
+             ? from.size[dim] * pitch
+             : 0;
 }
 
 int64_t input_lead(const AxisProfile& profile, const Block& from, int64_t pitch) {
@@ -54,21 +53,41 @@ bool gains_from_pairs(const AxisProfile& profile, const Block& from, const Lines
 
 }  // namespace
 
+int64_t result_lead(const Block& to, const Lines& lines, int64_t pitch, int64_t at_once) {
+  const int64_t bytes = lines.length * size_of(to.type);
+  // Beyond its end a line may border on another tile, so after a short one come the next lines.
+  if (bytes >= 2 * to.lead_bytes || pitch == 0) return to.lead_bytes / at_once;
+  return round_up(ceil_div(to.lead_bytes, bytes), at_once) * pitch;
+}
+
 void set_across_hints(const AxisProfile& profile, int dim, const Block& from, const Block& to,
                       Lines& lines, AcrossTaps& taps) {
   lines.read_ahead = bytes_to_read_ahead(profile, dim, from, lines.length);
   taps.is_paired = gains_from_pairs(profile, from, lines, taps);
   taps.input_lead = input_lead(profile, from, taps.from_pitch);
-  taps.result_lead = lines.stream ? 0 : 2 * pitch_if_close(to, taps.to_pitch);
+  if (to.lead_bytes > 0) {
+    lines.result_lead = result_lead(to, lines, taps.to_pitch, taps.has_few_taps ? 1 : 2);
+  } else if (!lines.stream && !taps.has_few_taps && !is_short(to, lines.length)) {
+    lines.result_lead = 2 * pitch_if_close(to, taps.to_pitch);
+  }
 }
 
-Line pitch_ahead_of_groups(const Block& from, const Block& to, std::span<const Line> lines) {
-  return pitches_if_close(from, to, lines, kPage);
+void set_along_hints(const Block& from, const Block& to, Lines& lines) {
+  const Line pitch = pitch_of(lines.lines);
+  lines.pitch_ahead.from = pitch_if_close(from, pitch.from);
+  // Bytes are stored in pieces too small to ask with each.
+  if (to.lead_bytes > 0 && from.type != DType::kUInt8) {
+    lines.result_lead = result_lead(to, lines, pitch.to, kGroupLines);
+  } else {
+    lines.pitch_ahead.to = pitch_if_close(to, pitch.to);
+  }
 }
 
 Line pitch_ahead_of_stretches(const Block& from, const Block& to, std::span<const Line> lines) {
+  const Line pitch = pitch_of(lines);
   // A stretch of a longer line ends before the processor has fetched much of it from memory.
-  return pitches_if_close(from, to, lines, from.is_uncached ? 4 * kPage : kPage);
+  return {pitch_if_close(from, pitch.from, from.is_uncached ? 4 * kPage : kPage),
+          to.lead_bytes > 0 ? pitch.to : pitch_if_close(to, pitch.to)};
 }
 
 }  // namespace tenscale::detail::cpu

@@ -18,6 +18,7 @@ Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_typ
 void Pass::make_tables(const ResizedAxis& axis, Arithmetic arithmetic, const RowShape* shape) {
   if (shape != nullptr && is_short(shape->channels) && in_type_ != DType::kInt16) {
     const RowChoice choice = choose_row_kernel(axis, *shape, in_type_, tuning_);
+    keeps_pixels_ = choice.keeps_pixels;
     if (choice.uses_bytes_to_columns) columns_.emplace(axis, reach_);
     if (choice.gather) {
       along_ = AlongTable::make(axis, reach_, *shape, *choice.gather, in_type_,
@@ -49,6 +50,7 @@ Pass::Way Pass::way_for(const Block& to) const {
       volume(to.size) >= along_->joined_rows() * volume(to.size, dim_)) {
     return Way::kAlong;
   }
+  if (keeps_pixels_) return Way::kAcross;
   constexpr int64_t kFewestLines = 3;
   return is_short(volume(to.size, dim_ + 1)) &&
                  volume(to.size) >= kFewestLines * volume(to.size, dim_)
@@ -105,8 +107,8 @@ void Pass::run_across(const Block& from, const Block& to, Span outputs, bool str
   tuning_.kernels->across(lines, taps);
 }
 
-bool Pass::try_streaming_with(const Pass& last, const Block& from, const Block& to, Span outputs,
-                              Span last_outputs, Scratch& scratch) const {
+bool Pass::try_running_with(const Pass& last, const Block& from, const Block& to, Span outputs,
+                            Span last_outputs, bool stream, Scratch& scratch) const {
   constexpr int64_t kShortestLineBytes = 256;
   // After a pass that shrinks, the inputs are too many to read again. Before one that grows much,
   // there is little time to save.
@@ -122,9 +124,11 @@ bool Pass::try_streaming_with(const Pass& last, const Block& from, const Block& 
       !to.has_whole_cache_lines(contiguous)) {
     return false;
   }
-  tuning_.kernels->across_twice(
-      lines_between(from, to.slice(dim_, {0, 1}), contiguous, last.dim_, scratch.lines),
-      taps_between(from, to, outputs), last.taps_between(from, to, last_outputs));
+  Lines lines = lines_between(from, to.slice(dim_, {0, 1}), contiguous, last.dim_, scratch.lines);
+  lines.stream = stream;
+  lines.result_lead = result_lead(to, lines, to.stride[std::max(dim_, last.dim_)], 1);
+  tuning_.kernels->across_twice(lines, taps_between(from, to, outputs),
+                                last.taps_between(from, to, last_outputs));
   return true;
 }
 
@@ -149,7 +153,7 @@ void Pass::run_along(const Block& from, const Block& to, Span outputs, Scratch& 
   }
   lines.lines = std::span(scratch.lines).first(runs * each);
   lines.length = joined * volume(to.size, dim_);
-  lines.pitch_ahead = pitch_ahead_of_groups(from, to, lines.lines);
+  set_along_hints(from, to, lines);
   tuning_.kernels->along(lines, along_->of(outputs));
 }
 
@@ -232,9 +236,11 @@ void Pass::run_transposed(const Block& from, const Block& to, Span outputs,
 
 /// In outputs. A transposed input takes `column_bytes`.
 int64_t Pass::longest_stretch(int64_t column_bytes) const {
-  constexpr double kStretchBytes = 48 << 10;
+  // AVX-512 takes twice the lines at once, and gains a sixth if each is also twice as long.
+  const double stretch_bytes =
+      tuning_.kernels->vector_bytes < 64 || columns_ ? 48 << 10 : 192 << 10;
   const double kept_inputs = columns_ ? 0 : 1 / profile_.growth();
-  const double fitting = kStretchBytes / static_cast<double>(column_bytes) / (1 + kept_inputs);
+  const double fitting = stretch_bytes / static_cast<double>(column_bytes) / (1 + kept_inputs);
   // Neighbouring stretches both transpose the inputs that they share.
   const double worthwhile = 6 * (profile_.uses() - 1);
   return static_cast<int64_t>(std::max({fitting, worthwhile, 16.0}));

@@ -37,9 +37,10 @@ class Pass {
   /// Makes `outputs` in `to` from `inputs(outputs)` in `from`, for any types and strides.
   void run(const Block& from, const Block& to, Span outputs, bool stream, Scratch& scratch) const;
 
-  /// Runs this pass and `last` as one, past the cache, if that suits them and the blocks.
-  [[nodiscard]] bool try_streaming_with(const Pass& last, const Block& from, const Block& to,
-                                        Span outputs, Span last_outputs, Scratch& scratch) const;
+  /// Runs this pass and `last` as one, if that suits them and the blocks.
+  [[nodiscard]] bool try_running_with(const Pass& last, const Block& from, const Block& to,
+                                      Span outputs, Span last_outputs, bool stream,
+                                      Scratch& scratch) const;
 
  private:
   [[nodiscard]] bool is_short(int64_t length) const {
@@ -65,6 +66,8 @@ class Pass {
   Tuning tuning_;
   AxisProfile profile_;
   Reach reach_;
+  /// `across` takes even pixels that do not fill a vector.
+  bool keeps_pixels_ = false;
   /// None if one of the others serves every tile, whose pixels must then stay whole.
   std::optional<TapTable> taps_;
   std::optional<AlongTable> along_;

@@ -20,6 +20,7 @@ class PickResize final : public Operation {
         columns_(problem.axes.back().out_size()),
         column_stride_(problem.axes.back().out_stride * size_of(type_)),
         stream_(problem.out_bytes() >= tuning.streamed_bytes),
+        result_lead_(tuning.lead_for(problem.out_bytes())),
         threaded_(2 * problem.out_bytes() >= tuning.threaded_bytes) {
     int64_t rows = slabs_.count;
     for (std::size_t i = 0; i + 1 < problem.axes.size(); ++i) {
@@ -53,13 +54,15 @@ class PickResize final : public Operation {
       scratch.lines.resize(std::max<std::size_t>(scratch.lines.size(), 2 * tile_rows_));
       for (int64_t tile = begin; tile < end; ++tile) {
         const Span columns = piece(tile % parts, tile_columns_, columns_);
-        const Lines rows{static_cast<const std::byte*>(source),
-                         static_cast<std::byte*>(destination) + columns.begin * column_stride_,
-                         type_,
-                         type_,
-                         list_rows(piece(tile / parts, tile_rows_, rows_), scratch.lines.data()),
-                         columns.size() * inner_size_,
-                         stream_};
+        const Lines rows{
+            .from = static_cast<const std::byte*>(source),
+            .to = static_cast<std::byte*>(destination) + columns.begin * column_stride_,
+            .from_type = type_,
+            .to_type = type_,
+            .lines = list_rows(piece(tile / parts, tile_rows_, rows_), scratch.lines.data()),
+            .length = columns.size() * inner_size_,
+            .stream = stream_,
+            .result_lead = result_lead_};
         const RowPicker& picker = pickers_[tile % parts];
         is_staged_ ? run_staged(picker, rows, scratch) : picker.run(rows);
       }
@@ -105,7 +108,9 @@ class PickResize final : public Operation {
     }
     std::byte* staged = scratch.exported.get(count * row_bytes);
     picker.run({rows.from, staged, type_, type_, {distinct, distinct + count}, rows.length});
-    kernels_.copy({staged, rows.to, type_, type_, rows.lines, rows.length, rows.stream});
+    Lines copies = rows;
+    copies.from = staged;
+    kernels_.copy(copies);
   }
 
   const KernelSet& kernels_;
@@ -115,6 +120,7 @@ class PickResize final : public Operation {
   int64_t columns_;
   int64_t column_stride_;
   bool stream_;
+  int64_t result_lead_;
   bool threaded_;
   /// The offsets, in elements, for each output of the two axes outside a row.
   std::array<std::vector<Line>, kMaxAxes - 1> picks_{{{Line{}}, {Line{}}}};

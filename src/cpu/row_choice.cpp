@@ -1,6 +1,7 @@
 #include "cpu/row_choice.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "cpu/column_table.h"
@@ -14,51 +15,99 @@ double padding(int64_t rows, int64_t at_once) {
   return static_cast<double>(round_up(rows, at_once)) / static_cast<double>(rows);
 }
 
-/// The cycles for a vector of results if whole lines are transposed. Half types are transposed as
-/// they are, which is faster.
-double transposing_cycles(const ResizedAxis& axis, const RowShape& shape, int64_t sum_bytes,
-                          int64_t vector_bytes) {
-  const double reading = (shape.from_bytes < sum_bytes ? 2.2 : 3.5) / axis.whole.growth();
-  const double summing = 0.7 * static_cast<double>(axis.taps.max_count());
-  const bool fills_block = shape.outputs * shape.channels * shape.to_bytes >= kShuffleBytes;
-  const double writing = !fills_block ? 40 : shape.to_bytes < sum_bytes ? 4 : 6;
-  const int64_t lanes = vector_bytes / std::min({shape.from_bytes, shape.to_bytes, sum_bytes});
-  return (reading + summing + writing) * padding(shape.rows, lanes);
-}
+/// In cycles for a vector. A pair is for the type of the sums, and for a narrower one.
+struct FloatCosts {
+  std::array<double, 2> transposing_inputs;
+  std::array<double, 2> transposing_results;
+  double widening;
+  /// Of a tap.
+  double permuting;
+  double permuting_two;
+  double gathering_blocks;
+  /// Of the rest of a permuted piece.
+  double permuted_piece;
+};
 
-/// Compares cycles for each vector of results. None means that transposing is faster.
-std::optional<Gather> fastest_gather(const ResizedAxis& axis, const RowShape& shape,
-                                     int64_t sum_bytes, const Tuning& tuning) {
-  const int64_t vector_bytes = tuning.kernels->vector_bytes;
-  const auto lanes = static_cast<double>(vector_bytes) / static_cast<double>(sum_bytes);
-  const auto taps_for = [&](Gather gather) {
-    return static_cast<double>(round_up(axis.taps.max_count(), taps_at_once(gather, sum_bytes)));
-  };
-  const auto channels = static_cast<double>(shape.channels);
-  const double step = 1 / axis.whole.growth();
+constexpr FloatCosts kUpToAvx2{{3.5, 2.2}, {6, 4}, 2.8, 2.2, HUGE_VAL, 2.4, 1};
+constexpr FloatCosts kAvx512{{5.8, 2.5}, {9.9, 7.3}, 5.9, 1.4, 2.1, 1.7, 1.9};
 
-  const double pixels = std::floor(lanes / channels);
-  const double filled = pixels < 1 ? channels / std::ceil(channels / lanes)
-                                   : std::min(lanes, channels * ((pixels - 0.5) / step + 0.5));
-  const double permuting = (2.2 * taps_for(Gather::kPermute) + 1) * lanes /
-                           std::max(filled, std::min(channels, lanes / 2));
-  const double block_lanes = std::min(lanes, 32.0 / static_cast<double>(sum_bytes));
-  const double by_blocks =
-      shape.channels == 1 ? (2.4 * taps_for(Gather::kTransposeBlocks) + 1.5) * lanes / block_lanes
-                          : HUGE_VAL;
-  const bool has_halves = lanes == 8 && sum_bytes == sizeof(float);
-  const double by_halves = has_halves && shape.channels == 1 && step <= 2.0 / 3
-                               ? 1.1 * taps_for(Gather::kShuffleHalves) + 1.5
-                               : HUGE_VAL;
-  const auto [cycles, gather] = std::min({std::pair(permuting, Gather::kPermute),
-                                          std::pair(by_halves, Gather::kShuffleHalves),
-                                          std::pair(by_blocks, Gather::kTransposeBlocks)});
-  const double converting = shape.from_bytes < sum_bytes ? 2.8 * step : 0;
-  const double by_lines = transposing_cycles(axis, shape, sum_bytes, vector_bytes);
-  // With few rows, each lane's weights come from afar for little use.
-  const double of_table = 1 + 1.5 / static_cast<double>(shape.rows);
-  if (cycles * of_table + converting >= tuning.along_preference * by_lines) return std::nullopt;
-  return gather;
+/// Estimates the cycles that each way takes for a vector of results.
+class FloatRow {
+ public:
+  FloatRow(const ResizedAxis& axis, const RowShape& shape, int64_t sum_bytes, int64_t vector_bytes)
+      : costs_(vector_bytes < 64 ? kUpToAvx2 : kAvx512),
+        shape_(shape),
+        sum_bytes_(sum_bytes),
+        vector_bytes_(vector_bytes),
+        taps_(axis.taps.max_count()),
+        lanes_(static_cast<double>(vector_bytes) / static_cast<double>(sum_bytes)),
+        channels_(static_cast<double>(shape.channels)),
+        step_(1 / axis.whole.growth()) {}
+
+  /// Half types are transposed as they are, which is faster.
+  [[nodiscard]] double transposed() const {
+    const double reading = costs_.transposing_inputs.at(shape_.from_bytes < sum_bytes_ ? 1 : 0);
+    const double writing = costs_.transposing_results.at(shape_.to_bytes < sum_bytes_ ? 1 : 0);
+    const bool fills_block = shape_.outputs * shape_.channels * shape_.to_bytes >= kShuffleBytes;
+    const int64_t narrowest = std::min({shape_.from_bytes, shape_.to_bytes, sum_bytes_});
+    return (reading * step_ + 0.7 * static_cast<double>(taps_) + (fills_block ? writing : 40)) *
+           padding(shape_.rows, vector_bytes_ / narrowest);
+  }
+
+  [[nodiscard]] double pixel_by_pixel() const {
+    if (shape_.channels == 1) return HUGE_VAL;
+    return (1.5 * static_cast<double>(taps_) + 3.4) * lanes_ / channels_;
+  }
+
+  [[nodiscard]] double along(Gather gather) const {
+    // With few rows, each lane's weights come from afar for little use.
+    const double of_table = 1 + 1.5 / static_cast<double>(shape_.rows);
+    const double widening = shape_.from_bytes < sum_bytes_ ? costs_.widening * step_ : 0;
+    return gathering(gather) * of_table + widening;
+  }
+
+ private:
+  [[nodiscard]] double gathering(Gather gather) const {
+    const auto taps = static_cast<double>(round_up(taps_, taps_at_once(gather, sum_bytes_)));
+    if (gather == Gather::kPermute) return permuting(costs_.permuting * taps, lanes_);
+    if (gather == Gather::kPermuteTwo) return permuting(costs_.permuting_two * taps, 2 * lanes_);
+    if (shape_.channels > 1) return HUGE_VAL;
+    if (gather == Gather::kShuffleHalves) {
+      const bool has_halves = vector_bytes_ == 32 && sum_bytes_ == sizeof(float);
+      return has_halves && step_ <= 2.0 / 3 ? 1.1 * taps + 1.5 : HUGE_VAL;
+    }
+    return (costs_.gathering_blocks * taps + 1.5) *
+           static_cast<double>(ceil_div(vector_bytes_, 32));
+  }
+
+  /// A piece has only those results whose inputs lie within its `window`.
+  [[nodiscard]] double permuting(double of_taps, double window) const {
+    const double pixels = std::floor(window / channels_);
+    const double filled = lanes_ < channels_
+                              ? channels_ / std::ceil(channels_ / lanes_)
+                              : std::min(lanes_, channels_ * ((pixels - 0.5) / step_ + 0.5));
+    return (of_taps + costs_.permuted_piece) * lanes_ /
+           std::max(filled, std::min(channels_, lanes_ / 2));
+  }
+
+  const FloatCosts& costs_;
+  const RowShape& shape_;
+  int64_t sum_bytes_;
+  int64_t vector_bytes_;
+  int64_t taps_;
+  double lanes_;
+  double channels_;
+  double step_;
+};
+
+RowChoice choose_for_floats(const FloatRow& row, const Tuning& tuning) {
+  const Gather gather = std::ranges::min(
+      {Gather::kPermute, Gather::kPermuteTwo, Gather::kShuffleHalves, Gather::kTransposeBlocks}, {},
+      [&](Gather each) { return row.along(each); });
+  const double otherwise = std::min(row.transposed(), row.pixel_by_pixel());
+  RowChoice choice{.keeps_pixels = otherwise < row.transposed()};
+  if (row.along(gather) < tuning.along_preference * otherwise) choice.gather = gather;
+  return choice;
 }
 
 /// Compares cycles for 8 results.
@@ -95,7 +144,7 @@ RowChoice choose_row_kernel(const ResizedAxis& axis, const RowShape& shape, DTyp
                             const Tuning& tuning) {
   if (tuning.kernels->along == nullptr || axis.taps.max_count() == 0) return {};
   if (in_type == DType::kUInt8) return choose_for_bytes(axis, shape, tuning);
-  return {.gather = fastest_gather(axis, shape, size_of(in_type), tuning)};
+  return choose_for_floats({axis, shape, size_of(in_type), tuning.kernels->vector_bytes}, tuning);
 }
 
 }  // namespace tenscale::detail::cpu

@@ -22,15 +22,18 @@ struct RowShape {
   bool has_all_channels;
 };
 
-/// With neither, whole lines are transposed for `across`.
+/// With none of these, whole lines are transposed for `across`.
 struct RowChoice {
   /// For `along`.
   std::optional<Gather> gather{};
   bool uses_bytes_to_columns = false;
+  /// `across` takes each pixel as a line, although it does not fill a vector. That gains half on
+  /// long axes with too few rows to transpose. It also stands in where `along` cannot run.
+  bool keeps_pixels = false;
 };
 
-/// `in_type` is that of the sums, or uint8. The costs are fitted to AVX2, on shapes like those of
-/// benchmarks/sweep.py and on photographs.
+/// `in_type` is that of the sums, or uint8. The costs are fitted on shapes like those of
+/// benchmarks/sweep.py, for AVX2 and for AVX-512, and those of bytes on photographs, for AVX2.
 RowChoice choose_row_kernel(const ResizedAxis& axis, const RowShape& shape, DType in_type,
                             const Tuning& tuning);
 

@@ -79,9 +79,13 @@ void RowPicker::run(const Lines& rows) const {
   if (!copies_pixels_) {
     return visit_size(element_bytes_, [&]<class T>(T /*element*/) { pick_elements<T>(rows); });
   }
+  Lines pixels = rows;
+  pixels.lines = pixels_;
+  pixels.length = inner_.size;
   for (const Line& row : rows.lines) {
-    kernels_->copy({rows.from + row.from, rows.to + row.to, rows.from_type, rows.to_type, pixels_,
-                    inner_.size, rows.stream});
+    pixels.from = rows.from + row.from;
+    pixels.to = rows.to + row.to;
+    kernels_->copy(pixels);
   }
 }
 

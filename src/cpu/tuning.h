@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cpu/kernels.h"
+#include "cpu/processor.h"
 
 namespace tenscale::detail::cpu {
 
@@ -17,12 +18,18 @@ struct Tuning {
   double along_preference = 1;
   /// Rows of a tensor this large are asked for ahead, where several are used side by side.
   int64_t distant_bytes = 512 << 10;
-  /// An input this large is asked for ahead in any case.
+  /// A tensor this large is in no cache, so an input is asked for ahead in any case.
   int64_t uncached_bytes = 16 << 20;
   /// A result this large would not stay in the cache anyway, and is written past it.
-  int64_t streamed_bytes = 20 << 20;
+  int64_t streamed_bytes = gains_from_streaming() ? 20 << 20 : INT64_MAX;
+  /// Unless 0, a distant result that is not streamed is asked for about so far ahead of each store.
+  int64_t result_lead_bytes = waits_for_stores() ? 1536 : 0;
   /// Less work than this is not worth waking another thread for.
   int64_t threaded_bytes = 256 << 10;
+
+  [[nodiscard]] int64_t lead_for(int64_t result_bytes) const {
+    return result_bytes >= distant_bytes && result_bytes < streamed_bytes ? result_lead_bytes : 0;
+  }
 };
 
 }  // namespace tenscale::detail::cpu

@@ -40,6 +40,8 @@ class WeightedResize final : public Operation {
     source_.is_distant = problem.in_bytes() >= tuning.distant_bytes;
     destination_.is_distant = problem.out_bytes() >= tuning.distant_bytes;
     source_.is_uncached = problem.in_bytes() >= tuning.uncached_bytes;
+    destination_.is_uncached = problem.out_bytes() >= tuning.uncached_bytes;
+    destination_.lead_bytes = tuning.lead_for(problem.out_bytes());
     stream_ = problem.out_bytes() >= tuning.streamed_bytes;
     threaded_ = problem.in_bytes() + problem.out_bytes() >= tuning.threaded_bytes;
   }
@@ -145,11 +147,12 @@ class WeightedResize final : public Operation {
   void run_passes(Block from, const Block& result, const Ranges& outputs, bool stream,
                   Scratch& scratch) const {
     const Pass& last = passes_.back();
+    const bool is_bound_by_memory = stream || (result.is_uncached && result.lead_bytes > 0);
     for (std::size_t i = 0; i + 1 < passes_.size(); ++i) {
       const int dim = passes_[i].dim();
-      if (stream && i + 2 == passes_.size() &&
-          passes_[i].try_streaming_with(last, from, result, outputs[dim], outputs[last.dim()],
-                                        scratch)) {
+      if (is_bound_by_memory && i + 2 == passes_.size() &&
+          passes_[i].try_running_with(last, from, result, outputs[dim], outputs[last.dim()], stream,
+                                      scratch)) {
         return;
       }
       Extents size = from.size;

@@ -80,7 +80,8 @@ TEST_P(CpuKernels, EveryPathMatchesTheReferenceWithTheSameBits) {
   const std::vector<cpu::Tuning> forced{
       {.kernels = &kernels, .tile_bytes = 2048, .threaded_bytes = 0},
       {.kernels = &kernels, .uncached_bytes = 0, .streamed_bytes = 0},
-      {.kernels = &kernels, .distant_bytes = 0},
+      {.kernels = &kernels, .distant_bytes = 0, .result_lead_bytes = 0},
+      {.kernels = &kernels, .distant_bytes = 0, .uncached_bytes = 0, .result_lead_bytes = 256},
       {.kernels = &kernels, .shortest_line_bytes = 1},
       {.kernels = &kernels, .along_preference = 0},
       {.kernels = &kernels, .tile_bytes = 8192, .along_preference = 100},
@@ -135,7 +136,7 @@ TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
     const std::scoped_lock lock(spy_mutex);
     gathers.insert(taps.gather);
   };
-  for (const auto& [from, to] : {std::pair(2, 9), {300, 1000}, {300, 400}, {1000, 100}}) {
+  for (const auto& [from, to] : {std::pair(2, 9), {300, 1000}, {300, 400}, {2000, 100}}) {
     gathers.clear();
     ResizeCase resize{{.axes = {1}, .methods = {"torch.linear"}},
                       Direction::kForward,
@@ -148,6 +149,55 @@ TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
     const auto growing = has_halves ? cpu::Gather::kShuffleHalves : cpu::Gather::kPermute;
     EXPECT_EQ(gathers, std::set{from < to ? growing : cpu::Gather::kTransposeBlocks})
         << resize.describe();
+  }
+}
+
+TEST_P(CpuKernels, RowsThatHalveArePermutedFromTwoVectors) {
+  if (GetParam()->vector_bytes < 64) GTEST_SKIP() << "only AVX-512 can";
+  static std::atomic<int> calls;
+  static const KernelSet* real = nullptr;
+  real = GetParam();
+  KernelSet kernels = *real;
+  kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
+    if (taps.gather == cpu::Gather::kPermuteTwo) ++calls;
+    real->along(lines, taps);
+  };
+  for (const DType type : {DType::kFloat32, DType::kFloat64}) {
+    for (const int64_t channels : {1, 3}) {
+      for (const int64_t length : {20, 101, 700}) {
+        calls = 0;
+        ResizeCase resize{{.axes = {1}, .methods = {"linear"}},
+                          Direction::kForward,
+                          Tensor({type, {13, length, channels}}, 1, 0),
+                          {type, {13, length / 2 + 1, channels}}};
+        Random random(length);
+        fill(resize.source, random);
+        spoil(resize.source, random);
+        const Tensor result = run(resize, tuned({.kernels = &kernels, .along_preference = 100}));
+        ASSERT_TRUE(matches_reference(resize, result));
+        EXPECT_TRUE(
+            same_bits(result, run(resize, tuned({.kernels = real, .along_preference = 0}))));
+        EXPECT_GT(calls, 0) << resize.describe();
+      }
+    }
+  }
+}
+
+TEST_P(CpuKernels, ALongAxisWithFewRowsOfSmallPixelsIsNotTransposed) {
+  if (GetParam()->vector_bytes < 32) GTEST_SKIP() << "three rows nearly fill a vector";
+  KernelSet kernels = *GetParam();
+  kernels.lines_to_columns = [](const cpu::Lines& /*lines*/) { ADD_FAILURE() << "transposed"; };
+  for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
+    for (int64_t channels = 5; channels < 16; ++channels) {
+      ResizeCase resize{{.axes = {1}, .methods = {"cubic"}},
+                        Direction::kForward,
+                        Tensor({type, {3, 900, channels}}, 1, 0),
+                        {type, {3, 170, channels}}};
+      Random random(channels);
+      fill(resize.source, random);
+      EXPECT_TRUE(matches_reference(
+          resize, run(resize, tuned({.kernels = &kernels, .along_preference = 0}))));
+    }
   }
 }
 
@@ -230,9 +280,12 @@ TEST_P(CpuKernels, NeighbouringOutputsShareTheLoadsOfTheirInputs) {
   }
 }
 
-TEST_P(CpuKernels, TwoPassesAreStreamedAsOneWithTheSameBits) {
+TEST_P(CpuKernels, TwoPassesRunAsOneWithTheSameBits) {
   const KernelSet kernels = Spies<&KernelSet::across_twice>::watch(*GetParam());
   std::atomic<int>& calls = Spy<&KernelSet::across_twice>::calls;
+  const cpu::Tuning streamed{.kernels = &kernels, .streamed_bytes = 0};
+  const cpu::Tuning asked_for{
+      .kernels = &kernels, .distant_bytes = 0, .uncached_bytes = 0, .result_lead_bytes = 256};
   struct Case {
     Dims from;
     Dims to;
@@ -256,15 +309,17 @@ TEST_P(CpuKernels, TwoPassesAreStreamedAsOneWithTheSameBits) {
         spoil(resize.source, random);
         const Tensor usual = run(resize, tuned({.kernels = &kernels}));
         ASSERT_TRUE(matches_reference(resize, usual));
-        calls = 0;
-        for (const int64_t tile_bytes : {8 << 10, 1 << 20}) {
-          const Tensor streamed = run(
-              resize, tuned({.kernels = &kernels, .tile_bytes = tile_bytes, .streamed_bytes = 0}));
-          ASSERT_TRUE(streamed.is_untouched_elsewhere() && same_bits(streamed, usual))
-              << resize.describe();
-        }
         const bool shrinks_first = shapes.to[1] < shapes.from[1] && shapes.to[2] > shapes.from[2];
-        EXPECT_EQ(calls > 0, shift == 0 && !shrinks_first) << resize.describe();
+        for (cpu::Tuning tuning : {streamed, asked_for}) {
+          calls = 0;
+          for (const int64_t tile_bytes : {8 << 10, 1 << 20}) {
+            tuning.tile_bytes = tile_bytes;
+            const Tensor joined = run(resize, tuned(tuning));
+            ASSERT_TRUE(joined.is_untouched_elsewhere() && same_bits(joined, usual))
+                << resize.describe();
+          }
+          EXPECT_EQ(calls > 0, shift == 0 && !shrinks_first) << resize.describe();
+        }
       }
     }
   }

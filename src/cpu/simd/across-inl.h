@@ -1,26 +1,29 @@
 // Weights whole lines, with one weight for all lanes. Included once for each instruction set.
 
-/// For lines shorter than a vector. One lane rounds as a whole vector does. Each tap waits for the
-/// one before, so two elements take the time of one.
-template <class From, class To, class D>
-void across_by_lane(D d, const Lines& lines, const AcrossTaps table) {
-  const auto* taps = static_cast<const Tap<hn::TFromD<D>>*>(table.taps);
-  for (const Line& line : lines.lines) {
-    const AcrossSource<D, From> source(lines, line, table);
-    std::byte* row = lines.to + line.to;
-    for (std::size_t i = 0; i + 1 < table.bounds.size(); ++i, row += table.to_pitch) {
-      for (int64_t x = 0; x < lines.length; x += 2) {
-        const int64_t next = std::min(x + 1, lines.length - 1);
-        auto sum = Zero(d);
-        auto next_sum = Zero(d);
-        for (const auto* tap = taps + table.bounds[i]; tap < taps + table.bounds[i + 1]; ++tap) {
-          sum = MulAdd(Set(d, tap->weight), load(d, source.of(tap) + x), sum);
-          next_sum = MulAdd(Set(d, tap->weight), load(d, source.of(tap) + next), next_sum);
-        }
-        store(d, sum, reinterpret_cast<To*>(row) + x);
-        store(d, next_sum, reinterpret_cast<To*>(row) + next);
-      }
+/// For lines of `kVectors` vectors or more, up to `kMostVectors`.
+template <int kMostVectors, class From, class To, int kVectors = 1, class D>
+void across_short(D d, const Lines& lines, const AcrossTaps& table) {
+  if constexpr (kVectors < kMostVectors) {
+    if (lines.length > kVectors * int64_t{hn::MaxLanes(D())}) {
+      return across_short<kMostVectors, From, To, kVectors + 1>(d, lines, table);
     }
+  }
+  if (table.has_few_taps) return short_lines_singly<kVectors, From, To>(d, lines, table);
+  const auto outputs = OutputRun<hn::TFromD<D>>::of(lines, table);
+  for (const Line& line : lines.lines) {
+    sum_pairs<kVectors, D, From>({lines, line, table}, outputs, lines.length,
+                                 reinterpret_cast<To*>(lines.to + line.to), table.to_pitch);
+  }
+}
+
+/// Lines that do not fill a vector of `D` take narrower ones, which round alike.
+template <class From, class To, class D>
+void across_narrow(const Lines& lines, const AcrossTaps& table) {
+  if constexpr (hn::MaxLanes(D()) > 1) {
+    using Narrower = hn::Half<D>;
+    constexpr int64_t kStep = hn::MaxLanes(Narrower());
+    lines.length < kStep ? across_narrow<From, To, Narrower>(lines, table)
+                         : across_short<(kStep > 1 ? 2 : 1), From, To>(Narrower(), lines, table);
   }
 }
 
@@ -29,14 +32,14 @@ void across(const Lines& lines, const AcrossTaps& table) {
   visit_types<across_takes>(
       lines, table.sum_type,
       [&]<class Sum, class From, class To>(Sum /*sum*/, From /*from*/, To /*to*/) {
-        const hn::ScalableTag<Sum> d;
-        if (lines.length < kLanes<Sum> || kLanes<Sum> == 1) {
-          across_by_lane<From, To>(hn::CappedTag<Sum, 1>(), lines, table);
-        } else if constexpr (kLanes<Sum> > 1) {
-          const bool is_short = lines.length <= kPairVectors * kLanes<Sum> && !lines.stream;
-          if (!table.has_few_taps || is_short) return across_in_pairs<From, To>(d, lines, table);
-          lines.stream || lines.read_ahead > 0 ? across_singly<true, From, To>(d, lines, table)
-                                               : across_singly<false, From, To>(d, lines, table);
+        using D = hn::ScalableTag<Sum>;
+        if (lines.length < kLanes<Sum>) return across_narrow<From, To, D>(lines, table);
+        const bool is_short = lines.length <= kPairVectors * kLanes<Sum> && !lines.stream;
+        if (is_short && lines.read_ahead == 0) {
+          return across_short<kPairVectors, From, To>(D(), lines, table);
         }
+        if (is_short || !table.has_few_taps) return across_in_pairs<From, To>(D(), lines, table);
+        lines.stream || lines.read_ahead > 0 ? across_singly<true, From, To>(D(), lines, table)
+                                             : across_singly<false, From, To>(D(), lines, table);
       });
 }

@@ -15,7 +15,7 @@ struct OutputPair {
 /// they share once. The last vector ends with the elements. `ahead` advances three times.
 template <int kVectors, class D, class From, class To, class Ahead>
 HWY_INLINE void sum_pair(D d, AcrossSource<D, From> source, OutputPair<hn::TFromD<D>> pair,
-                         int64_t count, To* first, To* second, Ahead& ahead) {
+                         int64_t count, To* first, To* second, int64_t result_lead, Ahead& ahead) {
   constexpr int64_t kStep = hn::MaxLanes(D());
   const auto place = [&](int i) { return i + 1 < kVectors ? i * kStep : count - kStep; };
   hn::Vec<D> sums[2][kVectors];
@@ -35,6 +35,7 @@ HWY_INLINE void sum_pair(D d, AcrossSource<D, From> source, OutputPair<hn::TFrom
     }
   };
   ahead.advance();
+  ask_after(first, kVectors * kStep, result_lead);
   clear(sums[0]);
   add_alone(pair.begin, pair.middle - pair.shared, sums[0]);
   ahead.advance();
@@ -53,6 +54,7 @@ HWY_INLINE void sum_pair(D d, AcrossSource<D, From> source, OutputPair<hn::TFrom
   ahead.advance();
   store_each<kVectors>(d, sums[0], [&](int i) { return first + place(i); });
   if (!pair.has_second) return;
+  ask_after(second, kVectors * kStep, result_lead);
   add_alone(pair.middle + pair.shared, pair.end, sums[1]);
   store_each<kVectors>(d, sums[1], [&](int i) { return second + place(i); });
 }
@@ -64,6 +66,12 @@ struct OutputRun {
   const std::uint32_t* bounds;
   const std::uint32_t* shared;
   int64_t count;
+  int64_t result_lead;
+
+  static OutputRun of(const Lines& lines, const AcrossTaps& table) {
+    return {static_cast<const Tap<Sum>*>(table.taps), table.bounds.data(), table.shared,
+            std::ssize(table.bounds) - 1, lines.result_lead};
+  }
 
   [[nodiscard]] HWY_INLINE OutputPair<Sum> pair(int64_t i) const {
     const Tap<Sum>* middle = taps + bounds[i + 1];
@@ -83,7 +91,7 @@ HWY_NOINLINE HWY_FLATTEN void sum_pairs(AcrossSource<D, From> source,
   auto* row = reinterpret_cast<std::byte*>(to);
   for (int64_t i = 0; i < outputs.count; i += 2, row += 2 * pitch) {
     sum_pair<kVectors>(D(), source, outputs.pair(i), count, reinterpret_cast<To*>(row),
-                       reinterpret_cast<To*>(row + pitch), ahead);
+                       reinterpret_cast<To*>(row + pitch), outputs.result_lead, ahead);
   }
 }
 
@@ -104,8 +112,7 @@ HWY_NOINLINE HWY_FLATTEN void across_in_pairs(D d, const Lines lines, const Acro
   const int64_t last = (lines.length - 1) / kFull * kFull;
   const int64_t last_count = lines.length - last;
   const auto sum_last = sum_pairs_for<D, From, To>(ceil_div(last_count, hn::MaxLanes(d)));
-  const OutputRun<Sum> outputs{static_cast<const Tap<Sum>*>(table.taps), table.bounds.data(),
-                               table.shared, std::ssize(table.bounds) - 1};
+  const auto outputs = OutputRun<Sum>::of(lines, table);
   const int64_t step = table.is_paired ? 2 : 1;
   const int64_t pairs = ceil_div(outputs.count, step);
   const int64_t pace = lines.read_ahead / ((3 * last / kFull + 1) * pairs);
@@ -114,28 +121,22 @@ HWY_NOINLINE HWY_FLATTEN void across_in_pairs(D d, const Lines lines, const Acro
   for (const Line& line : lines.lines) {
     const AcrossSource<D, From> source(lines, line, table);
     std::byte* row = lines.to + line.to;
-    // Short lines cannot afford the bookkeeping.
-    if (last == 0 && !lines.stream && pace == 0) {
-      sum_last(source, outputs, last_count, reinterpret_cast<To*>(row), table.to_pitch);
-      continue;
-    }
     // A pair starts on all of its inputs at once, so it is those of the next that are asked for.
     ReadAhead ahead(lines.from + line.from + lines.read_ahead / pairs, pace, table.input_lead);
     for (int64_t i = 0; i < outputs.count; i += step, row += step * table.to_pitch) {
       const OutputRun<Sum> run{outputs.taps, outputs.bounds + i, outputs.shared + i,
-                               std::min(step, outputs.count - i)};
+                               std::min(step, outputs.count - i), lines.result_lead};
       const OutputPair<Sum> pair = run.pair(0);
       const auto places = [&](int64_t x, int64_t count) HWY_ATTR {
         To* first = first_writer.piece(reinterpret_cast<To*>(row) + x, count);
         if (!pair.has_second) return std::pair(first, first);
         auto* second = reinterpret_cast<To*>(row + table.to_pitch);
-        ask_after(first, kFull, table.result_lead);
-        ask_after(second + x, kFull, table.result_lead);
         return std::pair(first, second_writer.piece(second + x, count));
       };
       for (int64_t x = 0; x < last; x += kFull) {
         const auto [first, second] = places(x, kFull);
-        sum_pair<kPairVectors>(d, source.moved(x), pair, kFull, first, second, ahead);
+        sum_pair<kPairVectors>(d, source.moved(x), pair, kFull, first, second, lines.result_lead,
+                               ahead);
       }
       ahead.advance();
       const auto [first, second] = places(last, last_count);

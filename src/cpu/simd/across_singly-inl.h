@@ -4,7 +4,7 @@
 /// with the elements, and so overlaps the one before it unless they fill it exactly.
 template <int kTaps, class D, class From, class To>
 HWY_INLINE void sum_few(D d, AcrossSource<D, From> source, const Tap<hn::TFromD<D>>* taps,
-                        int64_t count, To* to) {
+                        int64_t count, To* to, int64_t result_lead) {
   constexpr int64_t kStep = hn::MaxLanes(D());
   hn::Vec<D> weights[kFewTaps];
   const From* lines[kFewTaps];
@@ -20,6 +20,7 @@ HWY_INLINE void sum_few(D d, AcrossSource<D, From> source, const Tap<hn::TFromD<
       for (int k = 0; k < kTaps; ++k) sum = MulAdd(weights[k], load(d, lines[k] + x), sum);
       return sum;
     };
+    ask_after(to + std::array{places...}[0], sizeof...(places) * kStep, result_lead);
     const hn::Vec<D> sums[] = {sum_at(places)...};
     store_each<sizeof...(places)>(d, sums, [&](int i) { return to + std::array{places...}[i]; });
   };
@@ -56,13 +57,46 @@ HWY_NOINLINE HWY_FLATTEN void across_singly(D d, const Lines lines, const Across
           to = writer.piece(to, count);
         }
         if (end - first == 2) {
-          sum_few<2>(d, source.moved(x), taps + first, count, to);
+          sum_few<2>(d, source.moved(x), taps + first, count, to, lines.result_lead);
         } else if (end - first == 1) {
-          sum_few<1>(d, source.moved(x), taps + first, count, to);
+          sum_few<1>(d, source.moved(x), taps + first, count, to, lines.result_lead);
         } else {
-          sum_few<0>(d, source.moved(x), taps, count, to);
+          sum_few<0>(d, source.moved(x), taps, count, to, lines.result_lead);
         }
       }
+      first = end;
+      row += table.to_pitch;
+    }
+  }
+}
+
+/// The same for lines of `kVectors` vectors, of which the last ends with the line. With nothing
+/// left to decide for each output, this gains a third on rows of some dozen elements.
+template <int kVectors, class From, class To, class D>
+HWY_NOINLINE HWY_FLATTEN void short_lines_singly(D d, const Lines lines, const AcrossTaps table) {
+  constexpr int64_t kStep = hn::MaxLanes(D());
+  const auto place = [&](int i) { return i + 1 < kVectors ? i * kStep : lines.length - kStep; };
+  const auto* taps = static_cast<const Tap<hn::TFromD<D>>*>(table.taps);
+  for (const Line& line : lines.lines) {
+    const AcrossSource<D, From> source(lines, line, table);
+    std::byte* row = lines.to + line.to;
+    std::uint32_t first = table.bounds[0];
+    for (const std::uint32_t end : table.bounds.subspan(1)) {
+      hn::Vec<D> sums[kVectors];
+#pragma GCC unroll 8
+      for (int i = 0; i < kVectors; ++i) sums[i] = Zero(d);
+#pragma GCC unroll 2
+      for (std::uint32_t k = 0; k < kFewTaps; ++k) {
+        if (first + k == end) break;
+        const auto weight = Set(d, taps[first + k].weight);
+        const From* from = source.of(taps + first + k);
+#pragma GCC unroll 8
+        for (int i = 0; i < kVectors; ++i)
+          sums[i] = MulAdd(weight, load(d, from + place(i)), sums[i]);
+      }
+      auto* to = reinterpret_cast<To*>(row);
+      ask_after(to, kVectors * kStep, lines.result_lead);
+      store_each<kVectors>(d, sums, [&](int i) { return to + place(i); });
       first = end;
       row += table.to_pitch;
     }

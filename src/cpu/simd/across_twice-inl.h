@@ -1,8 +1,8 @@
 // Two passes of `across` in one. Included once for each instruction set.
 //
-// Memory takes a streamed result more slowly than both passes make it, but stands idle during a
-// first pass of its own. Repeating that pass for every output gains a quarter on large results
-// that grow linearly, with many channels last or with three axes (unet_up_cl).
+// Memory takes a large result more slowly than both passes make it, but stands idle during a first
+// pass of its own. Repeating that pass for every output gains a sixth to a quarter on results that
+// grow linearly, with many channels last or with three axes (unet_up_cl).
 
 /// The few taps of one output, with their inputs as offsets in bytes.
 template <class D, int kTaps>
@@ -37,7 +37,7 @@ HWY_INLINE void with_few_taps(const AcrossTaps& table, int64_t output, Use use) 
   count == 1 ? use(FewTaps<D, 1>(table, output)) : use(FewTaps<D, 0>(table, output));
 }
 
-template <class Sum>
+template <class Sum, bool kStreams>
 HWY_NOINLINE HWY_FLATTEN void across_twice_of(const Lines lines, const AcrossTaps first,
                                               const AcrossTaps second) {
   using D = hn::ScalableTag<Sum>;
@@ -52,7 +52,9 @@ HWY_NOINLINE HWY_FLATTEN void across_twice_of(const Lines lines, const AcrossTap
       with_few_taps<D>(second, second_output, [&](const auto& second_taps) HWY_ATTR {
 #pragma GCC unroll 2
         for (int64_t x = 0; x < lines.length; x += kLanes<Sum>) {
-          Stream(second_taps.sum(from + x * sizeof(Sum), filter), D(), to + x);
+          const auto sums = second_taps.sum(from + x * sizeof(Sum), filter);
+          if constexpr (!kStreams) ask_after(to + x, 1, lines.result_lead);
+          kStreams ? Stream(sums, D(), to + x) : Store(sums, D(), to + x);
         }
       });
     });
@@ -71,6 +73,9 @@ HWY_NOINLINE HWY_FLATTEN void across_twice_of(const Lines lines, const AcrossTap
 }
 
 void across_twice(const Lines& lines, const AcrossTaps& first, const AcrossTaps& second) {
-  lines.to_type == DType::kFloat32 ? across_twice_of<float>(lines, first, second)
-                                   : across_twice_of<double>(lines, first, second);
+  const auto run = [&]<class Sum>(Sum /*sum*/) {
+    lines.stream ? across_twice_of<Sum, true>(lines, first, second)
+                 : across_twice_of<Sum, false>(lines, first, second);
+  };
+  lines.to_type == DType::kFloat32 ? run(float{}) : run(double{});
 }

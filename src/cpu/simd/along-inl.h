@@ -1,15 +1,11 @@
 // Weights along a line, each lane with taps of its own. Included once for each instruction set.
 //
-// A gatherer's `add` adds `kTapsAtOnce` taps from `tap` on, for one piece of `kLines` lines.
+// A gatherer's `add` adds `kTapsAtOnce` taps from `tap` on, for one piece of `kLines` lines. A tap
+// that only pads has the weight -0.
 
 #if HWY_TARGET != HWY_SCALAR
-/// A tap that only pads has the weight -0 and sees +0, which changes no sum and lets no NaN in.
-template <class D>
-HWY_INLINE hn::Vec<D> add_tap(D d, hn::Vec<D> weights, hn::Vec<D> values, hn::Vec<D> sums) {
-  return MulAdd(weights, IfThenZeroElse(Eq(weights, Zero(d)), values), sums);
-}
-
-template <class Sum>
+/// A window of two vectors gains a third on rows that shrink up to fourfold (backward unet_up).
+template <class Sum, int kWindowVectors>
 struct Permuted {
   using Tag = hn::ScalableTag<Sum>;
   static constexpr int kTapsAtOnce = taps_at_once(Gather::kPermute, sizeof(Sum));
@@ -18,12 +14,13 @@ struct Permuted {
   static HWY_INLINE void add(int64_t tap, int64_t channels, const AlongPiece& piece,
                              const Sum* slots, const Sum* const* lines, hn::Vec<Tag>* sums) {
     const Tag d;
-    const auto places = IndicesFromVec(d, BitCast(hn::RebindToSigned<Tag>(), LoadU(d, slots)));
+    const auto places = BitCast(hn::RebindToSigned<Tag>(), LoadU(d, slots));
     const auto weights = LoadU(d, slots + (tap + 1) * kLanes<Sum>);
     const int64_t input = piece.first_input + tap * channels;
 #pragma GCC unroll 4
     for (int i = 0; i < kLines; ++i) {
-      sums[i] = add_tap(d, weights, TableLookupLanes(LoadU(d, lines[i] + input), places), sums[i]);
+      sums[i] = add_unless_zero(d, weights, look_up<kWindowVectors>(d, lines[i] + input, places),
+                                sums[i]);
     }
   }
 };
@@ -64,7 +61,7 @@ struct ShuffledHalves {
 
 template <class Sum>
 struct Transposed {
-  using Tag = TransposeTag<Sum>;
+  using Tag = hn::CappedTag<Sum, 32 / sizeof(Sum)>;
   static constexpr int kTapsAtOnce = taps_at_once(Gather::kTransposeBlocks, sizeof(Sum));
 
   template <int kLines>
@@ -80,8 +77,9 @@ struct Transposed {
       asm("" : "+r"(from));
       transpose_tile(
           d, [&](int64_t lane) { return from + std::bit_cast<hwy::MakeSigned<Sum>>(slots[lane]); },
-          [&](int64_t k, hn::Vec<Tag> values)
-              HWY_ATTR { sums[i] = add_tap(d, LoadU(d, weights + k * kStep), values, sums[i]); });
+          [&](int64_t k, hn::Vec<Tag> values) HWY_ATTR {
+            sums[i] = add_unless_zero(d, LoadU(d, weights + k * kStep), values, sums[i]);
+          });
     }
   }
 };
@@ -145,7 +143,11 @@ void along(const Lines& lines, const AlongTaps& table) {
             return along_with<ShuffledHalves, To>(lines, table);
           }
         }
-        table.gather == Gather::kPermute ? along_with<Permuted<Sum>, To>(lines, table)
+        if constexpr (kLooksUpInTwo) {
+          if (table.gather == Gather::kPermuteTwo)
+            return along_with<Permuted<Sum, 2>, To>(lines, table);
+        }
+        table.gather == Gather::kPermute ? along_with<Permuted<Sum, 1>, To>(lines, table)
                                          : along_with<Transposed<Sum>, To>(lines, table);
       });
 }

@@ -1,8 +1,6 @@
 // Lines that go through `along` side by side, and so share each weight. Included once for each
 // instruction set.
 
-constexpr int kGroupLines = 4;
-
 /// Calls `run(first)` for each kGroupLines of `lines`. If they run short the last is repeated,
 /// which only writes it again.
 template <class Run>
@@ -22,6 +20,7 @@ class LineGroup {
   HWY_INLINE LineGroup(const Lines& lines, const Line* first, int64_t pieces)
       : lines_(lines),
         first_(first),
+        result_lead_(lines.result_lead),
         last_plain_(lines.pitch_ahead.from == 0 && lines.pitch_ahead.to == 0 ? lines.length - kCount
                                                                              : -1),
         next_inputs_(lines.from + first->from, kLines * lines.pitch_ahead.from, pieces),
@@ -46,6 +45,10 @@ class LineGroup {
       next_results_.advance();
       if (HWY_UNLIKELY(output > lines_.length - kCount)) return put_last(output, store);
     }
+    if (result_lead_ != 0) {
+#pragma GCC unroll 4
+      for (int i = 0; i < kLines; ++i) ask_after(to_[i] + output, 1, result_lead_);
+    }
     store([&](int i) { return to_[i] + output; });
   }
 
@@ -62,6 +65,7 @@ class LineGroup {
 
   const Lines& lines_;
   const Line* first_;
+  int64_t result_lead_;
   /// Up to this output a piece fits, and nothing is to be asked for.
   int64_t last_plain_;
   NextBytes next_inputs_;

@@ -2,9 +2,10 @@
 
 /// Moves a vector's worth of elements or more. The last vector ends with them.
 template <class D, class From, class To>
-HWY_INLINE void move_piece(D d, const From* from, To* to, int64_t count) {
+HWY_INLINE void move_piece(D d, const From* from, To* to, int64_t count, int64_t result_lead) {
   constexpr int64_t kStep = hn::MaxLanes(D());
   const auto move_two = [&](int64_t first, int64_t second) HWY_ATTR {
+    ask_after(to + first, 2 * kStep, result_lead);
     const hn::Vec<D> values[] = {load(d, from + first), load(d, from + second)};
     store_each<2>(d, values, [&](int i) { return to + (i == 0 ? first : second); });
   };
@@ -27,14 +28,14 @@ void move_lines(D d, const Lines lines, int64_t length) {
   };
   if (!lines.stream) {
     return for_each_line([&](const From* from, To* to)
-                             HWY_ATTR { move_piece(d, from, to, length); });
+                             HWY_ATTR { move_piece(d, from, to, length, lines.result_lead); });
   }
   constexpr int64_t kPiece = LineWriter::kUsualPiece / sizeof(To);
   LineWriter writer(true);
   for_each_line([&](const From* from, To* to) HWY_ATTR {
     for (int64_t x = 0, count = 0; x < length; x += count) {
       count = length - x < 2 * kPiece ? length - x : kPiece;
-      move_piece(d, from + x, writer.piece(to + x, count), count);
+      move_piece(d, from + x, writer.piece(to + x, count), count, 0);
     }
   });
 }
@@ -79,6 +80,7 @@ void shuffle_lines(const Lines& lines, const ShuffleWindow* table) {
     const ShuffleWindow* windows = table;
 #pragma GCC unroll 4
     for (int64_t x = 0; x < last; x += kShuffleBytes, windows += kWindows) {
+      if (x % kCacheLine == 0) ask_after(to + x, 1, lines.result_lead);
       shuffle_block<kWindows>(from, windows, to + x);
     }
     shuffle_block<kWindows>(from, windows, to + last);

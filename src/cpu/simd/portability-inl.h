@@ -18,6 +18,8 @@ template <class V>
 HWY_INLINE V in_register(V values) {
 #if HWY_TARGET == HWY_AVX2
   asm("" : "+x"(values.raw));
+#elif HWY_TARGET == HWY_AVX3
+  asm("" : "+v"(values.raw));
 #endif
   return values;
 }
@@ -26,9 +28,9 @@ HWY_INLINE V in_register(V values) {
 template <class V>
 HWY_INLINE void accumulate(V& sums, V values) {
   V total = Add(sums, values);
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
   auto raw = total.raw;
-  asm volatile("" : "+x"(raw));
+  asm volatile("" : "+v"(raw));
   total.raw = raw;
 #endif
   sums = total;
@@ -120,6 +122,43 @@ HWY_INLINE auto pack_blocks(V a, V b) {
     return Combine(d, DemoteTo(hn::Half<decltype(d)>(), b), DemoteTo(hn::Half<decltype(d)>(), a));
 #endif
   }
+}
+
+/// A multiply-add in which a weight of -0 changes no sum and lets no NaN in.
+template <class D>
+HWY_INLINE hn::Vec<D> add_unless_zero(D d, hn::Vec<D> weights, hn::Vec<D> values, hn::Vec<D> sums) {
+#if HWY_TARGET == HWY_AVX3
+  // Neither Highway 1.0 nor GCC would fold the mask into the instruction.
+  constexpr bool kIsFloat = std::is_same_v<hn::TFromD<D>, float>;
+  const auto counts = Ne(weights, Zero(d)).raw;
+  if constexpr (sizeof(sums) == 64 && kIsFloat) {
+    return {_mm512_mask3_fmadd_ps(weights.raw, values.raw, sums.raw, counts)};
+  } else if constexpr (sizeof(sums) == 64) {
+    return {_mm512_mask3_fmadd_pd(weights.raw, values.raw, sums.raw, counts)};
+  }
+#endif
+  return MulAdd(weights, IfThenZeroElse(Eq(weights, Zero(d)), values), sums);
+}
+
+constexpr bool kLooksUpInTwo = HWY_TARGET == HWY_AVX3;
+
+/// Each lane gets the element at its place among the `kVectors` vectors of a `window`.
+template <int kVectors, class D, class Places>
+HWY_INLINE hn::Vec<D> look_up(D d, const hn::TFromD<D>* window, Places places) {
+  const auto first = LoadU(d, window);
+  if constexpr (kVectors == 1) {
+    return TableLookupLanes(first, IndicesFromVec(d, places));
+  } else if constexpr (sizeof(*window) == 4) {
+    return {_mm512_permutex2var_ps(first.raw, places.raw, LoadU(d, window + 16).raw)};
+  } else {
+    return {_mm512_permutex2var_pd(first.raw, places.raw, LoadU(d, window + 8).raw)};
+  }
+}
+
+/// For vectors of four blocks: blocks `kFirst` and `kFirst + 2` of `a`, and then those of `b`.
+template <int kFirst, class V>
+HWY_INLINE V every_other_block(V a, V b) {
+  return {_mm512_shuffle_i32x4(a.raw, b.raw, kFirst == 0 ? 0b10'00'10'00 : 0b11'01'11'01)};
 }
 
 /// Stores the first block of `a`, the first of `b`, the second of `a`, and so on.

@@ -1,12 +1,17 @@
 // Transposes, which let `across` filter along short or planar lines. Included once for each
 // instruction set.
 
-/// Wider vectors would need more row addresses than there are registers.
+/// Narrow types keep to 32 bytes, because the processor fetches ahead for only so many rows.
 template <class T>
-using TransposeTag = hn::CappedTag<T, 32 / sizeof(T)>;
+using TransposeTag = hn::CappedTag<T, (sizeof(T) < 4 ? 32 : 64) / sizeof(T)>;
 
 template <class T>
 constexpr int64_t kBlockLanes = 16 / sizeof(T);
+
+/// Vectors of four blocks take two from each row, which halves the loads.
+template <class D>
+constexpr int64_t kTileColumns = std::max<int64_t>(kBlockLanes<hn::TFromD<D>>,
+                                                   hn::MaxLanes(D()) / 2);
 
 #if HWY_TARGET != HWY_SCALAR
 /// Block b of the result is the start of row `first + b * kBlockLanes`.
@@ -48,17 +53,41 @@ HWY_INLINE void transpose_blocks(D d, Read read, Emit emit) {
   for (int i = 0; i < kCount; ++i) emit(i, vectors[i]);
 }
 
-/// Transposes one block from each of as many rows as a vector has lanes.
+/// Transposes kTileColumns elements from each of as many rows as a vector has lanes.
 template <class D, class Rows, class Emit>
 HWY_INLINE void transpose_tile(D d, Rows row, Emit emit) {
-  transpose_blocks(
-      d, [&](int i) HWY_ATTR { return load_blocks(d, row, i); }, emit);
+  constexpr int kBlock = kBlockLanes<hn::TFromD<D>>;
+  if constexpr (kTileColumns<D> == kBlock) {
+    transpose_blocks(
+        d, [&](int i) HWY_ATTR { return load_blocks(d, row, i); }, emit);
+  } else {
+    const hn::Half<D> half;
+    const auto two_rows = [&](int i) HWY_ATTR {
+      return Combine(d, LoadU(half, row(i + kBlock)), LoadU(half, row(i)));
+    };
+    hn::Vec<D> second_blocks[kBlock];
+    const auto first_blocks = [&](int i) HWY_ATTR {
+      const auto lower = two_rows(i);
+      const auto upper = two_rows(i + 2 * kBlock);
+      second_blocks[i] = every_other_block<1>(lower, upper);
+      return every_other_block<0>(lower, upper);
+    };
+    transpose_blocks(d, first_blocks, emit);
+    transpose_blocks(
+        d, [&](int i) HWY_ATTR { return second_blocks[i]; },
+        [&](int column, hn::Vec<D> values) HWY_ATTR { emit(kBlock + column, values); });
+  }
 }
 #endif
 
-template <class T>
-HWY_FLATTEN void lines_to_columns_of(const Lines& lines) {
-  constexpr int64_t kRows = hn::MaxLanes(TransposeTag<T>());
+/// Uses vectors of `D`, or narrower ones if the lines do not fill a tile.
+template <class T, class D = TransposeTag<T>>
+HWY_NOINLINE HWY_FLATTEN void lines_to_columns_of(const Lines& lines) {
+  constexpr int64_t kRows = hn::MaxLanes(D());
+  constexpr int64_t kStep = kTileColumns<D>;
+  if constexpr (kStep > kBlockLanes<T>) {
+    if (lines.length < kStep) return lines_to_columns_of<T, hn::Half<D>>(lines);
+  }
   const int64_t count = std::ssize(lines.lines);
   const int64_t length = lines.length;
   for (int64_t first = 0; first < count; first += kRows) {
@@ -67,16 +96,21 @@ HWY_FLATTEN void lines_to_columns_of(const Lines& lines) {
       rows[i] = reinterpret_cast<const T*>(lines.from + lines.lines[first + i].from);
     }
     T* matrix = reinterpret_cast<T*>(lines.to) + first;
-    if (!kHasBlocks || length < kBlockLanes<T>) {
+    if (!kHasBlocks || length < kStep) {
       for (int64_t x = 0; x < length; ++x) {
         for (int64_t i = 0; i < kRows; ++i) matrix[x * count + i] = rows[i][x];
       }
     } else if constexpr (kHasBlocks) {
-      walk_rows<kBlockLanes<T>>(rows, length, lines.pitch_ahead.from, [&](int64_t x) HWY_ATTR {
+      walk_rows<kStep>(rows, length, lines.pitch_ahead.from, [&](int64_t x) HWY_ATTR {
+        T* column = matrix + x * count;
         transpose_tile(
-            TransposeTag<T>(), [&](int64_t i) { return rows[i] + x; },
-            [&](int64_t j, auto column)
-                HWY_ATTR { StoreU(column, TransposeTag<T>(), matrix + (x + j) * count); });
+            D(), [&](int64_t i) { return rows[i] + x; },
+            [&](int64_t /*j*/, auto values) HWY_ATTR {
+              StoreU(values, D(), column);
+              column += count;
+              // Else the compiler keeps an address for each column, and runs out of registers.
+              asm("" : "+r"(column));
+            });
       });
     }
   }
@@ -86,7 +120,7 @@ HWY_FLATTEN void lines_to_columns_of(const Lines& lines) {
 template <class T, class D = TransposeTag<T>>
 HWY_NOINLINE HWY_FLATTEN void columns_to_lines_of(const Lines& lines) {
   constexpr int64_t kStep = hn::MaxLanes(D());
-  constexpr int64_t kRows = kHasBlocks ? kBlockLanes<T> : 1;
+  constexpr int64_t kRows = kHasBlocks ? kTileColumns<D> : 1;
   if constexpr (kHasBlocks && kStep > kRows) {
     if (lines.length < kStep) return columns_to_lines_of<T, hn::Half<D>>(lines);
   }

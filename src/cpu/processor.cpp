@@ -1,0 +1,28 @@
+#include "cpu/processor.h"
+
+#include "base/parallel.h"
+
+namespace tenscale::detail::cpu {
+
+#ifdef __x86_64__
+bool waits_for_stores() {
+  __builtin_cpu_init();
+  return __builtin_cpu_is("intel");
+}
+
+bool gains_from_streaming() {
+  __builtin_cpu_init();
+  const bool is_skylake_server = __builtin_cpu_is("skylake-avx512") ||
+                                 __builtin_cpu_is("cascadelake") || __builtin_cpu_is("cooperlake");
+  // One such core streams 5 GB/s, and writes 8 through the cache. But that also reads the result,
+  // so about this many cores would fill a socket's channels.
+  constexpr int kManyThreads = 8;
+  return !is_skylake_server || pool_size() >= kManyThreads;
+}
+#else
+bool waits_for_stores() { return false; }
+
+bool gains_from_streaming() { return true; }
+#endif
+
+}  // namespace tenscale::detail::cpu
