@@ -13,7 +13,8 @@ HWY_INLINE void sum_few(D d, AcrossSource<D, From> source, const Tap<hn::TFromD<
     weights[k] = Set(d, taps[k].weight);
     lines[k] = source.of(taps + k);
   }
-  const auto make = [&](auto... places) HWY_ATTR {
+  // GCC would call it for bfloat16, which costs a third.
+  const auto make = [&](auto... places) HWY_ATTR __attribute__((always_inline)) {
     const auto sum_at = [&](int64_t x) HWY_ATTR {
       auto sum = Zero(d);
 #pragma GCC unroll 2
