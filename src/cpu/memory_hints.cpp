@@ -13,8 +13,11 @@ int64_t pitch_if_close(const Block& block, int64_t pitch, int64_t limit = kPage)
   return block.is_distant && std::abs(pitch) < limit ? pitch : 0;
 }
 
-/// Such lines are made whole, by kernels that are the faster the less they have to keep track of.
-bool is_short(const Block& block, int64_t length) { return length * size_of(block.type) <= 192; }
+/// Such a line is one piece, which is made faster if there is nothing to keep track of.
+bool is_short(const Block& block, int64_t length) {
+  constexpr int64_t kAvx2Piece = int64_t{kPairVectors} * 32;
+  return length * size_of(block.type) <= kAvx2Piece;
+}
 
 /// None if the lines leave gaps, or are long enough to be several streams already.
 int64_t bytes_to_read_ahead(const AxisProfile& profile, int dim, const Block& from,

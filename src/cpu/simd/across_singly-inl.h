@@ -70,36 +70,3 @@ HWY_NOINLINE HWY_FLATTEN void across_singly(D d, const Lines lines, const Across
     }
   }
 }
-
-/// The same for lines of `kVectors` vectors, of which the last ends with the line. With nothing
-/// left to decide for each output, this gains a third on rows of some dozen elements.
-template <int kVectors, class From, class To, class D>
-HWY_NOINLINE HWY_FLATTEN void short_lines_singly(D d, const Lines lines, const AcrossTaps table) {
-  constexpr int64_t kStep = hn::MaxLanes(D());
-  const auto place = [&](int i) { return i + 1 < kVectors ? i * kStep : lines.length - kStep; };
-  const auto* taps = static_cast<const Tap<hn::TFromD<D>>*>(table.taps);
-  for (const Line& line : lines.lines) {
-    const AcrossSource<D, From> source(lines, line, table);
-    std::byte* row = lines.to + line.to;
-    std::uint32_t first = table.bounds[0];
-    for (const std::uint32_t end : table.bounds.subspan(1)) {
-      hn::Vec<D> sums[kVectors];
-#pragma GCC unroll 8
-      for (int i = 0; i < kVectors; ++i) sums[i] = Zero(d);
-#pragma GCC unroll 2
-      for (std::uint32_t k = 0; k < kFewTaps; ++k) {
-        if (first + k == end) break;
-        const auto weight = Set(d, taps[first + k].weight);
-        const From* from = source.of(taps + first + k);
-#pragma GCC unroll 8
-        for (int i = 0; i < kVectors; ++i)
-          sums[i] = MulAdd(weight, load(d, from + place(i)), sums[i]);
-      }
-      auto* to = reinterpret_cast<To*>(row);
-      ask_after(to, kVectors * kStep, lines.result_lead);
-      store_each<kVectors>(d, sums, [&](int i) { return to + place(i); });
-      first = end;
-      row += table.to_pitch;
-    }
-  }
-}

@@ -4,7 +4,7 @@
 // that only pads has the weight -0.
 
 #if HWY_TARGET != HWY_SCALAR
-/// A window of two vectors gains a third on rows that shrink up to fourfold (backward unet_up).
+/// A window of two vectors gains a sixth or more on rows that shrink a little (backward unet_up).
 template <class Sum, int kWindowVectors>
 struct Permuted {
   using Tag = hn::ScalableTag<Sum>;
@@ -144,8 +144,9 @@ void along(const Lines& lines, const AlongTaps& table) {
           }
         }
         if constexpr (kLooksUpInTwo) {
-          if (table.gather == Gather::kPermuteTwo)
+          if (table.gather == Gather::kPermuteTwo) {
             return along_with<Permuted<Sum, 2>, To>(lines, table);
+          }
         }
         table.gather == Gather::kPermute ? along_with<Permuted<Sum, 1>, To>(lines, table)
                                          : along_with<Transposed<Sum>, To>(lines, table);

@@ -10,8 +10,7 @@ constexpr int64_t kBlockLanes = 16 / sizeof(T);
 
 /// Vectors of four blocks take two from each row, which halves the loads.
 template <class D>
-constexpr int64_t kTileColumns = std::max<int64_t>(kBlockLanes<hn::TFromD<D>>,
-                                                   hn::MaxLanes(D()) / 2);
+constexpr int64_t kTileColumns = (sizeof(hn::Vec<D>) == 64 ? 32 : 16) / sizeof(hn::TFromD<D>);
 
 #if HWY_TARGET != HWY_SCALAR
 /// Block b of the result is the start of row `first + b * kBlockLanes`.
