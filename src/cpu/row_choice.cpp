@@ -101,9 +101,9 @@ class FloatRow {
 };
 
 RowChoice choose_for_floats(const FloatRow& row, const Tuning& tuning) {
-  const Gather gather = std::ranges::min(
-      {Gather::kPermute, Gather::kPermuteTwo, Gather::kShuffleHalves, Gather::kTransposeBlocks}, {},
-      [&](Gather each) { return row.along(each); });
+  const Gather gather = std::min(
+      {Gather::kPermute, Gather::kPermuteTwo, Gather::kShuffleHalves, Gather::kTransposeBlocks},
+      [&](Gather a, Gather b) { return row.along(a) < row.along(b); });
   const double otherwise = std::min(row.transposed(), row.pixel_by_pixel());
   RowChoice choice{.keeps_pixels = otherwise < row.transposed()};
   if (row.along(gather) < tuning.along_preference * otherwise) choice.gather = gather;
