@@ -109,8 +109,7 @@ void AlongLine::add_quad(Span quad, int32_t input, std::vector<int32_t>& slots) 
     const Element& element = elements_[quad.begin + lane];
     const auto first = static_cast<std::uint8_t>(element.first - input);
     const auto second = static_cast<std::uint8_t>(first + common_.channels);
-    slots[places + lane] = std::bit_cast<int32_t>(
-        std::array{first, ShuffleWindow::kNone, second, ShuffleWindow::kNone});
+    slots[places + lane] = std::bit_cast<int32_t>(std::array{first, kNoPlace, second, kNoPlace});
     int64_t tap = element.lead;
     for (const double weight : taps_.weights(element.output)) {
       const auto halves = weight_halves(static_cast<int32_t>(weight));

@@ -96,6 +96,7 @@ void transfer(const Block& from, const Block& to, DType sum_type, bool stream,
       (is_copy || convert_takes(from.type, to.type, sum_type))) {
     Lines lines = lines_between(from, to, contiguous, -1, scratch.lines);
     lines.stream = stream;
+    lines.lookahead = to.lookahead;
     lines.result_lead = result_lead(to, lines, pitch_of(lines.lines).to, 1);
     return is_copy ? kernels.copy(lines) : kernels.convert(lines, sum_type);
   }

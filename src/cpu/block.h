@@ -22,6 +22,8 @@ struct Block {
   bool is_uncached = false;
   /// Unless 0, it belongs to a result that is asked for about so many bytes ahead of each store.
   int64_t lead_bytes = 0;
+  /// Only in a result that is streamed.
+  Lookahead* lookahead = nullptr;
 
   /// Dense but for the stride of `aligned_dim`, if that is given, which is a multiple of 32.
   static Block dense(Buffer& buffer, DType type, const Extents& size, int aligned_dim = -1);

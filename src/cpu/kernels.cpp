@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "cpu/lookahead.h"
 #include "cpu/scalar.h"
 #include "cpu/simd/targets.h"
 
@@ -40,6 +41,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "cpu/simd/fixed_point-inl.h"
 #include "cpu/simd/line_group-inl.h"
 #include "cpu/simd/move-inl.h"
+#include "cpu/simd/shuffle-inl.h"
 #include "cpu/simd/transpose-inl.h"
 //
 #include "cpu/simd/across-inl.h"
@@ -51,6 +53,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 const KernelSet* kernel_set() {
   static const KernelSet kKernels{.instruction_set = hwy::TargetName(HWY_TARGET),
                                   .vector_bytes = kLanes<float> == 1 ? 8 : 4 * kLanes<float>,
+                                  .pair_shuffle_bytes = kPairShuffleBytes,
                                   .across = across,
                                   .across_twice = across_twice,
                                   .along = along,

@@ -20,6 +20,8 @@ struct Line {
   int64_t to = 0;
 };
 
+class Lookahead;
+
 /// What every kernel is given: equally long contiguous lines.
 struct Lines {
   const std::byte* from = nullptr;
@@ -31,6 +33,8 @@ struct Lines {
   int64_t length = 0;
   /// Write past the cache. The thread must call `fence` before others read the result.
   bool stream = false;
+  /// Unless null, it is told of what is streamed.
+  Lookahead* lookahead = nullptr;
   /// If the input is dense and probably not in the cache: the bytes by which a line moves through
   /// it.
   int64_t read_ahead = 0;
@@ -161,6 +165,8 @@ struct AlongTaps {
 
 constexpr int64_t kQuadSlots = 4;
 constexpr int64_t kShuffleBytes = 16;
+/// A shuffle gives zero for it.
+constexpr std::uint8_t kNoPlace = 0x80;
 
 /// The inputs within which the first taps of a quad lie, so that one block holds the others too.
 constexpr int64_t quad_places(Gather gather, int64_t channels) {
@@ -193,11 +199,14 @@ struct ColumnTaps {
   int64_t ring_pairs = 0;
 };
 
-/// Picks output bytes from the 16 input bytes at `offset`.
-struct ShuffleWindow {
-  static constexpr std::uint8_t kNone = 0x80;
-  std::array<std::uint8_t, kShuffleBytes> picks;
-  int32_t offset;
+/// A line of results is made in blocks of `width` bytes, of which the last ends with the line. A
+/// block picks its bytes from `windows_each` windows of as many inputs.
+struct Shuffles {
+  int64_t width = kShuffleBytes;
+  int64_t windows_each = 1;
+  /// For each window: where it starts, and for each byte of the block a place in it or kNoPlace.
+  const int32_t* offsets = nullptr;
+  const std::uint8_t* places = nullptr;
 };
 
 /// Whether `convert` takes these types, of which one is that of the sums.
@@ -224,6 +233,8 @@ constexpr bool along_takes(DType from, DType to, DType sum_type) {
 struct KernelSet {
   const char* instruction_set;
   int64_t vector_bytes;
+  /// The width that `shuffle` takes beside kShuffleBytes, if bytes move in aligned pairs.
+  int64_t pair_shuffle_bytes;
 
   /// Makes each output line as a weighted sum of input lines.
   void (*across)(const Lines& lines, const AcrossTaps& taps);
@@ -242,8 +253,7 @@ struct KernelSet {
   /// Changes the type, from or to that of the sums.
   void (*convert)(const Lines& lines, DType sum_type);
   void (*copy)(const Lines& lines);
-  /// Makes each 16 bytes of a line from `windows_each` windows. The last 16 end with the line.
-  void (*shuffle)(const Lines& lines, const ShuffleWindow* windows, int windows_each);
+  void (*shuffle)(const Lines& lines, const Shuffles& table);
   /// These two take dense scratch memory, and round `count` up to whole vectors.
   /// Where a value `beats` the best so far, it becomes the best and `number` the winner.
   void (*keep_larger)(const float* values, float number, float* best, float* winners,

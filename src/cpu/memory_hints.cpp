@@ -93,4 +93,18 @@ Line pitch_ahead_of_stretches(const Block& from, const Block& to, std::span<cons
           to.lead_bytes > 0 ? pitch.to : pitch_if_close(to, pitch.to)};
 }
 
+std::optional<Lookahead> lookahead_for(const Block& next, const Block& result,
+                                       std::vector<Line>& storage) {
+  const auto bytes_of = [](const Block& block, int first) {
+    return volume(block.size, first) * size_of(block.type);
+  };
+  const int contiguous = next.contiguous_from();
+  // A larger input would outlast the writing, and leave the cache before its use.
+  if (!next.is_distant || bytes_of(next, 0) > bytes_of(result, 0) ||
+      bytes_of(next, contiguous) < kCacheLine) {
+    return std::nullopt;
+  }
+  return Lookahead(lines_between(next, next, contiguous, -1, storage), bytes_of(result, 0));
+}
+
 }  // namespace tenscale::detail::cpu

@@ -1,7 +1,10 @@
 // What a pass asks for ahead of its use, where the processor would not. No hint changes a result.
 #pragma once
 
+#include <optional>
+
 #include "cpu/block.h"
+#include "cpu/lookahead.h"
 #include "taps/axis_profile.h"
 
 namespace tenscale::detail::cpu {
@@ -23,5 +26,9 @@ void set_along_hints(const Block& from, const Block& to, Lines& lines);
 
 /// The `pitch_ahead` of the transposes.
 Line pitch_ahead_of_stretches(const Block& from, const Block& to, std::span<const Line> lines);
+
+/// For streaming `result` before the tile that reads `next`. `storage` holds its list.
+std::optional<Lookahead> lookahead_for(const Block& next, const Block& result,
+                                       std::vector<Line>& storage);
 
 }  // namespace tenscale::detail::cpu

@@ -102,6 +102,7 @@ void Pass::run_across(const Block& from, const Block& to, Span outputs, bool str
   const int contiguous = std::max({from.contiguous_from(), to.contiguous_from(), dim_ + 1});
   Lines lines = lines_between(from, to, contiguous, dim_, scratch.lines);
   lines.stream = stream;
+  lines.lookahead = to.lookahead;
   AcrossTaps taps = taps_between(from, to, outputs);
   set_across_hints(profile_, dim_, from, to, lines, taps);
   tuning_.kernels->across(lines, taps);
@@ -126,6 +127,7 @@ bool Pass::try_running_with(const Pass& last, const Block& from, const Block& to
   }
   Lines lines = lines_between(from, to.slice(dim_, {0, 1}), contiguous, last.dim_, scratch.lines);
   lines.stream = stream;
+  lines.lookahead = to.lookahead;
   lines.result_lead = result_lead(to, lines, to.stride[std::max(dim_, last.dim_)], 1);
   tuning_.kernels->across_twice(lines, taps_between(from, to, outputs),
                                 last.taps_between(from, to, last_outputs));

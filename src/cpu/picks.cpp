@@ -37,13 +37,22 @@ class PickResize final : public Operation {
     const int64_t tile_bytes = tuning.tile_bytes / 8;
     const int64_t pixel_bytes = inner_size_ * size_of(type_);
     tile_columns_ = even_piece(columns_, ceil_div(tile_bytes, pixel_bytes));
-    tile_rows_ = round_up(ceil_div(tile_bytes, tile_columns_ * pixel_bytes), 4);
     for (int64_t part = 0; part * tile_columns_ < columns_; ++part) {
       pickers_.emplace_back(problem, piece(part, tile_columns_, columns_), kernels_);
     }
-    const bool repeats_rows = problem.axes.size() > 1 && problem.axes.end()[-2].whole.growth() > 1;
-    is_staged_ =
-        has_contiguous_rows(problem) && !pickers_[0].copies_pixels() && (repeats_rows || stream_);
+    const double repeats = problem.axes.size() > 1 ? problem.axes.end()[-2].whole.growth() : 1;
+    const double cost = pickers_[0].cost();
+    is_staged_ = has_contiguous_rows(problem) && !pickers_[0].copies_pixels() &&
+                 (stream_ || cost / repeats + 1 < cost);
+    const int64_t row_bytes = tile_columns_ * pixel_bytes;
+    tile_rows_ = ceil_div(tile_bytes, row_bytes);
+    if (is_staged_ && stream_) {
+      // A small tile gains a third (fpn_top_down), unless each picks the same rows again.
+      constexpr int64_t kSmallTile = 8 << 10;
+      const int64_t enough = std::max(kSmallTile / row_bytes, static_cast<int64_t>(2 * repeats));
+      tile_rows_ = std::clamp<int64_t>(enough, 1, tile_rows_);
+    }
+    tile_rows_ = round_up(tile_rows_, 4);
   }
 
   void run(const void* source, void* destination, const Context& context) const override {

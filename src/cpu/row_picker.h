@@ -1,6 +1,7 @@
 // Copies the picked pixels of rows. A row is the last resized axis with what lies inside it.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "cpu/kernels.h"
@@ -16,14 +17,16 @@ class RowPicker {
   /// Each line leads from the start of an input row to the first of these outputs.
   void run(const Lines& rows) const;
 
-  /// Whether whole pixels are copied as lines, which is as fast as copying a finished row.
+  /// The time of a row, roughly, over that of copying a finished one.
+  [[nodiscard]] double cost() const;
+  /// Whether whole pixels are copied as lines, which can go past the cache.
   [[nodiscard]] bool copies_pixels() const { return copies_pixels_; }
   [[nodiscard]] std::size_t bytes() const {
-    return std::span(pixels_).size_bytes() + std::span(windows_).size_bytes();
+    return std::span(pixels_).size_bytes() + std::span(offsets_).size_bytes() + places_.size();
   }
 
  private:
-  [[nodiscard]] bool plan_shuffle(int64_t row_bytes, int windows_each);
+  [[nodiscard]] bool plan_shuffle(int64_t row_bytes, Shuffles shape);
   template <class T>
   void pick_elements(const Lines& rows) const;
 
@@ -32,8 +35,9 @@ class RowPicker {
   Dim inner_;
   std::vector<Line> pixels_;
   bool copies_pixels_ = false;
-  std::vector<ShuffleWindow> windows_;
-  int windows_each_ = 0;
+  std::optional<Shuffles> shuffles_;
+  std::vector<int32_t> offsets_;
+  std::vector<std::uint8_t> places_;
 };
 
 /// Whether the elements of an output row follow one another in memory.

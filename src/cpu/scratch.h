@@ -51,6 +51,8 @@ struct Scratch {
   /// One class of a tile, the best values so far, and their classes.
   std::array<Buffer, 3> compared;
   std::vector<Line> lines;
+  /// Those of a Lookahead.
+  std::vector<Line> next_lines;
 
   static Scratch& of_this_thread() {
     thread_local Scratch scratch;

@@ -1,9 +1,11 @@
 // A weighted resize, tile by tile. A tile goes through all passes while it is in the cache.
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/parallel.h"
 #include "cpu/backend.h"
+#include "cpu/memory_hints.h"
 #include "cpu/pass.h"
 #include "cpu/tiling.h"
 
@@ -47,14 +49,16 @@ class WeightedResize final : public Operation {
   }
 
   void run(const void* source, void* destination, const Context& context) const override {
-    const int64_t each = ceil_div(tile_[share_.dim], share_.length);
+    const int64_t each = shares_of_tile();
     const int64_t tiles = slabs_.count * volume(tile_counts_);
     // A thread joins its shares of a tile again, so one thread alone works on whole tiles.
     parallel_for(tiles * each, threaded_, context, [&](int64_t begin, int64_t end) {
       Scratch& scratch = Scratch::of_this_thread();
-      for (int64_t tile = begin / each; tile * each < end; ++tile) {
-        const Span shares{std::max<int64_t>(begin - tile * each, 0), end - tile * each};
-        run_tile(source, destination, tile, shares, scratch);
+      Tile next = tile_at(source, destination, begin / each, {begin, end});
+      for (int64_t number = begin / each; number * each < end; ++number) {
+        const Tile tile =
+            std::exchange(next, tile_at(source, destination, number + 1, {begin, end}));
+        run_tile(tile, next.from, scratch);
       }
       if (stream_) kernels_.fence();
       scratch.trim();
@@ -69,6 +73,17 @@ class WeightedResize final : public Operation {
 
  private:
   using Ranges = std::array<Span, kBlockRank>;
+
+  /// An empty one has no data.
+  struct Tile {
+    Ranges outputs{};
+    Block from;
+    Block result;
+  };
+
+  [[nodiscard]] int64_t shares_of_tile() const {
+    return ceil_div(tile_[share_.dim], share_.length);
+  }
 
   [[nodiscard]] RowShape row_shape() const {
     int64_t adjacent = 1;
@@ -92,31 +107,40 @@ class WeightedResize final : public Operation {
             .has_all_channels = tile_counts_[kInnerDim] == 1};
   }
 
-  void run_tile(const void* source, void* destination, int64_t number, Span shares,
-                Scratch& scratch) const {
-    Ranges outputs;
+  /// The part of tile `number` that a thread's `shares` of all tiles cover.
+  [[nodiscard]] Tile tile_at(const void* source, void* destination, int64_t number,
+                             Span shares) const {
+    const int64_t first_share = number * shares_of_tile();
+    Tile tile{.from = source_, .result = destination_};
     for (int dim = kInnerDim; dim >= 0; --dim) {
-      outputs[dim] = piece(number % tile_counts_[dim], tile_[dim], destination_.size[dim]);
+      tile.outputs[dim] = piece(number % tile_counts_[dim], tile_[dim], destination_.size[dim]);
       number /= tile_counts_[dim];
     }
-    Span& shared = outputs[share_.dim];
-    shared = {shared.begin + shares.begin * share_.length,
-              std::min(shared.begin + shares.end * share_.length, shared.end)};
-    if (shared.size() <= 0) return;
-    Ranges inputs = outputs;
-    for (const Pass& pass : passes_) inputs[pass.dim()] = pass.inputs(outputs[pass.dim()]);
+    Span& shared = tile.outputs[share_.dim];
+    shared = {shared.begin + std::max<int64_t>(shares.begin - first_share, 0) * share_.length,
+              std::min(shared.begin + (shares.end - first_share) * share_.length, shared.end)};
+    if (shared.size() <= 0) return {};
+    Ranges inputs = tile.outputs;
+    for (const Pass& pass : passes_) inputs[pass.dim()] = pass.inputs(tile.outputs[pass.dim()]);
 
     // A pass only reads its first block.
-    Block from = source_;
-    from.data = static_cast<std::byte*>(const_cast<void*>(source)) + slabs_.in.offset(number);
-    Block result = destination_;
-    result.data = static_cast<std::byte*>(destination) + slabs_.out.offset(number);
+    tile.from.data = static_cast<std::byte*>(const_cast<void*>(source)) + slabs_.in.offset(number);
+    tile.result.data = static_cast<std::byte*>(destination) + slabs_.out.offset(number);
     for (int dim = 0; dim < kBlockRank; ++dim) {
-      from = from.slice(dim, inputs[dim]);
-      result = result.slice(dim, outputs[dim]);
+      tile.from = tile.from.slice(dim, inputs[dim]);
+      tile.result = tile.result.slice(dim, tile.outputs[dim]);
     }
-    final_step_.compares() ? compare(from, result, outputs, scratch)
-                           : run_passes(from, result, outputs, stream_, scratch);
+    return tile;
+  }
+
+  /// `next` is the input of the tile that this thread takes next.
+  void run_tile(Tile tile, const Block& next, Scratch& scratch) const {
+    if (tile.result.data == nullptr) return;
+    if (final_step_.compares()) return compare(tile.from, tile.result, tile.outputs, scratch);
+    std::optional<Lookahead> lookahead;
+    if (stream_) lookahead = lookahead_for(next, tile.result, scratch.next_lines);
+    if (lookahead) tile.result.lookahead = &*lookahead;
+    run_passes(tile.from, tile.result, tile.outputs, stream_, scratch);
   }
 
   /// Resizes the tile class by class, and keeps only the leaders.

@@ -80,6 +80,7 @@ TEST_P(CpuKernels, EveryPathMatchesTheReferenceWithTheSameBits) {
   const std::vector<cpu::Tuning> forced{
       {.kernels = &kernels, .tile_bytes = 2048, .threaded_bytes = 0},
       {.kernels = &kernels, .uncached_bytes = 0, .streamed_bytes = 0},
+      {.kernels = &kernels, .tile_bytes = 4096, .distant_bytes = 0, .streamed_bytes = 0},
       {.kernels = &kernels, .distant_bytes = 0, .result_lead_bytes = 0},
       {.kernels = &kernels, .distant_bytes = 0, .uncached_bytes = 0, .result_lead_bytes = 256},
       {.kernels = &kernels, .shortest_line_bytes = 1},
@@ -276,6 +277,56 @@ TEST_P(CpuKernels, NeighbouringOutputsShareTheLoadsOfTheirInputs) {
         const Tensor streamed = run(resize, tuned({.kernels = &kernels, .streamed_bytes = 0}));
         ASSERT_TRUE(streamed.is_untouched_elsewhere() && same_bits(streamed, result));
       }
+    }
+  }
+}
+
+TEST_P(CpuKernels, StreamedLinesMayStartAndEndAnywhere) {
+  const cpu::Tuning streamed{.kernels = GetParam(), .streamed_bytes = 0};
+  for (const DType type :
+       {DType::kFloat32, DType::kFloat16, DType::kBFloat16, DType::kFloat64, DType::kUInt8}) {
+    for (const char* method : {"nearest", "linear", "cubic"}) {
+      for (const int64_t length : {16, 64, 192, 1088, 1089, 1151}) {
+        for (const int64_t shift : {0, 1, 15, 31}) {
+          ResizeCase resize{{.axes = {0}, .methods = {method}},
+                            Direction::kForward,
+                            Tensor({type, {5, length}}),
+                            {type, {13, length}},
+                            shift};
+          Random random(length);
+          fill(resize.source, random);
+          const Tensor result = run(resize, tuned(streamed));
+          ASSERT_TRUE(result.is_untouched_elsewhere() &&
+                      same_bits(result, run(resize, tuned({.kernels = GetParam()}))))
+              << resize.describe();
+        }
+      }
+    }
+  }
+}
+
+TEST_P(CpuKernels, SmallPixelsAreShuffledInTheWidestBlocks) {
+  static std::set<std::pair<int64_t, int64_t>> shapes;
+  static const KernelSet* real = nullptr;
+  real = GetParam();
+  KernelSet kernels = *real;
+  kernels.shuffle = [](const cpu::Lines& lines, const cpu::Shuffles& table) {
+    real->shuffle(lines, table);
+    const std::scoped_lock lock(spy_mutex);
+    shapes.emplace(table.width, table.windows_each);
+  };
+  for (const int64_t pixel_bytes : {1, 2, 3, 4, 6}) {
+    for (const auto& [size, windows] : {std::pair(203, 1), {70, 2}}) {
+      shapes.clear();
+      ResizeCase resize{{.axes = {0, 1}, .methods = {"nearest"}},
+                        Direction::kForward,
+                        Tensor({DType::kUInt8, {3, 90, pixel_bytes}}),
+                        {DType::kUInt8, {7, size, pixel_bytes}}};
+      Random random(size);
+      fill(resize.source, random);
+      ASSERT_TRUE(matches_reference(resize, run(resize, tuned({.kernels = &kernels}))));
+      const int64_t width = pixel_bytes % 2 == 0 ? real->pair_shuffle_bytes : cpu::kShuffleBytes;
+      EXPECT_EQ(shapes, (decltype(shapes){{width, windows}})) << resize.describe();
     }
   }
 }

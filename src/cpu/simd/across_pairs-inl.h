@@ -15,7 +15,8 @@ struct OutputPair {
 /// they share once. The last vector ends with the elements. `ahead` advances three times.
 template <int kVectors, class D, class From, class To, class Ahead>
 HWY_INLINE void sum_pair(D d, AcrossSource<D, From> source, OutputPair<hn::TFromD<D>> pair,
-                         int64_t count, To* first, To* second, int64_t result_lead, Ahead& ahead) {
+                         int64_t count, Place<To> first, Place<To> second, int64_t result_lead,
+                         Ahead& ahead) {
   constexpr int64_t kStep = hn::MaxLanes(D());
   const auto place = [&](int i) { return i + 1 < kVectors ? i * kStep : count - kStep; };
   hn::Vec<D> sums[2][kVectors];
@@ -35,7 +36,7 @@ HWY_INLINE void sum_pair(D d, AcrossSource<D, From> source, OutputPair<hn::TFrom
     }
   };
   ahead.advance();
-  ask_after(first, kVectors * kStep, result_lead);
+  ask_after(first.address, kVectors * kStep, result_lead);
   clear(sums[0]);
   add_alone(pair.begin, pair.middle - pair.shared, sums[0]);
   ahead.advance();
@@ -52,11 +53,13 @@ HWY_INLINE void sum_pair(D d, AcrossSource<D, From> source, OutputPair<hn::TFrom
     }
   }
   ahead.advance();
-  store_each<kVectors>(d, sums[0], [&](int i) { return first + place(i); });
+  store_each<kVectors>(
+      d, sums[0], [&](int i) { return first.address + place(i); }, first.streams);
   if (!pair.has_second) return;
-  ask_after(second, kVectors * kStep, result_lead);
+  ask_after(second.address, kVectors * kStep, result_lead);
   add_alone(pair.middle + pair.shared, pair.end, sums[1]);
-  store_each<kVectors>(d, sums[1], [&](int i) { return second + place(i); });
+  store_each<kVectors>(
+      d, sums[1], [&](int i) { return second.address + place(i); }, second.streams);
 }
 
 /// Some neighbouring outputs' part of an AcrossTaps.
@@ -90,8 +93,8 @@ HWY_NOINLINE HWY_FLATTEN void sum_pairs(AcrossSource<D, From> source,
   NoReadAhead ahead;
   auto* row = reinterpret_cast<std::byte*>(to);
   for (int64_t i = 0; i < outputs.count; i += 2, row += 2 * pitch) {
-    sum_pair<kVectors>(D(), source, outputs.pair(i), count, reinterpret_cast<To*>(row),
-                       reinterpret_cast<To*>(row + pitch), outputs.result_lead, ahead);
+    sum_pair<kVectors>(D(), source, outputs.pair(i), count, Place{reinterpret_cast<To*>(row)},
+                       Place{reinterpret_cast<To*>(row + pitch)}, outputs.result_lead, ahead);
   }
 }
 
@@ -116,8 +119,8 @@ HWY_NOINLINE HWY_FLATTEN void across_in_pairs(D d, const Lines lines, const Acro
   const int64_t step = table.is_paired ? 2 : 1;
   const int64_t pairs = ceil_div(outputs.count, step);
   const int64_t pace = lines.read_ahead / ((3 * last / kFull + 1) * pairs);
-  LineWriter first_writer(lines.stream);
-  LineWriter second_writer(lines.stream);
+  LineWriter first_writer(lines);
+  LineWriter second_writer(lines);
   for (const Line& line : lines.lines) {
     const AcrossSource<D, From> source(lines, line, table);
     std::byte* row = lines.to + line.to;
@@ -127,19 +130,18 @@ HWY_NOINLINE HWY_FLATTEN void across_in_pairs(D d, const Lines lines, const Acro
       const OutputRun<Sum> run{outputs.taps, outputs.bounds + i, outputs.shared + i,
                                std::min(step, outputs.count - i), lines.result_lead};
       const OutputPair<Sum> pair = run.pair(0);
-      const auto places = [&](int64_t x, int64_t count) HWY_ATTR {
-        To* first = first_writer.piece(reinterpret_cast<To*>(row) + x, count);
-        if (!pair.has_second) return std::pair(first, first);
-        auto* second = reinterpret_cast<To*>(row + table.to_pitch);
-        return std::pair(first, second_writer.piece(second + x, count));
-      };
+      auto* const first_row = reinterpret_cast<To*>(row);
+      auto* const second_row = reinterpret_cast<To*>(row + table.to_pitch);
       for (int64_t x = 0; x < last; x += kFull) {
-        const auto [first, second] = places(x, kFull);
+        const Place<To> first = first_writer.place(d, first_row + x, kFull);
+        const Place<To> second =
+            pair.has_second ? second_writer.place(d, second_row + x, kFull) : first;
         sum_pair<kPairVectors>(d, source.moved(x), pair, kFull, first, second, lines.result_lead,
                                ahead);
       }
       ahead.advance();
-      const auto [first, second] = places(last, last_count);
+      To* first = first_writer.collect(first_row + last, last_count);
+      To* second = pair.has_second ? second_writer.collect(second_row + last, last_count) : first;
       sum_last(source.moved(last), run, last_count, first,
                reinterpret_cast<intptr_t>(second) - reinterpret_cast<intptr_t>(first));
     }

@@ -4,7 +4,8 @@
 /// with the elements, and so overlaps the one before it unless they fill it exactly.
 template <int kTaps, class D, class From, class To>
 HWY_INLINE void sum_few(D d, AcrossSource<D, From> source, const Tap<hn::TFromD<D>>* taps,
-                        int64_t count, To* to, int64_t result_lead) {
+                        int64_t count, Place<To> place, int64_t result_lead) {
+  To* const to = place.address;
   constexpr int64_t kStep = hn::MaxLanes(D());
   hn::Vec<D> weights[kFewTaps];
   const From* lines[kFewTaps];
@@ -23,7 +24,8 @@ HWY_INLINE void sum_few(D d, AcrossSource<D, From> source, const Tap<hn::TFromD<
     };
     ask_after(to + std::array{places...}[0], sizeof...(places) * kStep, result_lead);
     const hn::Vec<D> sums[] = {sum_at(places)...};
-    store_each<sizeof...(places)>(d, sums, [&](int i) { return to + std::array{places...}[i]; });
+    store_each<sizeof...(places)>(
+        d, sums, [&](int i) { return to + std::array{places...}[i]; }, place.streams);
   };
   int64_t x = 0;
   for (; x + 4 * kStep < count; x += 4 * kStep) make(x, x + kStep, x + 2 * kStep, x + 3 * kStep);
@@ -38,32 +40,32 @@ HWY_INLINE void sum_few(D d, AcrossSource<D, From> source, const Tap<hn::TFromD<
 /// with `kIsPaced` is a line cut into pieces, between which memory is read ahead or written out.
 template <bool kIsPaced, class From, class To, class D>
 HWY_NOINLINE HWY_FLATTEN void across_singly(D d, const Lines lines, const AcrossTaps table) {
-  constexpr int64_t kPiece = LineWriter::kUsualPiece / sizeof(To);
   const auto* taps = static_cast<const Tap<hn::TFromD<D>>*>(table.taps);
-  const int64_t pieces = kIsPaced ? std::max<int64_t>(lines.length / kPiece, 1) : 1;
-  const int64_t pace = lines.read_ahead / (pieces * (std::ssize(table.bounds) - 1));
-  LineWriter writer(lines.stream);
+  const double read_for_each = static_cast<double>(lines.read_ahead) /
+                               static_cast<double>(lines.length * (std::ssize(table.bounds) - 1));
+  LineWriter writer(lines);
   for (const Line& line : lines.lines) {
     const AcrossSource<D, From> source(lines, line, table);
-    ReadAhead ahead(lines.from + line.from, pace);
+    ReadAhead ahead(lines.from + line.from, 0);
     std::byte* row = lines.to + line.to;
     std::uint32_t first = table.bounds[0];
     for (const std::uint32_t end : table.bounds.subspan(1)) {
-      for (int64_t piece = 0; piece < pieces; ++piece) {
-        const int64_t x = piece * kPiece;
-        const int64_t count = piece + 1 < pieces ? kPiece : lines.length - x;
-        To* to = reinterpret_cast<To*>(row) + x;
-        if constexpr (kIsPaced) {
-          ahead.advance();
-          to = writer.piece(to, count);
-        }
+      const auto make = [&](int64_t x, int64_t count, Place<To> place) HWY_ATTR {
+        if (kIsPaced)
+          ahead.advance(static_cast<int64_t>(read_for_each * static_cast<double>(count)));
         if (end - first == 2) {
-          sum_few<2>(d, source.moved(x), taps + first, count, to, lines.result_lead);
+          sum_few<2>(d, source.moved(x), taps + first, count, place, lines.result_lead);
         } else if (end - first == 1) {
-          sum_few<1>(d, source.moved(x), taps + first, count, to, lines.result_lead);
+          sum_few<1>(d, source.moved(x), taps + first, count, place, lines.result_lead);
         } else {
-          sum_few<0>(d, source.moved(x), taps, count, to, lines.result_lead);
+          sum_few<0>(d, source.moved(x), taps, count, place, lines.result_lead);
         }
+      };
+      To* to = reinterpret_cast<To*>(row);
+      if constexpr (kIsPaced) {
+        writer.write(d, to, lines.length, make);
+      } else {
+        make(0, lines.length, {to});
       }
       first = end;
       row += table.to_pitch;

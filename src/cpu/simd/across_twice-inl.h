@@ -47,6 +47,8 @@ HWY_NOINLINE HWY_FLATTEN void across_twice_of(const Lines lines, const AcrossTap
     const std::byte* from = lines.from + line.from;
     auto* to = reinterpret_cast<Sum*>(lines.to + line.to + first_output * first.to_pitch +
                                       second_output * second.to_pitch);
+    if (kStreams && lines.lookahead != nullptr)
+      lines.lookahead->advance(lines.length * sizeof(Sum));
     with_few_taps<D>(first, first_output, [&](const auto& first_taps) HWY_ATTR {
       const auto filter = [&](const std::byte* at) HWY_ATTR { return first_taps.sum(at, read); };
       with_few_taps<D>(second, second_output, [&](const auto& second_taps) HWY_ATTR {

@@ -17,34 +17,44 @@ HWY_INLINE hn::Vec<D> load(D d, const T* from) {
   }
 }
 
-template <class D, class T>
+template <bool kStreams, class D, class T>
 HWY_INLINE void store(D d, hn::Vec<D> values, T* to) {
   if constexpr (std::is_same_v<T, hn::TFromD<D>>) {
-    StoreU(values, d, to);
+    put<kStreams>(values, d, to);
   } else if constexpr (std::is_same_v<T, Half>) {
-    store_half(d, values, to);
+    store_half<kStreams>(d, values, to);
   } else if constexpr (std::is_same_v<T, BFloat>) {
-    store_bfloats(d, values, values, to, to);
+    store_bfloats<kStreams>(d, values, values, to, to);
   } else if constexpr (std::is_floating_point_v<T> == hwy::IsFloat<hn::TFromD<D>>()) {
     const hn::Rebind<T, D> narrower;
-    StoreU(demote(narrower, values), narrower, to);
+    put<kStreams>(demote(narrower, values), narrower, to);
   } else {
-    store(hn::RebindToSigned<D>(), NearestInt(IfThenElseZero(Eq(values, values), values)), to);
+    store<kStreams>(hn::RebindToSigned<D>(), NearestInt(IfThenElseZero(Eq(values, values), values)),
+                    to);
   }
 }
 
 /// Stores `values[i]` at `to(i)`, in that order.
-template <int kCount, class D, class Places>
+template <int kCount, bool kStreams = false, class D, class Places>
 HWY_INLINE void store_each(D d, const hn::Vec<D>* values, Places to) {
   constexpr int kPaired = std::is_same_v<decltype(to(0)), BFloat*> ? kCount / 2 * 2 : 0;
   if constexpr (kPaired > 0) {
 #pragma GCC unroll 8
     for (int i = 0; i < kPaired; i += 2) {
-      store_bfloats(d, values[i], values[i + 1], to(i), to(i + 1));
+      store_bfloats<kStreams>(d, values[i], values[i + 1], to(i), to(i + 1));
     }
   }
 #pragma GCC unroll 8
-  for (int i = kPaired; i < kCount; ++i) store(d, values[i], to(i));
+  for (int i = kPaired; i < kCount; ++i) store<kStreams>(d, values[i], to(i));
+}
+
+/// The same, past the cache if `streams`, which only a LineWriter can grant.
+template <int kCount, class D, class Places>
+HWY_INLINE void store_each(D d, const hn::Vec<D>* values, Places to, bool streams) {
+  if constexpr (kCanStream<D, decltype(*to(0))>) {
+    if (streams) return store_each<kCount, true>(d, values, to);
+  }
+  store_each<kCount>(d, values, to);
 }
 
 template <class T>

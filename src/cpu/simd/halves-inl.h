@@ -12,12 +12,13 @@ HWY_INLINE hn::Vec<D> load_half(D d, const Half* from) {
   }
 }
 
-template <class D>
+template <bool kStreams, class D>
 HWY_INLINE void store_half(D d, hn::Vec<D> values, Half* to) {
   if constexpr (kConvertsHalf) {
     const hn::Rebind<hwy::float16_t, D> halves;
     // Converting straight into memory takes twice as long on Zen.
-    StoreU(in_register(DemoteTo(halves, values)), halves, reinterpret_cast<hwy::float16_t*>(to));
+    put<kStreams>(in_register(DemoteTo(halves, values)), halves,
+                  reinterpret_cast<hwy::float16_t*>(to));
   } else {
     std::array<float, hn::MaxLanes(D())> lanes{};
     StoreU(values, d, lanes.data());
@@ -42,7 +43,7 @@ HWY_INLINE hn::Vec<D> load_bfloat(D d, const BFloat* from) {
 
 /// Rounds as `to_bfloat` does; Highway 1.0 would truncate. It works on the upper and lower halves
 /// of the floats, so two vectors cost what one would.
-template <class D>
+template <bool kStreams, class D>
 HWY_INLINE void store_bfloats(D d, hn::Vec<D> first, hn::Vec<D> second, BFloat* first_to,
                               BFloat* second_to) {
   constexpr int kCount = hn::MaxLanes(D());
@@ -70,9 +71,9 @@ HWY_INLINE void store_bfloats(D d, hn::Vec<D> first, hn::Vec<D> second, BFloat* 
         Max(BitCast(signed_shorts, SaturatedAdd(upper, carry)), BitCast(signed_shorts, upper));
     // Each block has four results of `first`, then four of `second`.
     const auto in_order = BitCast(shorts, even_lanes_first(quads, BitCast(quads, rounded)));
-    if (second_to == first_to + kCount) return StoreU(in_order, shorts, &first_to->bits);
+    if (second_to == first_to + kCount) return put<kStreams>(in_order, shorts, &first_to->bits);
     const hn::Half<decltype(shorts)> half;
-    StoreU(LowerHalf(half, in_order), half, &first_to->bits);
-    StoreU(UpperHalf(half, in_order), half, &second_to->bits);
+    put<kStreams>(LowerHalf(half, in_order), half, &first_to->bits);
+    put<kStreams>(UpperHalf(half, in_order), half, &second_to->bits);
   }
 }

@@ -1,22 +1,48 @@
 // Writes results in place or past the cache. Included once for each instruction set.
 
+/// Where a kernel stores a piece of a line, and whether it does so past the cache.
+template <class T>
+struct Place {
+  T* address;
+  bool streams = false;
+};
+
 /// Non-temporal stores save reading the destination first, but are fast only for whole cache lines.
-/// So pieces that continue one another collect in a small buffer, aligned as their destination is.
+/// A kernel streams those itself, which gains a fifth on large aligned results (sam_masks). Other
+/// pieces that continue one another collect in a small buffer, aligned as their destination is.
 class LineWriter {
  public:
-  /// A line is best cut into pieces of this many bytes, of which the last may be twice as long.
-  static constexpr int64_t kUsualPiece = 512;
-
-  explicit LineWriter(bool stream) : stream_(stream) {}
+  explicit LineWriter(const Lines& lines) : stream_(lines.stream), lookahead_(lines.lookahead) {}
   LineWriter(const LineWriter&) = delete;
   LineWriter& operator=(const LineWriter&) = delete;
   ~LineWriter() { finish(); }
 
-  /// Where to put the `count` elements that belong at `to`, at most two usual pieces. A
+  /// Cuts the `length` elements at `to` into pieces, and calls `make(x, count, place)` for each.
+  template <class D, class T, class Make>
+  HWY_INLINE void write(D d, T* to, int64_t length, Make make) {
+    constexpr int64_t kPiece = kUsualPiece / sizeof(T);
+    const Span whole = can_stream<T>(d) ? whole_cache_lines(to, length) : Span{};
+    for (int64_t x = 0, count = 0; x < length; x += count) {
+      const bool streams = x >= whole.begin && x < whole.end;
+      const int64_t end = streams ? whole.end : x < whole.begin ? whole.begin : length;
+      count = end - x < 2 * kPiece ? end - x : kPiece;
+      make(x, count, place_of(to + x, count, streams));
+    }
+  }
+
+  /// For a kernel that cuts its own pieces.
+  template <class D, class T>
+  HWY_INLINE Place<T> place(D d, T* to, int64_t count) {
+    const bool streams = can_stream<T>(d) && (misalignment(to) | misalignment(to + count)) == 0;
+    return place_of(to, count, streams);
+  }
+
+  /// Where to store plainly the `count` elements that belong at `to`, at most two usual pieces. A
   /// store may reach back by a vector, if it writes what was there.
   template <class T>
-  HWY_INLINE T* piece(T* to, int64_t count) {
+  HWY_INLINE T* collect(T* to, int64_t count) {
     if (!stream_) return to;
+    if (lookahead_ != nullptr) lookahead_->advance(count * sizeof(T));
     auto* address = reinterpret_cast<std::byte*>(to);
     if (address != base_ + held_.end) {
       restart(address);
@@ -29,13 +55,42 @@ class LineWriter {
   }
 
  private:
+  static constexpr int64_t kUsualPiece = 512;
   static constexpr int64_t kDrainBytes = 512;
+
+  static HWY_INLINE int64_t misalignment(const void* address) {
+    return static_cast<int64_t>(reinterpret_cast<uintptr_t>(address) % kCacheLine);
+  }
+
+  template <class T, class D>
+  [[nodiscard]] HWY_INLINE bool can_stream(D /*d*/) const {
+    return kCanStream<D, T> && stream_;
+  }
+
+  template <class T>
+  HWY_INLINE Place<T> place_of(T* to, int64_t count, bool streams) {
+    if (!streams) return {collect(to, count)};
+    if (lookahead_ != nullptr) lookahead_->advance(count * sizeof(T));
+    return {to, true};
+  }
+
+  /// The elements to stream. Any before them fill a vector, as the start of a line must.
+  template <class T>
+  static HWY_INLINE Span whole_cache_lines(const T* to, int64_t length) {
+    const int64_t head = misalignment(to) == 0 ? 0 : 2 * kCacheLine - misalignment(to);
+    const int64_t tail = misalignment(to + length);
+    constexpr int64_t kSize = sizeof(T);
+    // The ends of a shorter line cost more than streaming the rest saves.
+    constexpr int64_t kShortestCut = 1024;
+    if (head + tail > 0 && length * kSize < kShortestCut) return {};
+    return {head / kSize, length - tail / kSize};
+  }
 
   HWY_INLINE std::byte* buffer() { return memory_.data() + kCacheLine; }
 
   HWY_NOINLINE void restart(std::byte* address) {
     finish();
-    const auto skipped = static_cast<int64_t>(reinterpret_cast<uintptr_t>(address) % kCacheLine);
+    const int64_t skipped = misalignment(address);
     base_ = address - skipped;
     held_ = {skipped, skipped};
   }
@@ -70,6 +125,7 @@ class LineWriter {
   alignas(
       2048) std::array<std::byte, kCacheLine + kDrainBytes + 2 * kUsualPiece + kCacheLine> memory_;
   bool stream_;
+  Lookahead* lookahead_;
   /// The destination of the buffer's first byte.
   std::byte* base_ = nullptr;
   Span held_;

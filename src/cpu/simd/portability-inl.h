@@ -7,6 +7,8 @@ constexpr bool kHasBlocks = false;
 constexpr bool kHasBlocks = true;
 #endif
 
+constexpr int kPairShuffleBytes = HWY_TARGET == HWY_AVX3 ? 64 : kShuffleBytes;
+
 /// Below AVX2, Highway's float16 conversions lose Inf and NaN.
 constexpr bool kConvertsHalf = HWY_ARCH_X86 ? HWY_TARGET <= HWY_AVX2 : HWY_TARGET == HWY_NEON;
 
@@ -22,6 +24,22 @@ HWY_INLINE V in_register(V values) {
   asm("" : "+v"(values.raw));
 #endif
   return values;
+}
+
+/// Whether a vector of `D` that is stored as `T` is large enough to go past the cache.
+template <class D, class T>
+constexpr bool kCanStream = hn::MaxLanes(D()) * sizeof(T) >= 16;
+
+/// With `kStreams`, `to` is aligned to the vector.
+template <bool kStreams, class D>
+HWY_INLINE void put(hn::Vec<D> values, D d, hn::TFromD<D>* to) {
+  if constexpr (kStreams) {
+    static_assert(kCanStream<D, hn::TFromD<D>>);
+    const hn::Repartition<std::uint32_t, D> words;
+    Stream(BitCast(words, values), words, reinterpret_cast<std::uint32_t*>(to));
+  } else {
+    StoreU(values, d, to);
+  }
 }
 
 /// Adds integers in place. GCC would else copy or spill such sums in every round of a loop.
@@ -152,6 +170,18 @@ HWY_INLINE hn::Vec<D> look_up(D d, const hn::TFromD<D>* window, Places places) {
     return {_mm512_permutex2var_ps(first.raw, places.raw, LoadU(d, window + 16).raw)};
   } else {
     return {_mm512_permutex2var_pd(first.raw, places.raw, LoadU(d, window + 8).raw)};
+  }
+}
+
+/// Each byte is that of `window` at its place, or zero for kNoPlace. In a vector of several blocks
+/// they must move in aligned pairs.
+template <class V>
+HWY_INLINE V pick_bytes(V window, V places) {
+  if constexpr (sizeof(V) == 64) {
+    const auto counts = _knot_mask32(_mm512_movepi16_mask(places.raw));
+    return {_mm512_maskz_permutexvar_epi16(counts, _mm512_srli_epi16(places.raw, 1), window.raw)};
+  } else {
+    return TableLookupBytesOr0(window, places);
   }
 }
 

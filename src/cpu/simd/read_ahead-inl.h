@@ -64,8 +64,10 @@ class ReadAhead {
         pace_(pace),
         line_lead_(line_lead) {}
 
-  HWY_INLINE void advance() {
-    for (read_ += pace_; asked_ + kTurn <= read_; asked_ += kTurn) {
+  HWY_INLINE void advance() { advance(pace_); }
+
+  HWY_INLINE void advance(uintptr_t bytes) {
+    for (read_ += bytes; asked_ + kTurn <= read_; asked_ += kTurn) {
       const uintptr_t line = asked_ / kGroup * kGroup + kGroup + asked_ % kGroup / kPages;
 #pragma GCC unroll 8
       for (uintptr_t page = 0; page < kPages; ++page) ask_for(line + page * kPage);
