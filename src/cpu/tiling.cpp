@@ -85,6 +85,26 @@ class TileModel {
   const Tuning& tuning_;
 };
 
+Extents best_tile(const TileModel& model, const Extents& whole, double bytes) {
+  Extents tile = search_tile(whole, {1, 1, 1, 1, 1}, bytes,
+                             [&](const Extents& tried) { return model.of(tried); });
+  TileEstimate estimate = model.of(tile);
+  // That may leave lengths that fill vectors badly, so nearby lengths get a try.
+  for (int dim = 0; dim < kInnerDim; ++dim) {
+    Extents tried = tile;
+    const int64_t last = std::min(2 * tile[dim], whole[dim]);
+    const int64_t step = ceil_div(tile[dim], 32);
+    for (tried[dim] = tile[dim] / 2 + 1; tile[dim] < whole[dim] && tried[dim] <= last;
+         tried[dim] += step) {
+      const TileEstimate other = model.of(tried);
+      if (other.bytes > bytes || other.cost >= estimate.cost) continue;
+      tile = tried;
+      estimate = other;
+    }
+  }
+  return tile;
+}
+
 }  // namespace
 
 std::vector<int> pass_order(const ResizeProblem& problem) {
@@ -105,25 +125,14 @@ std::vector<int> pass_order(const ResizeProblem& problem) {
 Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
                   int64_t sum_bytes, const Tuning& tuning) {
   const TileModel model(problem, order, whole, sum_bytes, tuning);
-  Extents tile = search_tile(whole, {1, 1, 1, 1, 1}, static_cast<double>(tuning.tile_bytes),
-                             [&](const Extents& tried) { return model.of(tried); });
-  TileEstimate estimate = model.of(tile);
-  // That may leave lengths that fill vectors badly, so nearby lengths get a try.
-  for (int dim = 0; dim < kInnerDim; ++dim) {
-    Extents tried = tile;
-    const int64_t last = std::min(2 * tile[dim], whole[dim]);
-    const int64_t step = ceil_div(tile[dim], 32);
-    for (tried[dim] = tile[dim] / 2 + 1; tile[dim] < whole[dim] && tried[dim] <= last;
-         tried[dim] += step) {
-      const TileEstimate other = model.of(tried);
-      if (other.bytes > static_cast<double>(tuning.tile_bytes) || other.cost >= estimate.cost) {
-        continue;
-      }
-      tile = tried;
-      estimate = other;
-    }
-  }
-  return tile;
+  const auto bytes = static_cast<double>(tuning.tile_bytes);
+  const Extents usual = best_tile(model, whole, bytes);
+  // With wide filters on three axes, neighbouring tiles repeat so much that outgrowing the cache is
+  // up to six times as fast. Where less is saved, it can be a third slower.
+  const double worthwhile = 0.55 * model.of(usual).cost;
+  if (order.size() == 1 || model.of(whole).cost >= worthwhile) return usual;
+  const Extents large = best_tile(model, whole, 8 * bytes);
+  return model.of(large).cost < worthwhile ? large : usual;
 }
 
 TileShare share_of(const ResizeProblem& problem, const Extents& tile) {

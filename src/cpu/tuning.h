@@ -10,7 +10,7 @@ namespace tenscale::detail::cpu {
 
 struct Tuning {
   const KernelSet* kernels = &best_kernels();
-  /// The scratch memory of one tile, which should stay in the second-level cache.
+  /// The scratch memory of one tile, which should usually stay in the second-level cache.
   int64_t tile_bytes = 448 << 10;
   /// `across` is not given shorter lines, if it can be helped.
   int64_t shortest_line_bytes = std::max<int64_t>(kernels->vector_bytes, 32);
