@@ -48,8 +48,9 @@ int32_t AlongLine::take_window(int64_t& end, int64_t most, int64_t places) const
 
 AlongPiece AlongLine::take_piece(int64_t& end, int64_t lanes) const {
   AlongPiece piece{0, static_cast<int32_t>(end)};
-  if (common_.gather == Gather::kPermute || common_.gather == Gather::kPermuteTwo) {
-    piece.first_input = take_window(end, lanes, window_length(common_.gather, lanes));
+  if (common_.gather == Gather::kPermute || common_.gather == Gather::kWindow) {
+    piece.first_input = take_window(
+        end, lanes, window_places(common_.gather, lanes, common_.taps, common_.channels));
   } else if (common_.gather == Gather::kShuffleHalves) {
     piece.first_input = take_window(end, kHalfLanes, kHalfLanes - 1);
     const bool is_full = end == piece.first_output + kHalfLanes;

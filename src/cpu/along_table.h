@@ -22,6 +22,7 @@ class AlongTable {
 
   /// Short rows are joined, so that one line of the kernel is this many whole rows.
   [[nodiscard]] int64_t joined_rows() const { return joined_rows_; }
+  [[nodiscard]] Gather gather() const { return common_.gather; }
   [[nodiscard]] int64_t channels() const { return common_.channels; }
   /// The inputs that the kernel reads for a tile whose taps reach `inputs`.
   [[nodiscard]] Span widened(Span inputs) const;

@@ -122,8 +122,8 @@ constexpr int kGroupLines = 4;
 enum class Gather : std::uint8_t {
   /// Each tap's inputs lie within one vector.
   kPermute,
-  /// The same within two vectors, for AVX-512.
-  kPermuteTwo,
+  /// The inputs of all taps lie within two vectors, which are loaded once. For AVX-512.
+  kWindow,
   /// For each half of a vector of 8 floats, the inputs of two taps lie within 4.
   kShuffleHalves,
   /// Each lane's next few inputs are loaded as one block, and the blocks are transposed.
@@ -137,13 +137,18 @@ enum class Gather : std::uint8_t {
 
 constexpr int taps_at_once(Gather gather, int64_t sum_bytes) {
   if (gather == Gather::kTransposeBlocks) return static_cast<int>(16 / sum_bytes);
-  if (gather == Gather::kPermute || gather == Gather::kPermuteTwo) return 1;
+  if (gather == Gather::kPermute || gather == Gather::kWindow) return 1;
   return gather == Gather::kByteFours ? 4 : 2;
 }
 
-/// The inputs that are loaded for one tap of `lanes` results, if they are loaded as a window.
+/// The inputs that are loaded at once for `lanes` results, if they are loaded as a window.
 constexpr int64_t window_length(Gather gather, int64_t lanes) {
-  return gather == Gather::kPermuteTwo ? 2 * lanes : lanes;
+  return gather == Gather::kWindow ? 2 * lanes : lanes;
+}
+
+/// Those of them within which the first taps lie, so that it holds the others too.
+constexpr int64_t window_places(Gather gather, int64_t lanes, int64_t taps, int64_t channels) {
+  return window_length(gather, lanes) - (gather == Gather::kWindow ? (taps - 1) * channels : 0);
 }
 
 /// The lines are whole rows of pixels. Their `length` is that of the results.
@@ -226,8 +231,10 @@ constexpr bool across_takes(DType from, DType to, DType sum_type) {
          (is_half || other == DType::kFloat32 || other == DType::kUInt8);
 }
 
-constexpr bool along_takes(DType from, DType to, DType sum_type) {
-  return from == sum_type && across_takes(from, to, sum_type);
+/// The same for `along`. Only a window is loaded seldom enough to widen half types each time.
+constexpr bool along_takes(Gather gather, DType from, DType to, DType sum_type) {
+  const bool widens = gather == Gather::kWindow && size_of(from) == 2;
+  return (from == sum_type || widens) && across_takes(from, to, sum_type);
 }
 
 struct KernelSet {
@@ -241,7 +248,7 @@ struct KernelSet {
   /// The same along two dimensions in turn, each with few taps. Both types are that of the sums,
   /// and each line of results is whole cache lines.
   void (*across_twice)(const Lines& lines, const AcrossTaps& first, const AcrossTaps& second);
-  /// Resizes each line, which has the type of the sums, or bytes. Null without vectors.
+  /// Resizes each line, of bytes or of what `along_takes`. Null without vectors.
   void (*along)(const Lines& lines, const AlongTaps& taps);
   /// Writes element j of line i to row j, column i of a dense matrix. The number of lines is a
   /// multiple of a vector's lanes.

@@ -60,7 +60,8 @@ Pass::Way Pass::way_for(const Block& to) const {
 
 bool Pass::takes(DType from, DType to, Way way) const {
   if (from == in_type_ && to == out_type_) return true;
-  return way == Way::kAlong ? along_takes(from, to, in_type_) : across_takes(from, to, in_type_);
+  return way == Way::kAlong ? along_takes(along_->gather(), from, to, in_type_)
+                            : across_takes(from, to, in_type_);
 }
 
 bool Pass::can_use(const Block& block, Way way) const {

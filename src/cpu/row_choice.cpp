@@ -22,14 +22,13 @@ struct FloatCosts {
   double widening;
   /// Of a tap.
   double permuting;
-  double permuting_two;
   double gathering_blocks;
   /// Of the rest of a permuted piece.
   double permuted_piece;
 };
 
-constexpr FloatCosts kUpToAvx2{{3.5, 2.2}, {6, 4}, 2.8, 2.2, HUGE_VAL, 2.4, 1};
-constexpr FloatCosts kAvx512{{5.8, 2.5}, {9.9, 7.3}, 5.9, 1.4, 2.1, 1.7, 1.9};
+constexpr FloatCosts kUpToAvx2{{3.5, 2.2}, {6, 4}, 2.8, 2.2, 2.4, 1};
+constexpr FloatCosts kAvx512{{5.8, 2.5}, {9.9, 7.3}, 5.9, 1.4, 1.7, 1.9};
 
 /// Estimates the cycles that each way takes for a vector of results.
 class FloatRow {
@@ -62,15 +61,15 @@ class FloatRow {
   [[nodiscard]] double along(Gather gather) const {
     // With few rows, each lane's weights come from afar for little use.
     const double of_table = 1 + 1.5 / static_cast<double>(shape_.rows);
-    const double widening = shape_.from_bytes < sum_bytes_ ? costs_.widening * step_ : 0;
-    return gathering(gather) * of_table + widening;
+    const bool is_widened_first = shape_.from_bytes < sum_bytes_ && gather != Gather::kWindow;
+    return gathering(gather) * of_table + (is_widened_first ? costs_.widening * step_ : 0);
   }
 
  private:
   [[nodiscard]] double gathering(Gather gather) const {
     const auto taps = static_cast<double>(round_up(taps_, taps_at_once(gather, sum_bytes_)));
     if (gather == Gather::kPermute) return permuting(costs_.permuting * taps, lanes_);
-    if (gather == Gather::kPermuteTwo) return permuting(costs_.permuting_two * taps, 2 * lanes_);
+    if (gather == Gather::kWindow) return windowed();
     if (shape_.channels > 1) return HUGE_VAL;
     if (gather == Gather::kShuffleHalves) {
       const bool has_halves = vector_bytes_ == 32 && sum_bytes_ == sizeof(float);
@@ -78,6 +77,14 @@ class FloatRow {
     }
     return (costs_.gathering_blocks * taps + 1.5) *
            static_cast<double>(ceil_div(vector_bytes_, 32));
+  }
+
+  [[nodiscard]] double windowed() const {
+    const int64_t places =
+        window_places(Gather::kWindow, vector_bytes_ / sum_bytes_, taps_, shape_.channels);
+    if (vector_bytes_ < 64 || places < shape_.channels) return HUGE_VAL;
+    const double loading = shape_.from_bytes < sum_bytes_ ? 1.7 : 0.7;
+    return permuting(static_cast<double>(taps_) + loading, static_cast<double>(places));
   }
 
   /// A piece has only those results whose inputs lie within its `window`.
@@ -102,7 +109,7 @@ class FloatRow {
 
 RowChoice choose_for_floats(const FloatRow& row, const Tuning& tuning) {
   const Gather gather = std::min(
-      {Gather::kPermute, Gather::kPermuteTwo, Gather::kShuffleHalves, Gather::kTransposeBlocks},
+      {Gather::kPermute, Gather::kWindow, Gather::kShuffleHalves, Gather::kTransposeBlocks},
       [&](Gather a, Gather b) { return row.along(a) < row.along(b); });
   const double otherwise = std::min(row.transposed(), row.pixel_by_pixel());
   RowChoice choice{.keeps_pixels = otherwise < row.transposed()};

@@ -147,7 +147,8 @@ TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
     fill(resize.source, random);
     EXPECT_TRUE(matches_reference(resize, run(resize, tuned({.kernels = &kernels}))));
     const bool has_halves = real->vector_bytes == 32 && to > 2 * from;
-    const auto growing = has_halves ? cpu::Gather::kShuffleHalves : cpu::Gather::kPermute;
+    const auto permuted = real->vector_bytes == 64 ? cpu::Gather::kWindow : cpu::Gather::kPermute;
+    const auto growing = has_halves ? cpu::Gather::kShuffleHalves : permuted;
     EXPECT_EQ(gathers, std::set{from < to ? growing : cpu::Gather::kTransposeBlocks})
         << resize.describe();
   }
@@ -159,12 +160,15 @@ TEST_P(CpuKernels, RowsThatHalveArePermutedFromTwoVectors) {
   static const KernelSet* real = nullptr;
   real = GetParam();
   KernelSet kernels = *real;
+  kernels.convert = [](const cpu::Lines& /*lines*/, DType /*sum_type*/) {
+    ADD_FAILURE() << "converted in a pass of its own";
+  };
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
-    if (taps.gather == cpu::Gather::kPermuteTwo) ++calls;
+    if (taps.gather == cpu::Gather::kWindow) ++calls;
     real->along(lines, taps);
   };
-  for (const DType type : {DType::kFloat32, DType::kFloat64}) {
-    for (const int64_t channels : {1, 3}) {
+  for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16, DType::kFloat64}) {
+    for (const int64_t channels : {1, type == DType::kFloat64 ? 2 : 3}) {
       for (const int64_t length : {20, 101, 700}) {
         calls = 0;
         ResizeCase resize{{.axes = {1}, .methods = {"linear"}},
@@ -279,6 +283,26 @@ TEST_P(CpuKernels, NeighbouringOutputsShareTheLoadsOfTheirInputs) {
       }
     }
   }
+}
+
+TEST(CpuTiles, WideFiltersOnThreeAxesRepeatLittle) {
+  static std::atomic<int64_t> products;
+  KernelSet kernels = cpu::best_kernels();
+  kernels.across = [](const cpu::Lines& lines, const cpu::AcrossTaps& taps) {
+    products += std::ssize(lines.lines) * lines.length * (taps.bounds.back() - taps.bounds.front());
+    cpu::best_kernels().across(lines, taps);
+  };
+  ResizeCase resize{{.axes = {0, 1, 2}, .methods = {"cubic"}},
+                    Direction::kForward,
+                    Tensor({DType::kFloat32, {51, 45, 96, 42}}),
+                    {DType::kFloat32, {9, 8, 17, 42}}};
+  const auto products_with = [&](const cpu::Tuning& tuning) {
+    products = 0;
+    run(resize, tuned(tuning));
+    return products.load();
+  };
+  EXPECT_LT(products_with({.kernels = &kernels}),
+            2 * products_with({.kernels = &kernels, .tile_bytes = 1 << 30}));
 }
 
 TEST_P(CpuKernels, StreamedLinesMayStartAndEndAnywhere) {

@@ -160,16 +160,13 @@ HWY_INLINE hn::Vec<D> add_unless_zero(D d, hn::Vec<D> weights, hn::Vec<D> values
 
 constexpr bool kLooksUpInTwo = HWY_TARGET == HWY_AVX3;
 
-/// Each lane gets the element at its place among the `kVectors` vectors of a `window`.
-template <int kVectors, class D, class Places>
-HWY_INLINE hn::Vec<D> look_up(D d, const hn::TFromD<D>* window, Places places) {
-  const auto first = LoadU(d, window);
-  if constexpr (kVectors == 1) {
-    return TableLookupLanes(first, IndicesFromVec(d, places));
-  } else if constexpr (sizeof(*window) == 4) {
-    return {_mm512_permutex2var_ps(first.raw, places.raw, LoadU(d, window + 16).raw)};
+/// Each lane gets the element at its place among those of two vectors.
+template <class V, class Places>
+HWY_INLINE V look_up_in_two(V first, V second, Places places) {
+  if constexpr (sizeof(hn::TFromV<V>) == 4) {
+    return {_mm512_permutex2var_ps(first.raw, places.raw, second.raw)};
   } else {
-    return {_mm512_permutex2var_pd(first.raw, places.raw, LoadU(d, window + 8).raw)};
+    return {_mm512_permutex2var_pd(first.raw, places.raw, second.raw)};
   }
 }
 
