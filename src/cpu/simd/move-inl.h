@@ -20,7 +20,8 @@ HWY_INLINE void move_piece(D d, const From* from, Place<To> place, int64_t count
 /// Moves lines of `length` in vectors of `D`, or in the largest that such a line fills.
 template <class From, class To, class D>
 void move_lines(D d, const Lines lines, int64_t length) {
-  if constexpr (constexpr int64_t kStep = hn::MaxLanes(D()); kStep > 1) {
+  constexpr int64_t kStep = hn::MaxLanes(D());
+  if constexpr (kStep > 1) {
     if (length < kStep) return move_lines<From, To>(hn::Half<D>(), lines, length);
   }
   const auto for_each_line = [&](auto move) HWY_ATTR {
@@ -29,6 +30,11 @@ void move_lines(D d, const Lines lines, int64_t length) {
            reinterpret_cast<To*>(lines.to + line.to));
     }
   };
+  // Without a loop or a hint for each, nearest gains a fifth on pixels of a few channels.
+  if (!lines.stream && lines.result_lead == 0 && length <= 2 * kStep) {
+    return for_each_line([&](const From* from, To* to)
+                             HWY_ATTR { move_piece(d, from, Place{to}, length, 0); });
+  }
   if (!lines.stream) {
     return for_each_line([&](const From* from, To* to) HWY_ATTR {
       move_piece(d, from, Place{to}, length, lines.result_lead);
