@@ -93,8 +93,8 @@ HWY_NOINLINE HWY_FLATTEN void sum_pairs(AcrossSource<D, From> source,
   NoReadAhead ahead;
   auto* row = reinterpret_cast<std::byte*>(to);
   for (int64_t i = 0; i < outputs.count; i += 2, row += 2 * pitch) {
-    sum_pair<kVectors>(D(), source, outputs.pair(i), count, Place{reinterpret_cast<To*>(row)},
-                       Place{reinterpret_cast<To*>(row + pitch)}, outputs.result_lead, ahead);
+    sum_pair<kVectors>(D(), source, outputs.pair(i), count, Place<To>{reinterpret_cast<To*>(row)},
+                       Place<To>{reinterpret_cast<To*>(row + pitch)}, outputs.result_lead, ahead);
   }
 }
 

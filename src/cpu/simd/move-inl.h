@@ -33,11 +33,11 @@ void move_lines(D d, const Lines lines, int64_t length) {
   // Without a loop or a hint for each, nearest gains a fifth on pixels of a few channels.
   if (!lines.stream && lines.result_lead == 0 && length <= 2 * kStep) {
     return for_each_line([&](const From* from, To* to)
-                             HWY_ATTR { move_piece(d, from, Place{to}, length, 0); });
+                             HWY_ATTR { move_piece(d, from, Place<To>{to}, length, 0); });
   }
   if (!lines.stream) {
     return for_each_line([&](const From* from, To* to) HWY_ATTR {
-      move_piece(d, from, Place{to}, length, lines.result_lead);
+      move_piece(d, from, Place<To>{to}, length, lines.result_lead);
     });
   }
   LineWriter writer(lines);

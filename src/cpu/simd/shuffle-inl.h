@@ -40,6 +40,6 @@ void shuffle(const Lines& lines, const Shuffles& table) {
     table.windows_each == 1 ? shuffle_lines<kWidth, 1>(lines, table)
                             : shuffle_lines<kWidth, 2>(lines, table);
   };
-  table.width == kShuffleBytes ? run.operator()<kShuffleBytes>()
-                               : run.operator()<kPairShuffleBytes>();
+  if (table.width == kShuffleBytes) return run.operator()<kShuffleBytes>();
+  run.operator()<kPairShuffleBytes>();
 }
