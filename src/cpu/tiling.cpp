@@ -127,6 +127,8 @@ Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, c
   const TileModel model(problem, order, whole, sum_bytes, tuning);
   const auto bytes = static_cast<double>(tuning.tile_bytes);
   const Extents usual = best_tile(model, whole, bytes);
+  // Each class is compared with all the leaders of its tile, so those must stay in the cache.
+  if (problem.final_step.compares()) return usual;
   // With wide filters on three axes, neighbouring tiles repeat so much that outgrowing the cache is
   // up to six times as fast. Where less is saved, it can be a third slower.
   const double worthwhile = 0.55 * model.of(usual).cost;
