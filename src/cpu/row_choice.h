@@ -14,7 +14,7 @@ struct RowShape {
   int64_t outputs;
   int64_t channels;
   int64_t rows;
-  /// How many of the rows follow one another in the result.
+  /// How many of the rows follow one another, and so may be joined into a line.
   int64_t adjacent_rows;
   /// The bytes of an element that the pass reads and of one that it writes, before any conversion.
   int64_t from_bytes;

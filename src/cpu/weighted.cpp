@@ -85,12 +85,23 @@ class WeightedResize final : public Operation {
     return ceil_div(tile_[share_.dim], share_.length);
   }
 
-  [[nodiscard]] RowShape row_shape() const {
+  [[nodiscard]] int64_t adjacent_rows() const {
+    // The rows of a crop are adjacent only in a copy. Long ones that shrink are up to twice as fast
+    // without it.
+    constexpr int64_t kLongRow = 64;
+    if (passes_[0].dim() == kRowDim && source_.contiguous_from() == kRowDim &&
+        volume(source_.size, kRowDim) >= kLongRow) {
+      return 1;
+    }
     int64_t adjacent = 1;
     for (int dim = kRowDim - 1; dim >= 0 && (dim == kRowDim - 1 || tile_counts_[dim + 1] == 1);
          --dim) {
       adjacent *= tile_[dim];
     }
+    return adjacent;
+  }
+
+  [[nodiscard]] RowShape row_shape() const {
     const auto pass = std::ranges::find(passes_, kRowDim, &Pass::dim);
     const DType from = pass == passes_.begin() ? source_.type : pass[-1].out_type();
     const DType to = pass + 1 == passes_.end() ? destination_.type : pass->out_type();
@@ -101,7 +112,7 @@ class WeightedResize final : public Operation {
     return {.outputs = tile_[kRowDim],
             .channels = tile_[kInnerDim],
             .rows = volume(size) / volume(size, kRowDim),
-            .adjacent_rows = adjacent,
+            .adjacent_rows = adjacent_rows(),
             .from_bytes = size_of(from),
             .to_bytes = size_of(to),
             .has_all_channels = tile_counts_[kInnerDim] == 1};
