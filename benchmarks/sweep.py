@@ -17,10 +17,10 @@ DTYPES = [torch.float32, torch.float32, torch.float16, torch.bfloat16, torch.flo
 
 
 def shapes(
-    count: int, least_bytes: int
+    count: int, least_bytes: int, seed: int = 0
 ) -> Iterator[tuple[list[int], list[int], torch.dtype, str, str]]:
     """Yield (N, C, lengths...), the new lengths, a type, a layout and a method."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
 
     def spread(low: float, high: float) -> float:
         return float(np.exp(rng.uniform(np.log(low), np.log(high))))
@@ -58,6 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--count", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--worst", type=int, default=10, help="how many cases to list")
     given = parser.parse_args()
     timing.keep_freed_memory_mapped()
@@ -67,7 +68,7 @@ def main() -> None:
     seconds = on_cpu if given.device == "cpu" else timing.gpu_seconds
     results = []
     for shape, new, dtype, layout, method in shapes(
-        given.count, (4 if given.device == "cpu" else 32) << 20
+        given.count, (4 if given.device == "cpu" else 32) << 20, given.seed
     ):
         x = tensor(shape, dtype, layout, given.device)
         how = {"method": method, "axes": range(2, len(shape))}

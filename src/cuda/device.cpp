@@ -16,6 +16,9 @@ DeviceResources create_resources(int device) {
   DeviceResources made;
   check(cudaDeviceGetAttribute(&made.multiprocessors, cudaDevAttrMultiProcessorCount, device),
         kDoing);
+  check(cudaDeviceGetAttribute(&made.shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor,
+                               device),
+        kDoing);
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, device};

@@ -38,6 +38,8 @@ class RelaxedCapture {
 /// Made on a device's first use and kept for the life of the process.
 struct DeviceResources {
   int multiprocessors = 0;
+  /// Of one multiprocessor.
+  int shared_bytes = 0;
   cudaMemPool_t pool = nullptr;
   /// Uploads are waited for. Frees wait for the caller's kernels, so they have their own stream.
   cudaStream_t upload_stream = nullptr;

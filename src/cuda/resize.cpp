@@ -11,6 +11,15 @@
 namespace tenscale::detail::cuda {
 namespace {
 
+/// Larger tiles must not cost the staged kernel a resident block.
+Tuning fitted_to(int device, Tuning tuning = {}) {
+  const int per_block = DeviceResources::of(device).shared_bytes / StagedCall::kResidentBlocks;
+  if (per_block <= StagedCall::kMostSharedBytes) {
+    tuning.staged_bytes = std::min(tuning.staged_bytes, StagedCall::kUsualSharedBytes);
+  }
+  return tuning;
+}
+
 class Resize final : public Operation {
  public:
   Resize(KernelPlan plan, int device)
@@ -72,8 +81,8 @@ class Resize final : public Operation {
 class ResizeInTwoStages final : public Operation {
  public:
   ResizeInTwoStages(const TwoStages& stages, int device)
-      : first_(plan_kernel(stages.first), device),
-        second_(plan_kernel(stages.second, {stages.second_order}), device),
+      : first_(plan_kernel(stages.first, fitted_to(device)), device),
+        second_(plan_kernel(stages.second, fitted_to(device, {stages.second_order})), device),
         device_(device),
         scratch_bytes_(stages.scratch_bytes),
         outermost_(stages.outermost),
@@ -135,7 +144,7 @@ std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> opera
 std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device,
                                           const Tuning& tuning) {
   const CurrentDevice current(device);
-  KernelPlan plan = plan_kernel(problem, tuning);
+  KernelPlan plan = plan_kernel(problem, fitted_to(device, tuning));
   if (const std::optional<TwoStages> stages = two_stages(problem, plan, tuning)) {
     return std::make_unique<ResizeInTwoStages>(*stages, device);
   }

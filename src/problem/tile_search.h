@@ -15,14 +15,19 @@ struct TileEstimate {
   double cost = 0;
 };
 
-/// `estimate(tile)` gives a TileEstimate. A length is a multiple of its `granule` if it has room
-/// for two. If no tile fits, the smallest is returned.
+/// A length of at most about `most` that cuts `whole` evenly. It is a multiple of `granule` if it
+/// has room for two.
+constexpr int64_t even_length(int64_t whole, int64_t granule, int64_t most) {
+  const int64_t unit = most >= 2 * granule ? granule : 1;
+  return std::min(round_up(even_piece(whole, most / unit * unit), unit), whole);
+}
+
+/// `estimate(tile)` gives a TileEstimate. If no tile fits, the smallest is returned.
 template <class Estimate>
 Extents search_tile(const Extents& whole, const Extents& granule, double most_bytes,
                     Estimate estimate) {
   const auto evened = [&](int dim, int64_t most) {
-    const int64_t unit = most >= 2 * granule[dim] ? granule[dim] : 1;
-    return std::min(round_up(even_piece(whole[dim], most / unit * unit), unit), whole[dim]);
+    return even_length(whole[dim], granule[dim], most);
   };
   Extents tile = whole;
   TileEstimate now = estimate(tile);
@@ -53,6 +58,37 @@ Extents search_tile(const Extents& whole, const Extents& granule, double most_by
     const TileEstimate tried = estimate(grown);
     if (tried.bytes <= most_bytes && tried.cost < now.cost) {
       std::tie(tile, now) = std::pair(grown, tried);
+    }
+  }
+  return tile;
+}
+
+/// Trades length between two dimensions of a `tile` that fits, for as long as that pays. This also
+/// finds what cutting cannot: lengths that suit the threads, and tiles smaller than the memory.
+template <class Estimate>
+Extents refine_tile(Extents tile, const Extents& whole, const Extents& granule, double most_bytes,
+                    Estimate estimate) {
+  double lowest = estimate(tile).cost;
+  const auto try_trading = [&](int longer, int shorter, double factor) {
+    Extents tried = tile;
+    for (const int dim : {longer, shorter}) {
+      if (dim == kBlockRank) continue;
+      const auto now = static_cast<double>(tile[dim]);
+      const double wanted = dim == longer ? std::ceil(now * factor) : std::max(now / factor, 1.0);
+      tried[dim] = even_length(whole[dim], granule[dim], static_cast<int64_t>(wanted));
+      if (tried[dim] == tile[dim]) return false;
+    }
+    const TileEstimate other = estimate(tried);
+    if (other.bytes > most_bytes || other.cost >= lowest) return false;
+    std::tie(tile, lowest) = std::pair(tried, other.cost);
+    return true;
+  };
+  for (const double factor : {4.0, 2.0, 1.5, 1.2}) {
+    // The dimension after the last stands for none.
+    for (int longer = 0; longer <= kBlockRank; ++longer) {
+      for (int shorter = 0; shorter <= kBlockRank; ++shorter) {
+        while (longer != shorter && try_trading(longer, shorter, factor)) continue;
+      }
     }
   }
   return tile;

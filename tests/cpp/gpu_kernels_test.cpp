@@ -55,6 +55,33 @@ TEST(GpuPlan, LargeProblemsThatMarchBadlyAreStaged) {
   EXPECT_EQ(plan({9, 63, 191, 64}, {9, 125, 381, 64}, DType::kFloat32).kernel, Kernel::kExpand);
 }
 
+TEST(GpuPlan, OneAxisOfAHalfTypeIsStagedIfItIsUnaligned) {
+  const auto kernel = [](int64_t length, DType type) {
+    return plan_for({9999, 999}, {9999, length}, {.axes = {1}}, type).kernel;
+  };
+  EXPECT_EQ(kernel(3001, DType::kFloat16), Kernel::kStaged);
+  EXPECT_EQ(kernel(3001, DType::kFloat32), Kernel::kExpand);
+}
+
+TEST(GpuPlan, AStagedTileFitsTheMemoryThatItIsGiven) {
+  Random random(4);
+  for (int i = 0; i < 300; ++i) {
+    const auto length = [&] { return random.between(20, 300); };
+    const int64_t channels = random.between(1, 40);
+    const ResizeTask task = make_task({DType::kFloat32, {99, length(), length(), channels}},
+                                      {DType::kFloat32, {99, length(), length(), channels}},
+                                      {.axes = {1, 2}}, Direction::kForward);
+    const ResizeProblem problem = make_part(task, all_outputs(task)).problem;
+    for (const int bytes :
+         {cuda::StagedCall::kUsualSharedBytes, cuda::StagedCall::kMostSharedBytes}) {
+      const auto plan =
+          cuda::plan_kernel(problem, {.kernel = Kernel::kStaged, .staged_bytes = bytes});
+      ASSERT_EQ(plan.kernel, Kernel::kStaged);
+      ASSERT_LE(plan.staged.shared_bytes, bytes);
+    }
+  }
+}
+
 TEST(GpuPlan, AnAxisThatShrinksGoesBeforeOneThatGrows) {
   using cuda::Role;
   const ResizeOptions options{.axes = {0, 1, 2}};
@@ -194,7 +221,8 @@ class GpuKernels : public testing::Test {
       for (const cuda::Tuning& tuning :
            {cuda::Tuning{order},
             {order, Kernel::kExpand, 3 + seed % 20, 32 << seed % 4},
-            {order, Kernel::kStaged, 0, cuda::kBlockThreads, (47 << 10) >> seed % 7},
+            {order, Kernel::kStaged, 0, cuda::kBlockThreads,
+             cuda::StagedCall::kMostSharedBytes >> seed % 7},
             {.order = order, .has_two_stages = true, .round_bytes = 1 << seed % 20}}) {
         const Tensor result = run(resize, tuned(tuning));
         ASSERT_TRUE(result.is_untouched_elsewhere() && same_bits(result, direct))

@@ -9,7 +9,7 @@ __device__ __forceinline__ int past_chunk(const void* address) {
   return reinterpret_cast<uintptr_t>(address) % kChunkBytes;
 }
 
-/// Starts to copy an aligned chunk.
+/// Starts to copy an aligned chunk. With a cache hint, ptxas 13.0 makes an illegal instruction.
 __device__ __forceinline__ void fetch_chunk(std::byte* shared, const std::byte* global) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address_of(shared)), "l"(global)
@@ -40,15 +40,19 @@ class CopyEngine {
     publish();
   }
 
+  /// An input is read once, so it should leave the L2 cache first. Else it pushes out what earlier
+  /// kernels wrote, often the rest of the same tensor, and has to wait while that is written back.
   __device__ void fetch(std::byte* shared, const std::byte* global, int bytes) {
+    uint64_t policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
     asm volatile(
         "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(address_of(&arrivals_)),
         "r"(bytes)
         : "memory");
     asm volatile(
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-            "r"(address_of(shared)),
-        "l"(global), "r"(bytes), "r"(address_of(&arrivals_))
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
+        "[%0], [%1], %2, [%3], %4;" ::"r"(address_of(shared)),
+        "l"(global), "r"(bytes), "r"(address_of(&arrivals_)), "l"(policy)
         : "memory");
   }
 

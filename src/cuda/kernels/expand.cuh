@@ -5,6 +5,37 @@
 
 namespace tenscale::detail::cuda {
 
+/// Asks for the input rows of a strip a little before they are taken. Asking for all of a long
+/// strip at once costs up to a third.
+template <class Filter>
+class RowPrefetch {
+ public:
+  __device__ RowPrefetch(const Call& call, const Strip& strip, const std::byte* plane,
+                         const Filter& columns)
+      : call_(call), columns_(columns) {
+    const int ahead = call.strips.prefetched_rows;
+    if (ahead == 0) return;
+    const int begin = row_reach(call, strip.rows.begin).begin;
+    const int count = row_reach(call, strip.rows.end - 1).end - begin;
+#pragma unroll 1
+    for (int row = 0; row < min(count, ahead); ++row) ask(plane, begin + row);
+    unasked_ = count - ahead;
+  }
+
+  __device__ void on_taking(const std::byte* row) {
+    if (unasked_-- > 0) ask(row, call_.strips.prefetched_rows);
+  }
+
+ private:
+  __device__ void ask(const std::byte* row, int below) const {
+    columns_.prefetch_from(stepped(row, below, call_.geometry.rows.in_stride));
+  }
+
+  const Call& call_;
+  const Filter& columns_;
+  int unasked_ = 0;
+};
+
 /// A thread holds the last `kBand` input rows, already filtered along columns and depth, and so
 /// filters each only once. Its inputs start at `plane`. `emit(sums)` takes the output rows in turn.
 template <int kBand, bool kHasDepth, class Filter, class Emit>
@@ -14,14 +45,10 @@ __device__ __forceinline__ void expand_strip(const Call& call, const Strip& stri
   using Sum = typename Filter::Sum;
   constexpr int kCount = Filter::kCount;
   const Geometry& g = call.geometry;
+  RowPrefetch ahead(call, strip, plane, columns);
   Sum held[kBand][kCount] = {};
-  // The low half of an address is enough to tell the last row, after which nothing is asked for.
-  const auto low_half = [](const std::byte* row) { return uint32_t(uintptr_t(row)); };
-  const uint32_t last = opaque(low_half(plane + (g.rows.in_size - 1) * g.rows.in_stride));
   const auto take = [&](const std::byte* row) {
-    if (call.strips.prefetched_rows > 0 && low_half(row) != last) {
-      columns.prefetch_from(row + g.rows.in_stride);
-    }
+    ahead.on_taking(row);
     shift_up(held);
     if (!kHasDepth) return columns.filter(row, held[kBand - 1]);
     const Sum* weight = &table_at<Sum>(call, g.depth.weights, strip.depth.first_weight);

@@ -114,7 +114,7 @@ __device__ __forceinline__ void run_pass(const StagedCall& call, const StagedPas
 
 /// `Engine` is a parameter so that what uses it is left out where it does not exist.
 template <class Elements, class Engine = CopyEngine>
-__global__ void __launch_bounds__(kBlockThreads, 4)
+__global__ void __launch_bounds__(kBlockThreads, StagedCall::kResidentBlocks)
     staged(const __grid_constant__ StagedCall call) {
   using Sum = typename Elements::Sum;
   using Between = Typed<Elements::kFormat, Sum, Sum>;
@@ -158,6 +158,15 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
   out.store();
 }
 
+template <class Elements>
+void launch_as(const StagedCall& call, cudaStream_t stream) {
+  if (call.shared_bytes > StagedCall::kUsualSharedBytes) {
+    cudaFuncSetAttribute(staged<Elements>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                         StagedCall::kMostSharedBytes);
+  }
+  staged<Elements><<<call.blocks, kBlockThreads, call.shared_bytes, stream>>>(call);
+}
+
 }  // namespace
 
 void launch_staged(const KernelPlan& plan, const Tensors& tensors, cudaStream_t stream) {
@@ -166,15 +175,12 @@ void launch_staged(const KernelPlan& plan, const Tensors& tensors, cudaStream_t 
   if (plan.arithmetic == Arithmetic::kCopy) {
     return visit_size(size_of(plan.in_type), [&]<class T>(T /*element*/) {
       // Whole-number sums with weights of 1 copy the bits.
-      using Bits = Typed<Format::kFixedPoint, T, std::common_type_t<T, uint32_t>>;
-      staged<Bits><<<call.blocks, kBlockThreads, call.shared_bytes, stream>>>(call);
+      launch_as<Typed<Format::kFixedPoint, T, std::common_type_t<T, uint32_t>>>(call, stream);
     });
   }
   visit_format(plan.format(), [&](auto elements) {
     using Elements = typename decltype(elements)::type;
-    if constexpr (Elements::kFormat != Format::kFixedPoint) {
-      staged<Elements><<<call.blocks, kBlockThreads, call.shared_bytes, stream>>>(call);
-    }
+    if constexpr (Elements::kFormat != Format::kFixedPoint) launch_as<Elements>(call, stream);
   });
 }
 

@@ -90,8 +90,7 @@ class TileCopy {
   __device__ int bytes() const { return copy_.length.value() * element_bytes_; }
 
   __device__ bool uses_engine() const {
-    constexpr int kShortestRun = 256;
-    return copy_.is_chunked && bytes() >= kShortestRun;
+    return copy_.is_chunked && bytes() >= StagedCopy::kShortestBulkRun;
   }
 
   /// The bytes of a run before its first whole chunk.

@@ -46,7 +46,7 @@ bool fits_32_bits(const KernelPlan& plan) {
       times(g.columns.out_size, g.columns.out_stride) + times(g.channels, g.channel_out_stride);
   const double widest = times(std::max<int64_t>(g.columns.in_size, g.columns.out_size), g.channels);
   // In a large plane a strip has at least this many rows.
-  constexpr int64_t kStripRows = 4;
+  constexpr int64_t kStripRows = 2;
   const double threads = widest * times(g.depth.out_size, ceil_div(g.rows.out_size, kStripRows));
   const double longest = std::max({g.rows.out_size, g.depth.out_size});
   const double stride = std::max(

@@ -104,27 +104,31 @@ int32_t prefetched_rows(const KernelPlan& plan) {
   const AxisProfile& rows = plan.row_profile;
   // An input that is small beside the result is soon in the cache anyway.
   const bool is_small = rows.growth() * plan.column_profile.growth() >= 32;
-  return plan.kernel == Kernel::kPick || rows.skips_inputs() || is_small ? 0 : 1;
+  return plan.kernel == Kernel::kPick || rows.skips_inputs() || is_small ? 0 : 2;
 }
 
 /// Long strips spread a thread's set-up, and the input rows that neighbouring strips both read,
 /// over more rows. Short ones keep the warps' accesses close together, which memory prefers. The
-/// lengths are those that timed best on an H100, over the benchmarks' table and sweep.
-double longest_strip(const KernelPlan& plan, Access access) {
+/// lengths are those that timed best on an H100, over the benchmarks' table and sweep. Strips of
+/// `filling` rows would just fill the card.
+double longest_strip(const KernelPlan& plan, Access access, double filling) {
   const Geometry& g = plan.geometry;
-  if (plan.kernel == Kernel::kPick) return 4;
-  if (plan.format() == Format::kFixedPoint) return 8 * plan.band;
   const bool is_narrow = size_of(plan.out_type) < 4;
+  const int of_depth = g.depth.is_identity ? 1 : 2;
+  if (plan.format() == Format::kFixedPoint) return 8 * plan.band;
   if (plan.kernel == Kernel::kContract) {
-    return plan.row_profile.growth() < (is_narrow && plan.band == 2 ? 0.2 : 0.3) ? 16 : 8;
+    return plan.row_profile.growth() < 0.3 && filling >= 40 ? 16 : 8;
   }
-  const bool splits_sectors =
-      access == Access::kInterleaved || g.rows.out_stride % kSectorBytes != 0;
-  // Narrow elements take longer to set up, which outweighs that unless the rows are short too.
-  const bool has_quick_set_up = !is_narrow || (plan.band == 2 && std::abs(g.rows.out_stride) < 512);
-  const bool is_short = plan.row_profile.growth() < 1 || (splits_sectors && has_quick_set_up);
-  const int of_depth = g.depth.is_identity || is_short ? 1 : is_narrow ? 4 : 2;
-  return (is_short ? 2 : is_narrow ? 8 : 4) * plan.band * of_depth;
+  // Neighbouring strips fill the sectors of very short rows between them.
+  const int64_t row_bytes = std::abs(g.rows.out_stride);
+  if (row_bytes < 2 * kSectorBytes && plan.band == 2 && plan.depth_profile.width < 2) return 2;
+  if (plan.kernel == Kernel::kPick) return is_narrow ? 4 : 2;
+  if (plan.row_profile.growth() < (is_narrow ? 0.7 : 1)) return plan.band == 2 ? 2 : 2 * plan.band;
+  if (plan.band > 2) return (is_narrow && !g.rows.is_identity ? 6 : 3) * plan.band * of_depth;
+  if (!is_narrow) return 4 * of_depth;
+  // Narrow elements take longer to set up, most of all with depth or an address for each.
+  if (!g.depth.is_identity) return 32;
+  return access == Access::kInterleaved && row_bytes >= 512 ? 16 : 8;
 }
 
 /// Shortens the strips if the GPU would else have too few threads.
@@ -133,10 +137,11 @@ int64_t strip_rows(const KernelPlan& plan, Access access, int64_t threads_per_ro
   const Geometry& g = plan.geometry;
   if (plan.final_step.compares()) return kCompareRows;
   if (plan.forced_strip_rows > 0) return std::min(plan.forced_strip_rows, g.rows.out_size);
-  constexpr double kThreadsWanted = 1024;
+  // Each strip of contract reads the inputs of all open rows again, so it makes do with fewer.
+  const double threads_wanted = plan.kernel == Kernel::kContract ? 1024 / plan.band : 2048;
   const double filling = static_cast<double>(g.slabs.count * g.depth.out_size * g.rows.out_size) *
-                         static_cast<double>(threads_per_row) / (kThreadsWanted * multiprocessors);
-  const double most = longest_strip(plan, access);
+                         static_cast<double>(threads_per_row) / (threads_wanted * multiprocessors);
+  const double most = longest_strip(plan, access, filling);
   const int64_t rows =
       even_piece(g.rows.out_size, static_cast<int64_t>(std::clamp(filling, 1.0, most)));
   return plan.kernel == Kernel::kContract && rows > 4

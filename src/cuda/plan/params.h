@@ -216,7 +216,7 @@ struct Strips {
   Divisor channels;
   RowStrides in;
   RowStrides out;
-  /// How far ahead of its loads a thread asks for inputs, if at all. In expand it is at most 1.
+  /// How far ahead of its loads a thread asks for inputs, if at all.
   int32_t prefetched_rows = 0;
 };
 

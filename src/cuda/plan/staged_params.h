@@ -28,6 +28,9 @@ struct alignas(16) Run {
 
 /// A tile of a tensor, as equally long runs.
 struct StagedCopy {
+  /// In bytes. From this length on, runs go through the copy engine if there is one.
+  static constexpr int kShortestBulkRun = 256;
+
   TableOffset runs = 0;
   int32_t run_count = 1;
   /// Of a run, in elements, and between them in the tensor, in bytes.
@@ -79,7 +82,11 @@ struct StagedPass {
 };
 
 struct StagedCall {
-  static constexpr int kMostSharedBytes = 47 << 10;
+  /// What any card gives a block unasked, and what lets four blocks fill a multiprocessor of
+  /// Hopper.
+  static constexpr int kUsualSharedBytes = 47 << 10;
+  static constexpr int kMostSharedBytes = (56 << 10) - 256;
+  static constexpr int kResidentBlocks = 4;
 
   Tensors tensors;
   /// What lies outside the dimensions of a tile.

@@ -9,28 +9,35 @@
 namespace tenscale::detail::cuda {
 namespace {
 
-// The costs are a least-squares fit to the times of 10,000 tiles on an H100, for shapes of
-// benchmarks/sweep.py. One unit is a sixth of a picosecond.
-constexpr double kCostOfBlock = 16000;
-constexpr double kCostOfPass = 7000;
+// The costs are a least-squares fit to the times of 13,000 tiles on an H100, for shapes like those
+// of benchmarks/sweep.py. One unit is a sixth of a picosecond.
+constexpr double kCostOfBlock = 17500;
+/// The card is partly idle during the first and the last blocks, for as long as this many take.
+constexpr double kIdleBlocks = 420;
 
 double copy_cost(const TensorBlock& block, bool is_output) {
-  const int64_t per_element = block.element_bytes + (block.is_chunked ? 0 : 11);
-  const int64_t per_run = is_output && block.is_chunked && !block.is_even ? 190 : 21;
-  return static_cast<double>(per_element) * static_cast<double>(volume(block.size)) +
-         static_cast<double>(per_run) * static_cast<double>(block.run_count());
+  const int64_t length = volume(block.run);
+  const auto bytes = static_cast<double>(length * block.element_bytes);
+  double of_run = 23 + 1.14 * bytes;
+  if (block.is_chunked) {
+    if (bytes < StagedCopy::kShortestBulkRun) of_run += 0.49 * bytes;
+    if (!block.is_even) of_run += is_output ? 72 : 26;
+  } else {
+    const int64_t gap = std::min(std::abs(block.run_stride), kSectorBytes) - block.element_bytes;
+    of_run += 19 * static_cast<double>(length) + 0.83 * static_cast<double>((length - 1) * gap);
+  }
+  return of_run * static_cast<double>(block.run_count());
 }
 
 /// Both the work of all warps counts, and how long the slowest takes.
 double pass_cost(const Extents& size, int dim, int64_t width, int64_t sum_bytes) {
   const int64_t groups = ceil_div(volume(size) / size[dim], LineGroup::kLines);
   const int64_t spread = std::clamp<int64_t>(kBlockThreads / groups, 1, size[dim]);
-  const auto turns = static_cast<double>(ceil_div(size[dim], spread));
   const int64_t warps = ceil_div(groups * spread, kWarp);
-  const auto all = static_cast<double>(warps) * static_cast<double>(32 * sum_bytes * width);
-  const auto slowest = static_cast<double>(ceil_div(warps, kBlockThreads / kWarp)) *
-                       static_cast<double>(400 * (width + 1));
-  return kCostOfPass + turns * (all + slowest);
+  const int64_t of_tap = 28 * sum_bytes * warps + 158 * ceil_div(warps, kBlockThreads / kWarp);
+  const double taps =
+      static_cast<double>(ceil_div(size[dim], spread)) * static_cast<double>(width + 1);
+  return 558 * static_cast<double>(warps) + taps * static_cast<double>(of_tap);
 }
 
 int64_t last_input_offset(const BlockShape& shape) {
@@ -88,16 +95,16 @@ StagedPlanner::StagedPlanner(const ResizeProblem& problem, const std::vector<int
   }
   // The search only guesses how many inputs a tile reads, and tries again if there are more.
   const auto most = static_cast<double>(shared_bytes);
+  const auto likely = [&](const Extents& tile) { return estimate(tile, likely_inputs(tile)); };
   for (const double share : {1.0, 0.9, 0.7, 0.3}) {
-    tile_ = search_tile(shape_.out_size, granule, share * most,
-                        [&](const Extents& tile) { return estimate(tile, likely_inputs(tile)); });
+    tile_ = search_tile(shape_.out_size, granule, share * most, likely);
+    tile_ = refine_tile(tile_, shape_.out_size, granule, share * most,
+                        [&](const Extents& tile) { return with_idle_time(likely(tile), tile); });
     inputs_ = exact_inputs(tile_);
     fits_ = estimate(tile_, inputs_).bytes <= most;
     if (fits_) break;
   }
-  int64_t blocks = shape_.slabs.count;
-  for (int dim = 0; dim < kBlockRank; ++dim) blocks *= ceil_div(shape_.out_size[dim], tile_[dim]);
-  fits_ = fits_ && blocks <= kMaxLength && shape_.out_size[0] <= kMaxLength / 2;
+  fits_ = fits_ && blocks_of(tile_) <= kMaxLength && shape_.out_size[0] <= kMaxLength / 2;
 }
 
 int64_t StagedPlanner::tile_start(const Extents& tile, int dim, int64_t index) const {
@@ -149,11 +156,24 @@ TileEstimate StagedPlanner::estimate(const Extents& tile, const Extents& inputs)
     taps += taps_bytes(pass, tile);
     cost += pass_cost(size, pass.dim, pass.width, sum_bytes_);
   }
-  cost *= static_cast<double>(shape_.slabs.count);
+  return {static_cast<double>(buffers[0] + buffers[1] + taps), cost * blocks_of(tile)};
+}
+
+double StagedPlanner::blocks_of(const Extents& tile) const {
+  auto blocks = static_cast<double>(shape_.slabs.count);
   for (int dim = 0; dim < kBlockRank; ++dim) {
-    cost *= static_cast<double>(ceil_div(shape_.out_size[dim], tile[dim]));
+    blocks *= static_cast<double>(ceil_div(shape_.out_size[dim], tile[dim]));
   }
-  return {static_cast<double>(buffers[0] + buffers[1] + taps), cost};
+  return blocks;
+}
+
+/// The search for a tile that fits leaves this out, since it would outweigh all else in large ones.
+TileEstimate StagedPlanner::with_idle_time(TileEstimate busy, const Extents& tile) const {
+  return {busy.bytes, busy.cost * (1 + kIdleBlocks / blocks_of(tile))};
+}
+
+double StagedPlanner::cost() const {
+  return with_idle_time(estimate(tile_, inputs_), tile_).cost / 2;
 }
 
 StagedDim StagedPlanner::plan_dim(int dim, Tables& tables) const {

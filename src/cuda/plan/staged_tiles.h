@@ -17,7 +17,7 @@ class StagedPlanner {
   /// Fails if the inputs of one output do not fit shared memory.
   [[nodiscard]] bool fits() const { return fits_; }
   /// In the bytes that a copy moves in the same time.
-  [[nodiscard]] double cost() const { return estimate(tile_, inputs_).cost / 2; }
+  [[nodiscard]] double cost() const;
   [[nodiscard]] StagedCall plan(Tables& tables) const;
 
  private:
@@ -40,6 +40,8 @@ class StagedPlanner {
   [[nodiscard]] Extents exact_inputs(const Extents& tile) const;
   [[nodiscard]] int64_t taps_bytes(const Pass& pass, const Extents& tile) const;
   [[nodiscard]] TileEstimate estimate(const Extents& tile, const Extents& inputs) const;
+  [[nodiscard]] double blocks_of(const Extents& tile) const;
+  [[nodiscard]] TileEstimate with_idle_time(TileEstimate busy, const Extents& tile) const;
   [[nodiscard]] StagedDim plan_dim(int dim, Tables& tables) const;
   [[nodiscard]] TableOffset add_taps(const Pass& pass, Tables& tables) const;
 
