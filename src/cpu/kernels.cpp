@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cpu/lookahead.h"
+#include "cpu/partial_lines.h"
 #include "cpu/scalar.h"
 #include "cpu/simd/targets.h"
 

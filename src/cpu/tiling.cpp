@@ -16,11 +16,19 @@ double pass_cost(const ResizeProblem& problem, int axis) {
   return profile.growth() * (1 + profile.width / 2) + (may_transpose ? 1 + profile.growth() : 0);
 }
 
+/// Each contiguous run in a tensor starts with cache misses, and ends in a partial vector.
+constexpr double kBytesWorthARun = 9600;
+
 class TileModel {
  public:
   TileModel(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
             int64_t sum_bytes, const Tuning& tuning)
-      : problem_(problem), order_(order), whole_(whole), sum_bytes_(sum_bytes), tuning_(tuning) {}
+      : problem_(problem),
+        order_(order),
+        whole_(whole),
+        sum_bytes_(sum_bytes),
+        tuning_(tuning),
+        is_streamed_(problem.out_bytes() >= tuning.streamed_bytes) {}
 
   [[nodiscard]] TileEstimate of(const Extents& tile) const {
     Extents size = tile;
@@ -30,7 +38,8 @@ class TileModel {
 
     // The tensors only pass through the cache, but count a little so that threads get tiles.
     constexpr double kTensorShare = 0.1;
-    TileEstimate estimate{kTensorShare * bytes(problem_.in_type), run_cost(tile, size)};
+    TileEstimate estimate{kTensorShare * bytes(problem_.in_type),
+                          run_cost(tile, size, kBytesWorthARun)};
     for (const int axis : order_) {
       estimate.cost += elements() * pass_cost(problem_, axis) * transposing_factor(axis, size);
       size[block_dim(problem_, axis)] = tile[block_dim(problem_, axis)];
@@ -39,7 +48,8 @@ class TileModel {
                               : kTensorShare * bytes(problem_.out_type);
     }
     if (problem_.final_step.compares()) estimate.bytes += 3 * bytes(DType::kFloat32);
-    estimate.cost = (estimate.cost + run_cost(tile, size)) / elements();
+    estimate.cost =
+        (estimate.cost + run_cost(tile, size, bytes_worth_a_result_run(tile))) / elements();
     return estimate;
   }
 
@@ -69,13 +79,19 @@ class TileModel {
            (1 + kCostOfOutput / static_cast<double>(vectors * inner));
   }
 
-  /// Each contiguous run in a tensor starts with cache misses, and ends in a partial vector.
-  [[nodiscard]] double run_cost(const Extents& tile, const Extents& size) const {
-    constexpr double kBytesWorthARun = 9600;
+  /// Streamed pixels of whole cache lines have few misses and no partial vectors. Narrower tiles
+  /// then gain up to a quarter, on large results with many channels last (ct_decoder_cl).
+  [[nodiscard]] double bytes_worth_a_result_run(const Extents& tile) const {
+    const bool has_whole_lines = tile[kInnerDim] == whole_[kInnerDim] &&
+                                 tile[kInnerDim] * size_of(problem_.out_type) % kCacheLine == 0;
+    return is_streamed_ && has_whole_lines ? kBytesWorthARun / 4 : kBytesWorthARun;
+  }
+
+  [[nodiscard]] double run_cost(const Extents& tile, const Extents& size, double bytes_each) const {
     int cut = kInnerDim;
     while (cut > 0 && tile[cut] == whole_[cut]) --cut;
     const int64_t runs = volume(size) / volume(size, cut);
-    return kBytesWorthARun * static_cast<double>(runs) / static_cast<double>(sum_bytes_);
+    return bytes_each * static_cast<double>(runs) / static_cast<double>(sum_bytes_);
   }
 
   const ResizeProblem& problem_;
@@ -83,6 +99,7 @@ class TileModel {
   const Extents& whole_;
   int64_t sum_bytes_;
   const Tuning& tuning_;
+  bool is_streamed_;
 };
 
 Extents best_tile(const TileModel& model, const Extents& whole, double bytes) {
@@ -135,6 +152,26 @@ Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, c
   if (order.size() == 1 || model.of(whole).cost >= worthwhile) return usual;
   const Extents large = best_tile(model, whole, 8 * bytes);
   return model.of(large).cost < worthwhile ? large : usual;
+}
+
+std::array<int, kBlockRank> tile_order(const ResizeProblem& problem, const Extents& tile,
+                                       const Extents& whole) {
+  // How often an input is read, for the cuts along each dimension.
+  std::array<double, kBlockRank> readings{1, 1, 1, 1, 1};
+  for (int axis = 0; axis < std::ssize(problem.axes); ++axis) {
+    const int dim = block_dim(problem, axis);
+    if (tile[dim] == whole[dim]) continue;
+    readings[dim] += (problem.axes[axis].whole.uses() - 1) / static_cast<double>(tile[dim]);
+  }
+  std::array<int, kBlockRank> order{4, 3, 2, 1, 0};
+  const auto cut = std::ranges::find_if(order, [&](int dim) { return tile[dim] < whole[dim]; });
+  if (cut == order.end()) return order;
+  // The order of memory is best, unless tiles share much more along another dimension. What the
+  // next tile shares is still in the cache, which gains up to a fifth (backward ct_decoder_cl).
+  const auto most =
+      std::ranges::max_element(cut, order.end(), {}, [&](int dim) { return readings[dim]; });
+  if (readings[*most] > 1.15 * std::max(readings[*cut], 1.0)) std::rotate(cut, most, most + 1);
+  return order;
 }
 
 TileShare share_of(const ResizeProblem& problem, const Extents& tile) {

@@ -33,6 +33,7 @@ class WeightedResize final : public Operation {
     for (int dim = 0; dim < kBlockRank; ++dim) {
       tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
     }
+    tile_order_ = tile_order(problem, tile_, destination_.size);
     share_ = share_of(problem, tile_);
     const RowShape rows = row_shape();
     for (std::size_t i = 0; i < order.size(); ++i) {
@@ -123,7 +124,7 @@ class WeightedResize final : public Operation {
                              Span shares) const {
     const int64_t first_share = number * shares_of_tile();
     Tile tile{.from = source_, .result = destination_};
-    for (int dim = kInnerDim; dim >= 0; --dim) {
+    for (const int dim : tile_order_) {
       tile.outputs[dim] = piece(number % tile_counts_[dim], tile_[dim], destination_.size[dim]);
       number /= tile_counts_[dim];
     }
@@ -209,6 +210,7 @@ class WeightedResize final : public Operation {
   std::vector<Pass> passes_;
   Extents tile_{};
   Extents tile_counts_{};
+  std::array<int, kBlockRank> tile_order_{};
   TileShare share_;
   bool stream_ = false;
   bool threaded_ = false;

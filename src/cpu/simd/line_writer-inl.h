@@ -103,7 +103,7 @@ class LineWriter {
     int64_t at = 0;
     if (HWY_UNLIKELY(held_.begin > 0)) {
       at = kCacheLine;
-      std::memcpy(base + held_.begin, buffer() + held_.begin, at - held_.begin);
+      ends_.add(base, buffer(), {held_.begin, at});
     }
     for (; at < whole; at += 4 * kLanes<std::uint32_t>) {
       Stream(Load(d, reinterpret_cast<const std::uint32_t*>(buffer() + at)), d,
@@ -116,9 +116,7 @@ class LineWriter {
 
   HWY_NOINLINE void finish() {
     if (held_.end >= kCacheLine) drain();
-    if (held_.size() > 0) {
-      std::memcpy(base_ + held_.begin, buffer() + held_.begin, held_.size());
-    }
+    if (held_.size() > 0) ends_.add(base_, buffer(), held_);
   }
 
   /// It must lie within a page: stores across two made a whole resize five times as slow.
@@ -129,4 +127,5 @@ class LineWriter {
   /// The destination of the buffer's first byte.
   std::byte* base_ = nullptr;
   Span held_;
+  PartialLines ends_;
 };
