@@ -1,6 +1,8 @@
 """Time small calls from Python beside PyTorch's, and a first call beside a repeated one."""
 
 import argparse
+import itertools
+import random
 import statistics
 import time
 import timeit
@@ -24,19 +26,31 @@ def microseconds(call: Callable[[], object], wait: Callable[[], None]) -> float:
     )
 
 
-def first_call_extra(device: str, wait: Callable[[], None], **how: object) -> float:
-    """As in random-crop training: a new size of input each time, always to 224x224."""
+def new_lengths() -> list[tuple[int, int]]:
+    return [(side, 600 - side) for side in range(200, 400)]
+
+
+def training_crops() -> list[tuple[int, int]]:
+    """Return 3000 sizes that all differ, although their lengths recur."""
+    sizes = list(itertools.product(range(150, 450), repeat=2))
+    return random.Random(0).sample(sorted(set(sizes) - set(new_lengths())), 3000)
+
+
+def first_call_extra(
+    sizes: list[tuple[int, int]], device: str, wait: Callable[[], None], **how: object
+) -> float:
+    """Resize a crop of each size to 224x224 twice, and return the median extra of the last 200."""
     image = torch.rand(1, 3, 500, 500, device=device)
     extras = []
-    for side in range(200, 400):
-        crop, times = image[..., :side, : 600 - side], []
+    for height, width in sizes:
+        crop, times = image[..., :height, :width], []
         for _ in range(2):
             wait()
             start = time.perf_counter()
             tenscale.torch.interpolate(crop, (224, 224), **how)
             times.append(time.perf_counter() - start)
         extras.append(1e6 * (times[0] - times[1]))
-    return statistics.median(extras)
+    return statistics.median(extras[-200:])
 
 
 def main() -> None:
@@ -62,8 +76,13 @@ def main() -> None:
             )
             print(f"| {mode} | {name} | {theirs:.1f} | {ours:.1f} | {ours / theirs:.2f} |")
     for how in ({"mode": "bilinear"}, {"mode": "bicubic", "antialias": True}):
+        cold, training = (
+            first_call_extra(sizes, device, wait, **how)
+            for sizes in (new_lengths(), training_crops())
+        )
         print(
-            f"\nA first call with {how} costs {first_call_extra(device, wait, **how):.0f} us more."
+            f"\nA first call with {how} costs {cold:.0f} us more on new lengths, "
+            f"and {training:.0f} late in a run of random crops."
         )
 
 

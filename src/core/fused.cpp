@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/message.h"
+#include "core/keys.h"
 #include "core/layout.h"
 #include "core/operation.h"
 #include "core/plan_cache.h"

@@ -4,6 +4,7 @@
 
 #include "base/dtype.h"
 #include "core/resize_task.h"
+#include "core/taps_cache.h"
 
 namespace tenscale::detail {
 
@@ -53,7 +54,7 @@ Part make_part(const ResizeTask& task, const std::vector<Span>& outputs) {
     if (map.profile().is_identity && !(is_copy && i == 0)) {
       dim.size = inputs.size();
     } else {
-      Taps taps = map.taps(outputs[i]);
+      Taps taps = cached_taps(task.axes[i], outputs[i]);
       const bool takes_all = outputs[i] == task.axes[i].outputs || taps.total_count() == 0;
       inputs = takes_all ? task.axes[i].inputs : taps.source({0, taps.rows()});
       if (inputs.begin != 0) taps.shift_inputs(-inputs.begin);

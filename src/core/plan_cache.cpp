@@ -5,45 +5,6 @@
 #include "base/fork_safe.h"
 
 namespace tenscale::detail {
-namespace {
-
-template <class T>
-void append(std::string& key, const T& value) {
-  key.append(reinterpret_cast<const char*>(&value), sizeof(T));
-}
-
-template <class T>
-void append(std::string& key, const std::vector<T>& values) {
-  append(key, values.size());
-  for (const T& value : values) append(key, value);
-}
-
-}  // namespace
-
-std::string plan_key(const Layout& source, const Layout& destination, const ResizeOptions& options,
-                     Direction direction, const FinalStep& step) {
-  constexpr std::size_t kUsualLength = 384;
-  std::string key;
-  key.reserve(kUsualLength);
-  append(key, direction);
-  append(key, step.kind);
-  append(key, step.classes);
-  append(key, step.class_stride);
-  append(key, step.threshold);
-  for (const Layout* layout : {&source, &destination}) {
-    append(key, layout->dtype);
-    append(key, layout->device.kind);
-    append(key, layout->device.index);
-    append(key, layout->shape);
-    append(key, layout->strides);
-  }
-  append(key, options.axes);
-  append(key, options.scale);
-  append(key, options.box);
-  append(key, options.scale_sets_size);
-  for (const Method& method : options.methods) key.append(method.text()).push_back(';');
-  return key;
-}
 
 std::shared_ptr<const Operation> cached_operation(
     std::string key, const std::function<std::unique_ptr<Operation>()>& make) {

@@ -10,13 +10,8 @@
 #include <unordered_map>
 
 #include "problem/resize_problem.h"
-#include "tenscale/resize.h"
 
 namespace tenscale::detail {
-
-/// Equal for two calls exactly when they can share an operation.
-std::string plan_key(const Layout& source, const Layout& destination, const ResizeOptions& options,
-                     Direction direction, const FinalStep& step = {});
 
 /// The operation for `key` from the process's cache, to which it is added if it has to be made.
 std::shared_ptr<const Operation> cached_operation(

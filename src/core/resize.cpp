@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/keys.h"
 #include "core/layout.h"
 #include "core/operation.h"
 #include "core/plan_cache.h"

@@ -7,6 +7,7 @@
 
 #include "base/dtype.h"
 #include "base/message.h"
+#include "core/keys.h"
 #include "core/layout.h"
 #include "methods/family.h"
 
@@ -147,14 +148,14 @@ std::string_view destination_name(Direction direction) {
   return direction == Direction::kForward ? "out" : "grad_input";
 }
 
-void add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
-              const ResizeOptions& options, Direction direction) {
+std::vector<AxisCall> add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
+                               const ResizeOptions& options, Direction direction) {
   const bool is_forward = direction == Direction::kForward;
   const Dims& in_shape = is_forward ? from : to;
   const Dims& out_shape = is_forward ? to : from;
   const bool is_float64 =
       task.source.dtype == DType::kFloat64 || task.destination.dtype == DType::kFloat64;
-  const std::vector<AxisCall> calls = axis_calls(in_shape, out_shape, axes, options, is_float64);
+  std::vector<AxisCall> calls = axis_calls(in_shape, out_shape, axes, options, is_float64);
   task.axes.reserve(calls.size());
   const auto add = [&](int64_t index, Rule rule, FixedPoint fixed_point) {
     task.axes.push_back({index,
@@ -170,10 +171,11 @@ void add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& ax
     }
   }
   task.is_fixed_point = !task.axes.empty();
-  if (task.is_fixed_point) return;
+  if (task.is_fixed_point) return calls;
   for (const AxisCall& call : calls) {
     add(call.index, call.method->family->make_rule(*call.method, call.request), {});
   }
+  return calls;
 }
 
 ResizeTask make_task(const Layout& source, const Layout& destination, const ResizeOptions& options,
@@ -196,7 +198,11 @@ ResizeTask make_task(const Layout& source, const Layout& destination, const Resi
            out_shape);
   }
 
-  add_axes(task, from, to, axes, options, direction);
+  const std::vector<AxisCall> calls = add_axes(task, from, to, axes, options, direction);
+  for (TaskAxis& axis : task.axes) {
+    axis.key = taps_key(*std::ranges::find(calls, axis.index, &AxisCall::index),
+                        task.is_fixed_point ? &axis.fixed_point : nullptr, direction);
+  }
   // With axes of length 1 the comparison is no strict order, which std::sort would need.
   for (auto next = task.axes.begin(); next != task.axes.end(); ++next) {
     const auto is_inside = [&](const TaskAxis& other) {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "methods/family.h"
 #include "problem/resize_problem.h"
 #include "taps/axis_map.h"
 #include "tenscale/resize.h"
@@ -21,6 +23,8 @@ struct TaskAxis {
   FixedPoint fixed_point{};
   /// Its place in a fixed-point scheme's order.
   int pass = 0;
+  /// Axes with the same key have the same taps, unless it is empty.
+  std::string key{};
 };
 
 struct ResizeTask {
@@ -49,9 +53,10 @@ struct WholeShapes {
 };
 
 /// Has each method make its axis's rule, for a call that has been checked. Of the task it reads
-/// only the two types, and it leaves the axes in the order of their passes.
-void add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
-              const ResizeOptions& options, Direction direction);
+/// only the two types, and it leaves the axes in the order of their passes. Returns what the
+/// methods were asked.
+std::vector<AxisCall> add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
+                               const ResizeOptions& options, Direction direction);
 
 /// Checks the whole call, and adds the axes.
 ResizeTask make_task(const Layout& source, const Layout& destination, const ResizeOptions& options,

@@ -109,7 +109,8 @@ struct Family {
   void (*check)(const MethodSpec& method) = nullptr;
   Boxes boxes = Boxes::kNone;
   /// The library's passes over bytes, first to last, for axes in the order of the shape. None, or
-  /// a null function, means floating point.
+  /// a null function, means floating point. Taps are cached, so a pass's rule must follow from its
+  /// own method, request and FixedPoint.
   std::vector<BytePass> (*byte_passes)(std::span<const AxisCall> axes) = nullptr;
 };
 

@@ -33,6 +33,11 @@ double Taps::largest_magnitude() const {
   return largest;
 }
 
+std::size_t Taps::bytes() const {
+  const auto bytes_of = [](const auto& list) { return std::span(list).size_bytes(); };
+  return bytes_of(starts_) + bytes_of(offsets_) + bytes_of(weights_);
+}
+
 Span Taps::source(Span rows) const {
   Span inputs{kMaxLength, 0};
   for (int64_t row = rows.begin; row < rows.end; ++row) {

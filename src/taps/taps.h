@@ -27,6 +27,7 @@ class Taps {
   [[nodiscard]] int64_t total_count() const { return std::ssize(weights_); }
   [[nodiscard]] int64_t max_count() const { return max_count_; }
   [[nodiscard]] double largest_magnitude() const;
+  [[nodiscard]] std::size_t bytes() const;
 
   /// The inputs that these rows read. If they read none, input 0 stands in, so that a block of
   /// inputs is never empty.

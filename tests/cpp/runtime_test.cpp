@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <map>
 #include <thread>
 
 #include "core/operation.h"
 #include "core/plan_cache.h"
+#include "core/taps_cache.h"
 #include "support/tensor.h"
 
 namespace tenscale::test {
@@ -76,6 +78,60 @@ TEST(Runtime, ThePlanCacheKeepsRecentPlansWithinItsBytes) {
   }
   EXPECT_EQ(cache.find("2"), nullptr);
   EXPECT_NE(cache.find("2000"), nullptr);
+}
+
+TEST(Runtime, TheTapsCacheKeepsWhatRecursWithinItsBytes) {
+  TapsCache cache(1 << 20);
+  const Taps taps = Taps::identity(100);
+  int kept = 0;
+  for (int i = 0; i < 2000; ++i) {
+    const std::string key = std::to_string(i);
+    cache.offer(key, taps);
+    ASSERT_EQ(cache.find(key), nullptr);
+    cache.offer(key, taps);
+    kept += cache.find(key) ? 1 : 0;
+    ASSERT_LE(cache.bytes(), 1U << 20);
+  }
+  EXPECT_GT(kept, 1990);
+  EXPECT_EQ(cache.find("0"), nullptr);
+  for (int i = 0; i < 2; ++i) cache.offer("long", Taps::identity(10000));
+  EXPECT_EQ(cache.find("long"), nullptr);
+}
+
+TEST(Runtime, AxesWithOneKeyHaveTheSameTaps) {
+  const auto listed = [](const Taps& taps) {
+    std::vector<std::pair<int64_t, std::vector<double>>> rows;
+    for (int64_t i = 0; i < taps.rows(); ++i) {
+      rows.emplace_back(taps.start(i), std::vector(taps.weights(i).begin(), taps.weights(i).end()));
+    }
+    return rows;
+  };
+  std::map<std::string, Taps> first_with_key;
+  int shared = 0;
+  const auto compare = [&](const ResizeTask& task) {
+    for (const TaskAxis& axis : task.axes) {
+      const Taps taps = axis.map.taps(axis.outputs);
+      const auto [first, is_new] = first_with_key.try_emplace(axis.key, taps);
+      shared += is_new ? 0 : 1;
+      if (listed(first->second) != listed(taps)) return false;
+    }
+    return true;
+  };
+  for (const Method& method : every_variant(2)) {
+    for (const DType type : {DType::kUInt8, DType::kFloat32, DType::kFloat64}) {
+      // Some libraries change their rule if both axes halve, stay or grow, or with the channels.
+      for (const auto& [height, width, channels] : std::vector<std::array<int64_t, 3>>{
+               {7, 7, 2}, {7, 9, 2}, {7, 7, 3}, {7, 9, 3}, {7, 20, 3}, {14, 14, 3}, {14, 9, 3}}) {
+        const Layout input{type, {14, 14, channels}};
+        const Layout output{type, {height, width, channels}};
+        const ResizeOptions options{.axes = {0, 1}, .methods = {method}};
+        ASSERT_TRUE(compare(make_task(input, output, options, Direction::kForward)) &&
+                    compare(make_task(output, input, options, Direction::kBackward)))
+            << method.text() << " to " << height << "x" << width << "x" << channels;
+      }
+    }
+  }
+  EXPECT_GT(shared, 1000);
 }
 
 TEST(Runtime, MethodsHaveOneSpelling) {
