@@ -30,6 +30,8 @@ endif()
 add_library(tenscale_internal STATIC ${sources})
 target_include_directories(tenscale_internal PUBLIC include src)
 target_link_libraries(tenscale_internal PUBLIC hwy::hwy Threads::Threads)
+# For src/base/small_blocks.cpp. The symbol is that of `operator new`.
+target_link_options(tenscale_internal INTERFACE "LINKER:--wrap=_Znwm")
 set_source_files_properties(src/core/runtime.cpp PROPERTIES
   COMPILE_DEFINITIONS TENSCALE_VERSION="${PROJECT_VERSION}")
 # The kernels are vectorised and unrolled by hand, so -O3 would only slow the build.

@@ -183,3 +183,17 @@ def test_100_000_shapes_are_right_in_bounded_memory():
         growth = memory("VmHWM") - before
         assert growth < 256 * 2**20, growth
     """)
+
+
+def test_the_plans_of_random_crops_do_not_strand_freed_tensors():
+    # The plans take about 60 MiB. Stranding one result of 588 KiB with each would take 1150.
+    run_alone("""
+        import random, torch, tenscale.torch
+        image, sizes = torch.rand(1, 3, 450, 450), random.Random(0)
+        before = memory("VmRSS")
+        for _ in range(2000):
+            crop = image[..., : sizes.randrange(150, 450), : sizes.randrange(150, 450)]
+            y = tenscale.torch.interpolate(crop, (224, 224), mode="bicubic", antialias=True)
+        growth = memory("VmHWM") - before
+        assert growth < 160 * 2**20, growth
+    """)
