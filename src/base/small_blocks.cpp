@@ -26,7 +26,7 @@ std::size_t smallest_block() {
 }  // namespace
 
 void* plain_new(std::size_t bytes) asm("__real__Znwm");
-[[gnu::visibility("hidden")]] void* padded_new(std::size_t bytes) asm("__wrap__Znwm");
+[[gnu::used, gnu::visibility("hidden")]] void* padded_new(std::size_t bytes) asm("__wrap__Znwm");
 
 void* padded_new(std::size_t bytes) {
   static const std::size_t kSmallest = smallest_block();

@@ -31,7 +31,11 @@ class WindowedResize final : public Operation {
                                      : even_piece(length, std::max<int64_t>(per_part / width, 1)));
       window_count_ *= ceil_div(length, window_size_.back());
     }
-    if (window_count_ == 1) whole_ = prepare(0);
+    if (window_count_ > 1) return;
+    whole_ = prepare(0);
+    // Thousands of plans are cached, and this one is finished.
+    task_ = {};
+    window_size_ = Dims();
   }
 
   void run(const void* source, void* destination, const Context& context) const override {

@@ -186,7 +186,7 @@ def test_100_000_shapes_are_right_in_bounded_memory():
 
 
 def test_the_plans_of_random_crops_do_not_strand_freed_tensors():
-    # The plans take about 60 MiB. Stranding one result of 588 KiB with each would take 1150.
+    # The plans take about 70 MiB. Stranding one result of 588 KiB with each would take 1150.
     run_alone("""
         import random, torch, tenscale.torch
         image, sizes = torch.rand(1, 3, 450, 450), random.Random(0)
