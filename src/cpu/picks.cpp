@@ -1,10 +1,8 @@
 // A resize in which every output is a copy of one input.
 #include <algorithm>
-#include <optional>
 
 #include "base/parallel.h"
 #include "cpu/backend.h"
-#include "cpu/lookahead.h"
 #include "cpu/row_picker.h"
 #include "cpu/scratch.h"
 
@@ -44,22 +42,11 @@ class PickResize final : public Operation {
     }
     const double repeats = problem.axes.size() > 1 ? problem.axes.end()[-2].whole.growth() : 1;
     const double cost = pickers_[0].cost();
+    // Memory stands idle while rows are staged, so shuffling each again gains a fifth if it streams
+    // (fpn_top_down).
     is_staged_ = has_contiguous_rows(problem) && !pickers_[0].copies_pixels() &&
-                 (stream_ || cost / repeats + 1 < cost);
-    const int64_t row_bytes = tile_columns_ * pixel_bytes;
-    tile_rows_ = ceil_div(tile_bytes, row_bytes);
-    if (is_staged_ && stream_) {
-      // A small tile gains a third (fpn_top_down), unless each picks the same rows again.
-      constexpr int64_t kSmallTile = 8 << 10;
-      const int64_t enough = std::max(kSmallTile / row_bytes, static_cast<int64_t>(2 * repeats));
-      tile_rows_ = std::clamp<int64_t>(enough, 1, tile_rows_);
-    }
-    tile_rows_ = round_up(tile_rows_, 4);
-    const ResizedAxis& row = problem.axes.back();
-    const bool has_dense_inputs = problem.inner.in_stride == 1 && row.in_stride == inner_size_;
-    if (stream_ && has_dense_inputs && pickers_.size() == 1 && row.in_size <= columns_) {
-      length_ahead_ = row.in_size * inner_size_;
-    }
+                 (stream_ ? !pickers_[0].shuffles() : cost / repeats + 1 < cost);
+    tile_rows_ = round_up(ceil_div(tile_bytes, tile_columns_ * pixel_bytes), 4);
   }
 
   void run(const void* source, void* destination, const Context& context) const override {
@@ -70,18 +57,17 @@ class PickResize final : public Operation {
       scratch.lines.resize(std::max<std::size_t>(scratch.lines.size(), 2 * tile_rows_));
       for (int64_t tile = begin; tile < end; ++tile) {
         const Span columns = piece(tile % parts, tile_columns_, columns_);
-        const Span numbers = piece(tile / parts, tile_rows_, rows_);
         const Lines rows{
             .from = static_cast<const std::byte*>(source),
             .to = static_cast<std::byte*>(destination) + columns.begin * column_stride_,
             .from_type = type_,
             .to_type = type_,
-            .lines = list_rows(numbers, scratch.lines.data()),
+            .lines = list_rows(piece(tile / parts, tile_rows_, rows_), scratch.lines.data()),
             .length = columns.size() * inner_size_,
             .stream = stream_,
             .result_lead = result_lead_};
         const RowPicker& picker = pickers_[tile % parts];
-        is_staged_ ? run_staged(picker, rows, numbers.end, scratch) : picker.run(rows);
+        is_staged_ ? run_staged(picker, rows, scratch) : picker.run(rows);
       }
       if (stream_) kernels_.fence();
     });
@@ -112,8 +98,7 @@ class PickResize final : public Operation {
   }
 
   /// Picks each distinct row once, into scratch memory, and copies it to its places from there.
-  void run_staged(const RowPicker& picker, const Lines& rows, int64_t next_row,
-                  Scratch& scratch) const {
+  void run_staged(const RowPicker& picker, const Lines& rows, Scratch& scratch) const {
     const int64_t row_bytes = rows.length * size_of(type_);
     Line* distinct = scratch.lines.data() + tile_rows_;
     int64_t count = 0;
@@ -128,15 +113,6 @@ class PickResize final : public Operation {
     picker.run({rows.from, staged, type_, type_, {distinct, distinct + count}, rows.length});
     Lines copies = rows;
     copies.from = staged;
-    std::optional<Lookahead> lookahead;
-    if (length_ahead_ > 0 && next_row < rows_) {
-      // The next tile's inputs mostly lie as this one's do.
-      Line next;
-      const int64_t moved = list_rows({next_row, next_row + 1}, &next)[0].from - distinct[0].from;
-      const Lines inputs{rows.from + moved, nullptr, type_, type_, {distinct, distinct + count},
-                         length_ahead_};
-      copies.lookahead = &lookahead.emplace(inputs, std::ssize(rows.lines) * row_bytes);
-    }
     kernels_.copy(copies);
   }
 
@@ -156,8 +132,6 @@ class PickResize final : public Operation {
   int64_t tile_columns_ = 1;
   std::vector<RowPicker> pickers_;
   bool is_staged_ = false;
-  /// The elements of an input row, if they are asked for ahead, and else 0.
-  int64_t length_ahead_ = 0;
 };
 
 }  // namespace

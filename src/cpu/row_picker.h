@@ -19,8 +19,9 @@ class RowPicker {
 
   /// The time of a row, roughly, over that of copying a finished one.
   [[nodiscard]] double cost() const;
-  /// Whether whole pixels are copied as lines, which can go past the cache.
+  /// Whether whole pixels are copied as lines, or small ones shuffled. Both can go past the cache.
   [[nodiscard]] bool copies_pixels() const { return copies_pixels_; }
+  [[nodiscard]] bool shuffles() const { return shuffles_.has_value(); }
   [[nodiscard]] std::size_t bytes() const {
     return std::span(pixels_).size_bytes() + std::span(offsets_).size_bytes() + places_.size();
   }

@@ -343,6 +343,26 @@ TEST_P(CpuKernels, StreamedLinesMayStartAndEndAnywhere) {
   }
 }
 
+TEST_P(CpuKernels, StreamedShufflesMayStartAndEndAnywhere) {
+  const cpu::Tuning streamed{.kernels = GetParam(), .streamed_bytes = 0};
+  for (const int64_t pixel_bytes : {1, 2, 4}) {
+    for (const int64_t length : {17, 64, 129, 256, 257, 513, 1024, 1055}) {
+      for (const int64_t inputs : {length / 2 + 32, length * 3 / 2}) {
+        for (const int64_t shift : {0, 1, 16, 63}) {
+          ResizeCase resize{{.axes = {0, 1}, .methods = {"nearest"}},
+                            Direction::kForward,
+                            Tensor({DType::kUInt8, {3, inputs, pixel_bytes}}),
+                            {DType::kUInt8, {7, length, pixel_bytes}},
+                            shift};
+          Random random(length);
+          fill(resize.source, random);
+          ASSERT_TRUE(matches_reference(resize, run(resize, tuned(streamed)))) << resize.describe();
+        }
+      }
+    }
+  }
+}
+
 TEST_P(CpuKernels, SmallPixelsAreShuffledInTheWidestBlocks) {
   static std::set<std::pair<int64_t, int64_t>> shapes;
   static const KernelSet* real = nullptr;

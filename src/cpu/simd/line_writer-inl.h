@@ -12,6 +12,9 @@ struct Place {
 /// pieces that continue one another collect in a small buffer, aligned as their destination is.
 class LineWriter {
  public:
+  /// In bytes.
+  static constexpr int64_t kUsualPiece = 512;
+
   explicit LineWriter(const Lines& lines) : stream_(lines.stream), lookahead_(lines.lookahead) {}
   LineWriter(const LineWriter&) = delete;
   LineWriter& operator=(const LineWriter&) = delete;
@@ -55,7 +58,6 @@ class LineWriter {
   }
 
  private:
-  static constexpr int64_t kUsualPiece = 512;
   static constexpr int64_t kDrainBytes = 512;
 
   static HWY_INLINE int64_t misalignment(const void* address) {

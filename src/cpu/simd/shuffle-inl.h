@@ -1,6 +1,6 @@
 // Picks the bytes of small pixels. Included once for each instruction set.
 
-template <int kWidth, int kWindows>
+template <int kWidth, int kWindows, bool kStreams>
 HWY_INLINE void shuffle_block(const uint8_t* from, const int32_t* offsets, const uint8_t* places,
                               uint8_t* to) {
 #if HWY_TARGET == HWY_SCALAR
@@ -14,24 +14,45 @@ HWY_INLINE void shuffle_block(const uint8_t* from, const int32_t* offsets, const
   for (int i = 0; i < kWindows; ++i, places += kWidth) {
     bytes = Or(bytes, pick_bytes(LoadU(d, from + offsets[i]), LoadU(d, places)));
   }
-  StoreU(bytes, d, to);
+  put<kStreams>(bytes, d, to);
 #endif
+}
+
+/// Makes `count` bytes of a line from byte `first` on, where a block starts. The last block ends
+/// with them.
+template <int kWidth, int kWindows, bool kStreams>
+HWY_INLINE void shuffle_piece(const uint8_t* from, const Shuffles& table, int64_t first,
+                              int64_t count, uint8_t* to, int64_t result_lead) {
+  const int32_t* offsets = table.offsets + first / kWidth * kWindows;
+  const uint8_t* places = table.places + first * kWindows;
+  const int64_t last = count - kWidth;
+  int64_t x = 0;
+#pragma GCC unroll 4
+  for (; x < last; x += kWidth, offsets += kWindows) {
+    if (x % kCacheLine == 0) ask_after(to + x, 1, result_lead);
+    shuffle_block<kWidth, kWindows, kStreams>(from, offsets, places + x * kWindows, to + x);
+  }
+  shuffle_block<kWidth, kWindows, kStreams>(from, offsets, places + x * kWindows, to + last);
 }
 
 template <int kWidth, int kWindows>
 void shuffle_lines(const Lines lines, const Shuffles table) {
-  const int64_t last = lines.length * size_of(lines.to_type) - kWidth;
+  const int64_t length = lines.length * size_of(lines.to_type);
+  LineWriter writer(lines);
   for (const Line& line : lines.lines) {
     const auto* from = reinterpret_cast<const uint8_t*>(lines.from + line.from);
     auto* to = reinterpret_cast<uint8_t*>(lines.to + line.to);
-    const int32_t* offsets = table.offsets;
-    int64_t x = 0;
-#pragma GCC unroll 4
-    for (; x < last; x += kWidth, offsets += kWindows) {
-      if (x % kCacheLine == 0) ask_after(to + x, 1, lines.result_lead);
-      shuffle_block<kWidth, kWindows>(from, offsets, table.places + x * kWindows, to + x);
+    if (!lines.stream) {
+      shuffle_piece<kWidth, kWindows, false>(from, table, 0, length, to, lines.result_lead);
+      continue;
     }
-    shuffle_block<kWidth, kWindows>(from, offsets, table.places + x * kWindows, to + last);
+    for (int64_t x = 0; x < length; x += LineWriter::kUsualPiece) {
+      const int64_t count = std::min(LineWriter::kUsualPiece, length - x);
+      const auto place = writer.place(hn::ScalableTag<uint8_t>(), to + x, count);
+      place.streams
+          ? shuffle_piece<kWidth, kWindows, true>(from, table, x, count, place.address, 0)
+          : shuffle_piece<kWidth, kWindows, false>(from, table, x, count, place.address, 0);
+    }
   }
 }
 
