@@ -16,9 +16,6 @@ double pass_cost(const ResizeProblem& problem, int axis) {
   return profile.growth() * (1 + profile.width / 2) + (may_transpose ? 1 + profile.growth() : 0);
 }
 
-/// Each contiguous run in a tensor starts with cache misses, and ends in a partial vector.
-constexpr double kBytesWorthARun = 9600;
-
 class TileModel {
  public:
   TileModel(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
@@ -38,8 +35,7 @@ class TileModel {
 
     // The tensors only pass through the cache, but count a little so that threads get tiles.
     constexpr double kTensorShare = 0.1;
-    TileEstimate estimate{kTensorShare * bytes(problem_.in_type),
-                          run_cost(tile, size, kBytesWorthARun)};
+    TileEstimate estimate{kTensorShare * bytes(problem_.in_type), run_cost(tile, size)};
     for (const int axis : order_) {
       estimate.cost += elements() * pass_cost(problem_, axis) * transposing_factor(axis, size);
       size[block_dim(problem_, axis)] = tile[block_dim(problem_, axis)];
@@ -48,8 +44,7 @@ class TileModel {
                               : kTensorShare * bytes(problem_.out_type);
     }
     if (problem_.final_step.compares()) estimate.bytes += 3 * bytes(DType::kFloat32);
-    estimate.cost =
-        (estimate.cost + run_cost(tile, size, bytes_worth_a_result_run(tile))) / elements();
+    estimate.cost = (estimate.cost + run_cost(tile, size)) / elements();
     return estimate;
   }
 
@@ -79,19 +74,17 @@ class TileModel {
            (1 + kCostOfOutput / static_cast<double>(vectors * inner));
   }
 
-  /// Streamed pixels of whole cache lines have few misses and no partial vectors. Narrower tiles
-  /// then gain up to a quarter, on large results with many channels last (ct_decoder_cl).
-  [[nodiscard]] double bytes_worth_a_result_run(const Extents& tile) const {
+  /// Each contiguous run in a tensor starts with cache misses, and ends in a partial vector.
+  [[nodiscard]] double run_cost(const Extents& tile, const Extents& size) const {
+    // Streamed pixels of whole cache lines have little of either, and their inputs are asked for
+    // ahead. Narrower tiles then gain up to a quarter, with many channels last (ct_decoder_cl).
     const bool has_whole_lines = tile[kInnerDim] == whole_[kInnerDim] &&
                                  tile[kInnerDim] * size_of(problem_.out_type) % kCacheLine == 0;
-    return is_streamed_ && has_whole_lines ? kBytesWorthARun / 4 : kBytesWorthARun;
-  }
-
-  [[nodiscard]] double run_cost(const Extents& tile, const Extents& size, double bytes_each) const {
+    const double bytes_worth_a_run = is_streamed_ && has_whole_lines ? 2400 : 9600;
     int cut = kInnerDim;
     while (cut > 0 && tile[cut] == whole_[cut]) --cut;
     const int64_t runs = volume(size) / volume(size, cut);
-    return bytes_each * static_cast<double>(runs) / static_cast<double>(sum_bytes_);
+    return bytes_worth_a_run * static_cast<double>(runs) / static_cast<double>(sum_bytes_);
   }
 
   const ResizeProblem& problem_;
