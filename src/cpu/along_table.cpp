@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/list_bytes.h"
 #include "cpu/tap_table.h"
 
 namespace tenscale::detail::cpu {
@@ -87,8 +88,7 @@ AlongTaps AlongTable::of(Span outputs) const {
 }
 
 std::size_t AlongTable::bytes() const {
-  const auto bytes_of = [](const auto& list) { return std::span(list).size_bytes(); };
-  return std::visit(bytes_of, slots_) + bytes_of(pieces_) + bytes_of(first_pieces_);
+  return bytes_of(slots_) + bytes_of(pieces_) + bytes_of(first_pieces_);
 }
 
 }  // namespace tenscale::detail::cpu

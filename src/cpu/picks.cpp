@@ -19,7 +19,7 @@ class PickResize final : public Operation {
         inner_size_(problem.inner.size),
         columns_(problem.axes.back().out_size()),
         column_stride_(problem.axes.back().out_stride * size_of(type_)),
-        stream_(problem.out_bytes() >= tuning.streamed_bytes),
+        stream_(tuning.streams(problem.out_bytes())),
         result_lead_(tuning.lead_for(problem.out_bytes())),
         threaded_(2 * problem.out_bytes() >= tuning.threaded_bytes) {
     int64_t rows = slabs_.count;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/list_bytes.h"
 #include "cpu/kernels.h"
 #include "problem/resize_problem.h"
 
@@ -23,7 +24,7 @@ class RowPicker {
   [[nodiscard]] bool copies_pixels() const { return copies_pixels_; }
   [[nodiscard]] bool shuffles() const { return shuffles_.has_value(); }
   [[nodiscard]] std::size_t bytes() const {
-    return std::span(pixels_).size_bytes() + std::span(offsets_).size_bytes() + places_.size();
+    return bytes_of(pixels_) + bytes_of(offsets_) + bytes_of(places_);
   }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/list_bytes.h"
+
 namespace tenscale::detail::cpu {
 namespace {
 
@@ -108,8 +110,7 @@ AcrossTaps TapTable::of(Span outputs, int64_t first_input, int64_t from_pitch,
 }
 
 std::size_t TapTable::bytes() const {
-  const auto bytes_of = [](const auto& list) { return std::span(list).size_bytes(); };
-  return std::visit(bytes_of, taps_) + bytes_of(bounds_) + bytes_of(shared_);
+  return bytes_of(taps_) + bytes_of(bounds_) + bytes_of(shared_);
 }
 
 }  // namespace tenscale::detail::cpu

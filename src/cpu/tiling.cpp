@@ -25,7 +25,7 @@ class TileModel {
         whole_(whole),
         sum_bytes_(sum_bytes),
         tuning_(tuning),
-        is_streamed_(problem.out_bytes() >= tuning.streamed_bytes) {}
+        is_streamed_(tuning.streams(problem.out_bytes())) {}
 
   [[nodiscard]] TileEstimate of(const Extents& tile) const {
     Extents size = tile;

@@ -27,8 +27,10 @@ struct Tuning {
   /// Less work than this is not worth waking another thread for.
   int64_t threaded_bytes = 256 << 10;
 
+  [[nodiscard]] bool streams(int64_t result_bytes) const { return result_bytes >= streamed_bytes; }
+
   [[nodiscard]] int64_t lead_for(int64_t result_bytes) const {
-    return result_bytes >= distant_bytes && result_bytes < streamed_bytes ? result_lead_bytes : 0;
+    return result_bytes >= distant_bytes && !streams(result_bytes) ? result_lead_bytes : 0;
   }
 };
 

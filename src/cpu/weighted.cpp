@@ -45,7 +45,7 @@ class WeightedResize final : public Operation {
     source_.is_uncached = problem.in_bytes() >= tuning.uncached_bytes;
     destination_.is_uncached = problem.out_bytes() >= tuning.uncached_bytes;
     destination_.lead_bytes = tuning.lead_for(problem.out_bytes());
-    stream_ = problem.out_bytes() >= tuning.streamed_bytes;
+    stream_ = tuning.streams(problem.out_bytes());
     threaded_ = problem.in_bytes() + problem.out_bytes() >= tuning.threaded_bytes;
   }
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "base/list_bytes.h"
+
 namespace tenscale::detail {
 
 Taps Taps::identity(int64_t size) {
@@ -34,7 +36,6 @@ double Taps::largest_magnitude() const {
 }
 
 std::size_t Taps::bytes() const {
-  const auto bytes_of = [](const auto& list) { return std::span(list).size_bytes(); };
   return bytes_of(starts_) + bytes_of(offsets_) + bytes_of(weights_);
 }
 
