@@ -11,7 +11,6 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.overrides import handle_torch_function, has_torch_function_unary
 
-from .._maps import Resize
 from .._replacement import Replacements, copy_of
 from ._arguments import is_widened, resize_map, unpool_map
 from ._autograd import _dispatch_modes, _has_storage, apply, is_transformed
@@ -25,16 +24,7 @@ _is_compiling = torch.compiler.is_compiling
 _is_dynamo_tracing = torch.compiler.is_dynamo_compiling
 _is_tracing = torch._C._is_tracing
 _is_autocasting = torch._C._is_any_autocast_enabled
-
-
-@lru_cache(maxsize=1024)
-def _cached_resize_map(
-    shape: tuple[int, ...], dtype: torch.dtype, size: Any, *rest: Any
-) -> Resize | None:
-    # With a size the lengths make no difference, so a new crop finds the map of the last one.
-    if size is not None and min(shape, default=0) > 0 and 1 < max(shape) < 2**31:
-        return _cached_resize_map((1,) * len(shape), dtype, size, *rest)
-    return resize_map(shape, dtype, size, *rest)
+_cached_resize_map = lru_cache(maxsize=1024)(resize_map)
 
 
 def _is_ordinary(x: Any) -> bool:
@@ -109,8 +99,10 @@ def interpolate(
     how = (mode, align_corners, recompute_scale_factor, antialias)
     resize = None
     if _is_ordinary(input) and _can_be_cached(size, scale_factor):
+        # With a size the lengths make no difference, so a new crop finds the map of the last one.
+        suits_any_crop = size is not None and 0 < input.numel() < 2**31
         resize = _cached_resize_map(
-            input.shape,
+            (1,) * input.ndim if suits_any_crop else input.shape,
             input.dtype,
             tuple(size) if type(size) is list else size,
             scale_factor,
