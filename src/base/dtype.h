@@ -43,6 +43,8 @@ constexpr int64_t size_of(DType type) {
   return kDTypeFacts.at(static_cast<std::size_t>(type)).size;
 }
 
+constexpr bool is_half(DType type) { return type == DType::kFloat16 || type == DType::kBFloat16; }
+
 /// Whether float32 holds every value of the type.
 constexpr bool fits_float(DType type) { return size_of(type) <= 2 || type == DType::kFloat32; }
 

@@ -225,10 +225,9 @@ constexpr bool convert_takes(DType from, DType to, DType sum_type) {
 /// Whether `across` itself reads and writes these types, if its sums are floats or doubles.
 constexpr bool across_takes(DType from, DType to, DType sum_type) {
   const DType other = from == sum_type ? to : from;
-  const bool is_half = other == DType::kFloat16 || other == DType::kBFloat16;
-  if (from == to) return from == sum_type || (is_half && sum_type == DType::kFloat32);
+  if (from == to) return from == sum_type || (is_half(other) && sum_type == DType::kFloat32);
   return convert_takes(from, to, sum_type) &&
-         (is_half || other == DType::kFloat32 || other == DType::kUInt8);
+         (is_half(other) || other == DType::kFloat32 || other == DType::kUInt8);
 }
 
 /// The same for `along`. Only a window is loaded seldom enough to widen half types each time.

@@ -1,4 +1,5 @@
 // The choice of GPU kernel, which needs no GPU, and every kernel against the reference.
+#include <cstring>
 #include <mutex>
 #include <set>
 
@@ -6,6 +7,7 @@
 #include "cuda/backend.h"
 #include "cuda/plan/byte_tiles.h"
 #include "cuda/plan/launch_plan.h"
+#include "cuda/plan/staged_taps.h"
 #include "cuda/plan/two_stages.h"
 #include "support/resize_case.h"
 
@@ -17,10 +19,15 @@ using cuda::Kernel;
 
 constexpr int kMultiprocessors = 132;
 
-cuda::KernelPlan plan_for(const Dims& from, const Dims& to, const ResizeOptions& options,
+ResizeProblem problem_for(const Dims& from, const Dims& to, const ResizeOptions& options,
                           DType type = DType::kFloat32, Direction direction = Direction::kForward) {
   const ResizeTask task = make_task({type, from}, {type, to}, options, direction);
-  return cuda::plan_kernel(make_part(task, all_outputs(task)).problem);
+  return make_part(task, all_outputs(task)).problem;
+}
+
+cuda::KernelPlan plan_for(const Dims& from, const Dims& to, const ResizeOptions& options,
+                          DType type = DType::kFloat32, Direction direction = Direction::kForward) {
+  return cuda::plan_kernel(problem_for(from, to, options, type, direction));
 }
 
 Access access_for(const cuda::KernelPlan& plan, int64_t shift = 0) {
@@ -63,15 +70,71 @@ TEST(GpuPlan, OneAxisOfAHalfTypeIsStagedIfItIsUnaligned) {
   EXPECT_EQ(kernel(3001, DType::kFloat32), Kernel::kExpand);
 }
 
+TEST(GpuPlan, TheGradientOfADoubledHalfVideoMarches) {
+  EXPECT_EQ(
+      plan_for({128, 16, 240, 416}, {128, 8, 120, 208}, {.axes = {1, 2, 3}, .methods = {"nearest"}},
+               DType::kBFloat16, Direction::kBackward)
+          .kernel,
+      Kernel::kExpand);
+}
+
+TEST(GpuPlan, StagedPairsOutputsThatShareInputs) {
+  const auto per_bundle = [](const char* method) {
+    const auto problem = problem_for({999, 3001}, {999, 701}, {.axes = {1}, .methods = {method}});
+    return cuda::plan_kernel(problem, {.kernel = Kernel::kStaged}).staged.passes[0].per_bundle;
+  };
+  EXPECT_EQ(per_bundle("cubic"), 2);
+  EXPECT_EQ(per_bundle("torch.linear"), 1);
+  EXPECT_EQ(per_bundle("nearest"), 1);
+}
+
+TEST(GpuPlan, TheStagedTablesOfALongAxisStaySmall) {
+  const ResizeProblem problem = problem_for({2, 3000000}, {2, 4000000}, {.axes = {1}});
+  EXPECT_LT(cuda::plan_kernel(problem, {.kernel = Kernel::kStaged}).tables.size(), 64 << 20);
+}
+
+TEST(GpuPlan, TheBundleAtEveryOutputHoldsItsTaps) {
+  Random random(5);
+  for (int i = 0; i < 400; ++i) {
+    const int64_t in_size = random.between(1, 60);
+    const int64_t out_size = random.between(1, 60);
+    const auto* method = random.among<const char*>({"cubic", "area", "torch.linear", "nearest"});
+    const ResizeProblem problem =
+        problem_for({in_size}, {out_size}, {.axes = {0}, .methods = {method}}, DType::kFloat64,
+                    i % 4 < 2 ? Direction::kForward : Direction::kBackward);
+    const Taps& taps = problem.axes[0].taps;
+    const int64_t each = 1 + i % 2;
+    cuda::Tables tables(Arithmetic::kDouble);
+    cuda::StagedPass pass;
+    cuda::StagedTaps(taps, each, sizeof(double), false).add(pass, tables);
+    const std::vector<std::byte> bytes = std::move(tables).take();
+    for (int64_t output = 0; output < out_size; ++output) {
+      std::vector<double> slots((1 + pass.width) * each);
+      std::memcpy(slots.data(),
+                  &bytes.at(pass.taps[output % each] + output / each * pass.tap_bytes),
+                  slots.size() * sizeof(double));
+      int32_t first = 0;
+      std::memcpy(&first, slots.data(), sizeof(first));
+      for (int64_t row = output; row < std::min(output + each, out_size); ++row) {
+        std::vector<double> wanted(in_size);
+        std::vector<double> found(in_size);
+        std::ranges::copy(taps.weights(row), wanted.begin() + taps.start(row));
+        for (int k = 0; k < pass.width; ++k)
+          found.at(first + k) = slots[(1 + k) * each + row - output];
+        ASSERT_EQ(found, wanted) << method << ", " << in_size << " to " << out_size << ", row "
+                                 << row;
+      }
+    }
+  }
+}
+
 TEST(GpuPlan, AStagedTileFitsTheMemoryThatItIsGiven) {
   Random random(4);
   for (int i = 0; i < 300; ++i) {
     const auto length = [&] { return random.between(20, 300); };
     const int64_t channels = random.between(1, 40);
-    const ResizeTask task = make_task({DType::kFloat32, {99, length(), length(), channels}},
-                                      {DType::kFloat32, {99, length(), length(), channels}},
-                                      {.axes = {1, 2}}, Direction::kForward);
-    const ResizeProblem problem = make_part(task, all_outputs(task)).problem;
+    const ResizeProblem problem = problem_for({99, length(), length(), channels},
+                                              {99, length(), length(), channels}, {.axes = {1, 2}});
     for (const int bytes :
          {cuda::StagedCall::kUsualSharedBytes, cuda::StagedCall::kMostSharedBytes}) {
       const auto plan =
@@ -93,10 +156,8 @@ TEST(GpuPlan, AnAxisThatShrinksGoesBeforeOneThatGrows) {
 
 TEST(GpuPlan, ThreeWideFiltersTakeTwoStagesInBoundedMemory) {
   const auto stages = [](int64_t batch, int64_t side, const char* method) {
-    const ResizeTask task = make_task(
-        {DType::kFloat32, {batch, 160, 160, 160}}, {DType::kFloat32, {batch, side, side, side}},
-        {.axes = {1, 2, 3}, .methods = {method}}, Direction::kForward);
-    const ResizeProblem problem = make_part(task, all_outputs(task)).problem;
+    const ResizeProblem problem = problem_for({batch, 160, 160, 160}, {batch, side, side, side},
+                                              {.axes = {1, 2, 3}, .methods = {method}});
     return cuda::two_stages(problem, cuda::plan_kernel(problem), {});
   };
   EXPECT_FALSE(stages(4, 320, "linear"));
@@ -105,6 +166,17 @@ TEST(GpuPlan, ThreeWideFiltersTakeTwoStagesInBoundedMemory) {
     EXPECT_GT(cut.scratch_bytes, 0);
     EXPECT_LE(cut.scratch_bytes, 32 << 20);
   }
+}
+
+TEST(GpuPlan, TwoWideFiltersTakeTwoStagesWithManyChannelsLast) {
+  const auto has_stages = [](int64_t batch, int64_t channels) {
+    const ResizeProblem problem =
+        problem_for({batch, 480, 480, channels}, {batch, 48, 48, channels},
+                    {.axes = {1, 2}, .methods = {"cubic"}});
+    return cuda::two_stages(problem, cuda::plan_kernel(problem), {}).has_value();
+  };
+  EXPECT_TRUE(has_stages(1, 401));
+  EXPECT_FALSE(has_stages(401, 1));
 }
 
 TEST(GpuPlan, TheRoomReservedForAFormulaHoldsItsTaps) {
@@ -156,9 +228,7 @@ TEST(GpuPlan, TablesDoNotGrowWithRowsThatHaveNoWeight) {
 
 TEST(GpuPlan, OneColumnWithManyTapsDoesNotPadAllOthers) {
   const auto plan_with = [](int64_t longest) {
-    const ResizeTask task = make_task({DType::kFloat32, {4, 20000}}, {DType::kFloat32, {8, 30000}},
-                                      {.axes = {0, 1}}, Direction::kForward);
-    ResizeProblem problem = make_part(task, all_outputs(task)).problem;
+    ResizeProblem problem = problem_for({4, 20000}, {8, 30000}, {.axes = {0, 1}});
     Taps columns;
     for (int64_t column = 0; column < 30000; ++column) {
       columns.append(column * 2 / 3, std::vector<double>(column == 0 ? longest : 1, 1));
@@ -243,7 +313,13 @@ class GpuKernels : public testing::Test {
     } else if (plan.kernel == Kernel::kStaged && plan.arithmetic == Arithmetic::kCopy) {
       instances_.emplace(plan.kernel, cuda::Format::kMixed, size_of(plan.in_type), Access::kWide,
                          false);
-    } else if (plan.kernel == Kernel::kStaged || plan.kernel == Kernel::kBytes) {
+    } else if (plan.kernel == Kernel::kStaged) {
+      const int widening = plan.format() == cuda::Format::kMixed
+                               ? 0
+                               : static_cast<int>(size_of(plan.out_type) - size_of(plan.in_type));
+      instances_.emplace(plan.kernel, plan.format(), widening, Access::kWide,
+                         plan.staged.passes[0].per_bundle == 2);
+    } else if (plan.kernel == Kernel::kBytes) {
       instances_.emplace(plan.kernel, plan.format(), 0, Access::kWide, false);
     }
   }
@@ -263,10 +339,10 @@ TEST_F(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
   parallel_for(8000, true, {}, [&](int64_t begin, int64_t end) {
     for (int64_t seed = begin; seed < end && !HasFailure(); ++seed) check(static_cast<int>(seed));
   });
-  // The bytes kernel, staged with six formats and four sizes of copy, and for three bands: expand
-  // (with a depth and without) in six formats and contract in five, with three kinds of access and
-  // with mixed types.
-  EXPECT_EQ(instances_run(), 1 + 6 + 4 + 3 * (2 * (6 * 3 + 1) + 5 * 3 + 1));
+  // The bytes kernel; staged with ten choices of types (with pairs and without) and four sizes of
+  // copy; and for three bands: expand (with a depth and without) in six formats and contract in
+  // five, with three kinds of access and with mixed types.
+  EXPECT_EQ(instances_run(), 1 + 2 * 10 + 4 + 3 * (2 * (6 * 3 + 1) + 5 * 3 + 1));
 }
 
 TEST_F(GpuKernels, CasesFewEnoughForTheSanitizersMatchToo) {

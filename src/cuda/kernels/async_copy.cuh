@@ -10,10 +10,17 @@ __device__ __forceinline__ int past_chunk(const void* address) {
 }
 
 /// Starts to copy an aligned chunk. With a cache hint, ptxas 13.0 makes an illegal instruction.
+/// What many blocks have in common goes through the L1 cache. Else they all queue for one slice of
+/// L2, which can cost a quarter.
+template <bool kIsCommon = false>
 __device__ __forceinline__ void fetch_chunk(std::byte* shared, const std::byte* global) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address_of(shared)), "l"(global)
-               : "memory");
+  const uint32_t to = address_of(shared);
+  if constexpr (kIsCommon) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+  } else {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+  }
 #else
   write(shared, read<uint4>(global));
 #endif

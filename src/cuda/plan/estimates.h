@@ -13,7 +13,8 @@ constexpr double kLeastBytesToChoose = 8 << 20;
 /// `bytes` are those of both tensors.
 double floors_to_beat(const KernelPlan& plan, double bytes);
 
-/// `between_bytes` are those of the first pass's results.
-bool gains_from_two_stages(const KernelPlan& plan, double bytes, double between_bytes);
+/// `between_bytes` are those of the first pass's results, which are made in about so many `rounds`.
+bool gains_from_two_stages(const KernelPlan& plan, double bytes, double between_bytes,
+                           double rounds);
 
 }  // namespace tenscale::detail::cuda

@@ -57,7 +57,6 @@ bool fits_32_bits(const KernelPlan& plan) {
 
 /// Threads share each long sum, and as many of the other sums as there are threads left.
 DirectSums long_sums(const Roles& roles) {
-  constexpr int kBlockShift = std::countr_zero(unsigned{kBlockThreads});
   const std::array order{roles.columns, roles.depth, roles.rows};
   const double terms = order[0]->whole.width * order[1]->whole.width * order[2]->whole.width;
   constexpr double kTermsPerThread = 16;
@@ -208,11 +207,15 @@ Kernel choose_kernel(KernelPlan& plan, const ResizeProblem& problem, const Roles
 
 }  // namespace
 
-Format KernelPlan::format() const {
+Format KernelPlan::format_in(Kernel other) const {
   if (arithmetic == Arithmetic::kFixedPoint) return Format::kFixedPoint;
   if (final_step.compares()) return in_type == DType::kFloat32 ? Format::kFloat32 : Format::kMixed;
+  const auto [narrower, wider] = std::minmax(in_type, out_type);
+  if (other == Kernel::kStaged && is_half(narrower) && wider == DType::kFloat32) {
+    return format_for(narrower);
+  }
   const bool converts =
-      kernel == Kernel::kContract && out_type >= DType::kFloat16 && out_type <= DType::kFloat32;
+      other == Kernel::kContract && (is_half(out_type) || out_type == DType::kFloat32);
   return in_type == out_type || converts ? format_for(in_type) : Format::kMixed;
 }
 

@@ -64,8 +64,9 @@ struct KernelPlan {
   int forced_strip_rows = 0;
   std::vector<std::byte> tables;
 
-  /// Which compiled instance of the kernel takes the two types.
-  [[nodiscard]] Format format() const;
+  /// Which compiled instance of a kernel takes the two types.
+  [[nodiscard]] Format format_in(Kernel other) const;
+  [[nodiscard]] Format format() const { return format_in(kernel); }
 };
 
 KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning = {});

@@ -20,7 +20,8 @@ constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 constexpr int kChunkBytes = 16;
 /// The least that memory moves.
 constexpr int64_t kSectorBytes = 32;
-constexpr int kBlockThreads = 256;
+constexpr int kBlockShift = 8;
+constexpr int kBlockThreads = 1 << kBlockShift;
 /// A block that ends in a comparison keeps this many rows of each thread in shared memory.
 constexpr int kCompareRows = 12;
 constexpr int kCompareThreads = 128;
@@ -162,8 +163,8 @@ enum class Access : std::uint8_t {
 };
 
 /// Expand, contract and staged are compiled for these element types, and once for any mix of types
-/// that float32 holds. Expand also has bytes in fixed point, and contract can write any float type
-/// but float64.
+/// that float32 holds. Expand also has bytes in fixed point, contract can write any float type but
+/// float64, and staged can have float32 on either side of a half type.
 enum class Format : std::uint8_t {
   kFloat32,
   kFloat16,

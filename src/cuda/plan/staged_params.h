@@ -10,7 +10,9 @@
 namespace tenscale::detail::cuda {
 
 struct StagedDim {
+  /// The tiles along it, and the blocks between neighbouring ones.
   Divisor tiles;
+  Divisor blocks_per_tile;
   /// Of a tile of the result, and where the last one starts.
   int32_t length = 1;
   int32_t last_start = 0;
@@ -47,32 +49,40 @@ struct StagedCopy {
   Divisor touched_chunks;
 };
 
-/// The lines that one thread filters together, in bytes from the starts of their buffers.
-struct alignas(16) LineGroup {
-  static constexpr int kLines = 8;
-
-  std::uint16_t from[kLines];
-  std::uint16_t to[kLines];
+/// Where a line of a pass starts, in bytes from the starts of its two buffers.
+struct StagedLine {
+  std::uint16_t from;
+  std::uint16_t to;
 };
 
+/// A thread works on a group of lines, and on a bundle of neighbouring outputs of each.
 struct StagedPass {
+  /// The lines of a group times the outputs of a bundle.
+  static constexpr int kSums = 8;
+
   int32_t dim = 0;
   int32_t outputs = 1;
+  /// 1 or 2. A pair of outputs shares the loads of its inputs, which gains a tenth with cubic
+  /// filters, and a sixth on the gradient of planar images that grow up to fourfold
+  /// (superres_cubic).
+  int32_t per_bundle = 1;
+  int32_t bundles = 1;
   /// In bytes, between neighbouring elements of a line.
   int32_t from_step = 0;
   int32_t to_step = 0;
 
-  /// For each output, `tap_pitch` slots of the type of the sums: its first input as an int32, and
-  /// then `width` weights.
-  TableOffset taps = 0;
+  /// The bundles that start at an even output, and those that start at an odd one. Each takes
+  /// `tap_bytes`, in slots of a weight for each output: its first input as an int32, and then
+  /// `width` slots of weights. Single outputs all count as even.
+  TableOffset taps[2] = {};
   int32_t width = 1;
-  int32_t tap_pitch = 1;
+  int32_t tap_bytes = 0;
 
   TableOffset groups = 0;
   int32_t group_count = 1;
-  /// Threads count through this many groups, then this many outputs, and then the other groups.
+  /// Threads count through this many groups, then this many bundles, and then the other groups.
   Divisor near_groups;
-  Divisor near_outputs;
+  Divisor near_bundles;
   int32_t tasks = 1;
 
   /// Where in shared memory the pass finds its taps and its inputs, and puts its results.
@@ -91,6 +101,7 @@ struct StagedCall {
   Tensors tensors;
   /// What lies outside the dimensions of a tile.
   Slabs slabs;
+  Divisor blocks_per_slab;
   StagedDim dims[kBlockRank];
   /// In bytes, past the input element that lies last in memory.
   int64_t in_end = 0;

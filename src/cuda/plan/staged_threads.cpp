@@ -7,17 +7,17 @@
 namespace tenscale::detail::cuda {
 namespace {
 
-/// Threads count through `groups` groups of lines, and then through `outputs` outputs.
+/// Threads count through `groups` groups of lines, and then through `bundles` bundles.
 struct Mapping {
   int64_t groups;
-  int64_t outputs;
+  int64_t bundles;
 };
 
 /// A block as lines along one dimension.
 class BlockLines {
  public:
-  BlockLines(const SharedBlock& block, int dim, double elements_per_output)
-      : block_(block), dim_(dim), elements_per_output_(elements_per_output) {
+  BlockLines(const SharedBlock& block, int dim, double elements_per_bundle)
+      : block_(block), dim_(dim), elements_per_bundle_(elements_per_bundle) {
     Extents size = block.size;
     size[dim] = 1;
     offsets_ = offsets_of(size, block.stride);
@@ -36,9 +36,9 @@ class BlockLines {
     std::array<int64_t, kWarp> last_word{};
     last_word.fill(-1);
     for (int64_t lane = 0, far = 0; far < count() && lane < kWarp; far += mapping.groups) {
-      for (int64_t output = 0; output < mapping.outputs && lane < kWarp; ++output) {
+      for (int64_t bundle = 0; bundle < mapping.bundles && lane < kWarp; ++bundle) {
         const int64_t moved =
-            std::lround(static_cast<double>(output) * elements_per_output_) * block_.stride[dim_];
+            std::lround(static_cast<double>(bundle) * elements_per_bundle_) * block_.stride[dim_];
         for (int64_t line = far; line < far + mapping.groups && lane < kWarp; ++line, ++lane) {
           const int64_t word = (offsets_[std::min(line, count() - 1)] + moved) >> shift;
           if (std::exchange(last_word[word & (banks - 1)], word) != word) {
@@ -53,46 +53,47 @@ class BlockLines {
  private:
   const SharedBlock& block_;
   int dim_;
-  double elements_per_output_;
+  double elements_per_bundle_;
   std::vector<int64_t> offsets_;
 };
 
 /// Neighbouring groups have neighbouring lines. A group that is short repeats its first.
-std::vector<LineGroup> group_lines(const BlockLines& from, const BlockLines& to) {
-  std::vector<LineGroup> groups(ceil_div(from.count(), LineGroup::kLines));
-  for (int64_t number = 0; number < std::ssize(groups); ++number) {
-    for (int64_t j = 0; j < LineGroup::kLines; ++j) {
-      const int64_t wanted = number + j * std::ssize(groups);
-      const int64_t line = wanted < from.count() ? wanted : number;
-      groups[number].from[j] = from.offset(line);
-      groups[number].to[j] = to.offset(line);
+std::vector<StagedLine> group_lines(const BlockLines& from, const BlockLines& to, int64_t each) {
+  const int64_t groups = ceil_div(from.count(), each);
+  std::vector<StagedLine> lines;
+  lines.reserve(groups * each);
+  for (int64_t group = 0; group < groups; ++group) {
+    for (int64_t wanted = group; wanted < groups * each; wanted += groups) {
+      const int64_t line = wanted < from.count() ? wanted : group;
+      lines.push_back({from.offset(line), to.offset(line)});
     }
   }
-  return groups;
+  return lines;
 }
 
 }  // namespace
 
 void plan_threads(const SharedBlock& from, const SharedBlock& to, StagedPass& pass,
                   Tables& tables) {
-  const int64_t outputs = to.size[pass.dim];
+  const int64_t bundles = ceil_div(to.size[pass.dim], pass.per_bundle);
+  const int64_t lines = StagedPass::kSums / pass.per_bundle;
   const double step = static_cast<double>(from.size[pass.dim] - pass.width) /
-                      static_cast<double>(std::max<int64_t>(outputs - 1, 1));
+                      static_cast<double>(std::max<int64_t>(bundles - 1, 1));
   const BlockLines read(from, pass.dim, step);
-  const BlockLines written(to, pass.dim, 1);
-  const std::vector<LineGroup> groups = group_lines(read, written);
-  const int64_t count = std::ssize(groups);
+  const BlockLines written(to, pass.dim, pass.per_bundle);
+  const int64_t count = ceil_div(read.count(), lines);
   const auto tasks_of = [&](const Mapping& mapping) {
-    return round_up(count, mapping.groups) * mapping.outputs;
+    return round_up(count, mapping.groups) * mapping.bundles;
   };
 
   // In instructions of a warp. Shared memory serves one turn for every four.
   const auto cost_of = [&](const Mapping& mapping) {
-    const int64_t turns = pass.width * read.turns(mapping) + written.turns(mapping);
-    const int64_t each = 40 + 24 * int64_t{pass.width} + int64_t{4} * LineGroup::kLines * turns;
+    const int64_t turns =
+        pass.width * read.turns(mapping) + pass.per_bundle * written.turns(mapping);
+    const int64_t each = 40 + (StagedPass::kSums + 2 * lines) * pass.width + 4 * lines * turns;
     const int64_t warps = ceil_div(tasks_of(mapping), kWarp);
     const int64_t with_idle = warps + round_up(warps, kBlockThreads / kWarp);
-    return with_idle * (50 + ceil_div(outputs, mapping.outputs) * each);
+    return with_idle * (50 + ceil_div(bundles, mapping.bundles) * each);
   };
   Mapping best{};
   int64_t lowest = INT64_MAX;
@@ -100,20 +101,21 @@ void plan_threads(const SharedBlock& from, const SharedBlock& to, StagedPass& pa
     const int64_t near = std::min(wanted, count);
     const int64_t filling = std::max<int64_t>(kBlockThreads / round_up(count, near), 1);
     for (const int64_t spread : {filling, std::max(2 * filling, kWarp / near)}) {
-      const Mapping mapping{near, even_piece(outputs, spread)};
+      const Mapping mapping{near, even_piece(bundles, spread)};
       if (const int64_t cost = cost_of(mapping); cost < lowest) {
         std::tie(best, lowest) = std::pair(mapping, cost);
       }
     }
   }
 
-  pass.outputs = static_cast<int32_t>(outputs);
+  pass.outputs = static_cast<int32_t>(to.size[pass.dim]);
+  pass.bundles = static_cast<int32_t>(bundles);
   pass.from_step = static_cast<int32_t>(from.stride[pass.dim]);
   pass.to_step = static_cast<int32_t>(to.stride[pass.dim]);
-  pass.groups = tables.add(groups);
+  pass.groups = tables.add(group_lines(read, written, lines));
   pass.group_count = static_cast<int32_t>(count);
   pass.near_groups = best.groups;
-  pass.near_outputs = best.outputs;
+  pass.near_bundles = best.bundles;
   pass.tasks = static_cast<int32_t>(tasks_of(best));
 }
 

@@ -6,7 +6,7 @@
 
 namespace tenscale::detail::cuda {
 
-/// Fills in the line groups and the thread fields of a pass that has its dimension and its width.
+/// Fills in the line groups and the thread fields of a pass that has its dimension and its taps.
 void plan_threads(const SharedBlock& from, const SharedBlock& to, StagedPass& pass, Tables& tables);
 
 }  // namespace tenscale::detail::cuda

@@ -1,7 +1,6 @@
 #include "cuda/plan/staged_tiles.h"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "cuda/plan/staged_threads.h"
@@ -29,15 +28,25 @@ double copy_cost(const TensorBlock& block, bool is_output) {
   return of_run * static_cast<double>(block.run_count());
 }
 
-/// Both the work of all warps counts, and how long the slowest takes.
-double pass_cost(const Extents& size, int dim, int64_t width, int64_t sum_bytes) {
-  const int64_t groups = ceil_div(volume(size) / size[dim], LineGroup::kLines);
-  const int64_t spread = std::clamp<int64_t>(kBlockThreads / groups, 1, size[dim]);
+/// Both the work of all warps counts, and how long the slowest takes. A step of a pair has half the
+/// loads of a single output's.
+double pass_cost(const Extents& size, int dim, const StagedTaps& taps, int64_t sum_bytes) {
+  const int64_t groups = ceil_div(volume(size) / size[dim] * taps.per_bundle(), StagedPass::kSums);
+  const int64_t bundles = ceil_div(size[dim], taps.per_bundle());
+  const int64_t spread = std::clamp<int64_t>(kBlockThreads / groups, 1, bundles);
   const int64_t warps = ceil_div(groups * spread, kWarp);
-  const int64_t of_tap = 28 * sum_bytes * warps + 158 * ceil_div(warps, kBlockThreads / kWarp);
-  const double taps =
-      static_cast<double>(ceil_div(size[dim], spread)) * static_cast<double>(width + 1);
-  return 558 * static_cast<double>(warps) + taps * static_cast<double>(of_tap);
+  const int64_t of_step = 28 * sum_bytes * warps + 158 * ceil_div(warps, kBlockThreads / kWarp);
+  const double steps = static_cast<double>(ceil_div(bundles, spread)) *
+                       static_cast<double>(taps.width() + taps.per_bundle()) *
+                       (taps.per_bundle() == 1 ? 1 : 0.62);
+  return 558 * static_cast<double>(warps) + steps * static_cast<double>(of_step);
+}
+
+/// A pair saves loads, but multiplies each of its inputs twice. Its tables are also up to four
+/// times as large, which would push those of a long axis out of the cache of plans.
+bool gains_from(const StagedTaps& pairs, const StagedTaps& singles, int64_t outputs) {
+  constexpr int64_t kMostWeights = 1 << 20;
+  return 5 * pairs.width() <= 9 * singles.width() && outputs * pairs.width() <= kMostWeights;
 }
 
 int64_t last_input_offset(const BlockShape& shape) {
@@ -79,14 +88,17 @@ StagedPlanner::StagedPlanner(const ResizeProblem& problem, const std::vector<int
     : shape_(problem),
       in_(shape_.in_stride, size_of(problem.in_type)),
       out_(shape_.out_stride, size_of(problem.out_type)),
-      copies_(problem.arithmetic == Arithmetic::kCopy),
       sum_bytes_(std::max<int64_t>(size_of(problem.in_type), sizeof(float))) {
   for (const int number : order) {
     const ResizedAxis& axis = problem.axes[number];
-    Reach reach(axis.taps);
-    const int64_t width = expand_band_width(axis.taps, reach);
-    if (is_too_uneven_to_pad(axis.taps, width)) return;
-    passes_.push_back({&axis, block_dim(problem, number), std::move(reach), width});
+    const bool is_copy = problem.arithmetic == Arithmetic::kCopy;
+    Pass pass{&axis, block_dim(problem, number), {axis.taps, 1, sum_bytes_, is_copy}};
+    if (is_too_uneven_to_pad(axis.taps, pass.singles.width())) return;
+    if (!is_copy) {
+      StagedTaps pairs(axis.taps, 2, sum_bytes_, false);
+      if (gains_from(pairs, pass.singles, axis.out_size())) pass.pairs.emplace(std::move(pairs));
+    }
+    passes_.push_back(std::move(pass));
   }
   Extents granule{};
   for (int dim = 0; dim < kBlockRank; ++dim) {
@@ -114,9 +126,11 @@ int64_t StagedPlanner::tile_start(const Extents& tile, int dim, int64_t index) c
 Extents StagedPlanner::likely_inputs(const Extents& tile) const {
   Extents size = tile;
   for (const Pass& pass : passes_) {
-    const double steps = static_cast<double>(tile[pass.dim] - 1) / pass.axis->whole.growth();
+    const StagedTaps& taps = pass.taps(tile);
+    const double steps =
+        static_cast<double>(taps.last_bundle(tile[pass.dim])) / pass.axis->whole.growth();
     size[pass.dim] =
-        std::min(pass.axis->in_size, static_cast<int64_t>(std::ceil(steps)) + pass.width);
+        std::min(pass.axis->in_size, static_cast<int64_t>(std::ceil(steps)) + taps.width());
   }
   return size;
 }
@@ -124,19 +138,17 @@ Extents StagedPlanner::likely_inputs(const Extents& tile) const {
 Extents StagedPlanner::exact_inputs(const Extents& tile) const {
   Extents size = tile;
   for (const Pass& pass : passes_) {
+    const StagedTaps& taps = pass.taps(tile);
     const int64_t length = tile[pass.dim];
     int64_t most = 0;
     for (int64_t index = 0; index * length < pass.axis->out_size(); ++index) {
       const int64_t first = tile_start(tile, pass.dim, index);
-      most = std::max(most, pass.first_input(first + length - 1) - pass.first_input(first));
+      const int64_t last = first + taps.last_bundle(length);
+      most = std::max(most, taps.first_input(last) - taps.first_input(first));
     }
-    size[pass.dim] = most + pass.width;
+    size[pass.dim] = most + taps.width();
   }
   return size;
-}
-
-int64_t StagedPlanner::taps_bytes(const Pass& pass, const Extents& tile) const {
-  return round_up(tile[pass.dim] * pass.tap_pitch() * sum_bytes_ + kChunkBytes - 1, kChunkBytes);
 }
 
 /// The inputs and the results of the passes take two buffers in turn.
@@ -153,8 +165,8 @@ TileEstimate StagedPlanner::estimate(const Extents& tile, const Extents& inputs)
     int64_t& buffer = buffers.at(1 - i % 2);
     buffer = std::max(
         buffer, i + 1 == passes_.size() ? out.bytes : SharedBlock::between(size, sum_bytes_).bytes);
-    taps += taps_bytes(pass, tile);
-    cost += pass_cost(size, pass.dim, pass.width, sum_bytes_);
+    taps += pass.taps(tile).shared_bytes(tile[pass.dim]);
+    cost += pass_cost(size, pass.dim, pass.taps(tile), sum_bytes_);
   }
   return {static_cast<double>(buffers[0] + buffers[1] + taps), cost * blocks_of(tile)};
 }
@@ -178,35 +190,21 @@ double StagedPlanner::cost() const {
 
 StagedDim StagedPlanner::plan_dim(int dim, Tables& tables) const {
   const int64_t tiles = ceil_div(shape_.out_size[dim], tile_[dim]);
-  StagedDim made{tiles, static_cast<int32_t>(tile_[dim]),
-                 static_cast<int32_t>(shape_.out_size[dim] - tile_[dim]), shape_.in_stride[dim],
-                 shape_.out_stride[dim]};
+  StagedDim made{.tiles = tiles,
+                 .length = static_cast<int32_t>(tile_[dim]),
+                 .last_start = static_cast<int32_t>(shape_.out_size[dim] - tile_[dim]),
+                 .in_stride = shape_.in_stride[dim],
+                 .out_stride = shape_.out_stride[dim]};
   for (const Pass& pass : passes_) {
     if (pass.dim != dim) continue;
     std::vector<int32_t> firsts(tiles);
     for (int64_t index = 0; index < tiles; ++index) {
-      firsts[index] = static_cast<int32_t>(std::min(pass.first_input(tile_start(tile_, dim, index)),
-                                                    pass.axis->in_size - inputs_[dim]));
+      const int64_t first = pass.taps(tile_).first_input(tile_start(tile_, dim, index));
+      firsts[index] = static_cast<int32_t>(std::min(first, pass.axis->in_size - inputs_[dim]));
     }
     made.first_inputs = tables.add(firsts);
   }
   return made;
-}
-
-TableOffset StagedPlanner::add_taps(const Pass& pass, Tables& tables) const {
-  const auto add_as = [&]<class Sum>(Sum /*sum*/) {
-    const Taps& taps = pass.axis->taps;
-    std::vector<Sum> slots(round_up(taps.rows() * pass.tap_pitch(), kChunkBytes / sizeof(Sum)));
-    for (int64_t row = 0; row < taps.rows(); ++row) {
-      const auto first = static_cast<int32_t>(pass.first_input(row));
-      std::memcpy(&slots[row * pass.tap_pitch()], &first, sizeof(first));
-      int64_t at = row * pass.tap_pitch() + 1 + taps.start(row) - first;
-      for (const double weight : taps.weights(row)) slots[at++] = static_cast<Sum>(weight);
-    }
-    return tables.add(slots);
-  };
-  if (copies_) return sum_bytes_ == sizeof(uint32_t) ? add_as(uint32_t{}) : add_as(std::uint64_t{});
-  return sum_bytes_ == sizeof(float) ? add_as(float{}) : add_as(double{});
 }
 
 StagedCall StagedPlanner::plan(Tables& tables) const {
@@ -217,18 +215,19 @@ StagedCall StagedPlanner::plan(Tables& tables) const {
                   .in = plan_copy(in, shape_.in_stride, tables),
                   .out = plan_copy(out, shape_.out_stride, tables),
                   .pass_count = static_cast<int32_t>(passes_.size()),
-                  .shared_bytes = static_cast<int32_t>(estimate(tile_, inputs_).bytes),
-                  .blocks = shape_.slabs.count};
-  for (int dim = 0; dim < kBlockRank; ++dim) {
+                  .shared_bytes = static_cast<int32_t>(estimate(tile_, inputs_).bytes)};
+  for (int dim = kInnerDim; dim >= 0; --dim) {
     call.dims[dim] = plan_dim(dim, tables);
-    call.blocks *= call.dims[dim].tiles.value();
+    call.dims[dim].blocks_per_tile = call.blocks_per_slab;
+    call.blocks_per_slab = int64_t{call.blocks_per_slab.value()} * call.dims[dim].tiles.value();
   }
+  call.blocks = shape_.slabs.count * call.blocks_per_slab.value();
 
   // After the taps comes one buffer, and the other ends with the memory.
   int32_t used = 0;
   for (int i = 0; i < call.pass_count; ++i) {
     call.passes[i].taps_at = used;
-    used += static_cast<int32_t>(taps_bytes(passes_[i], tile_));
+    used += static_cast<int32_t>(passes_[i].taps(tile_).shared_bytes(tile_[passes_[i].dim]));
   }
   SharedBlock from = static_cast<const SharedBlock&>(in);
   for (int i = 0; i < call.pass_count; ++i) {
@@ -239,9 +238,7 @@ StagedCall StagedPlanner::plan(Tables& tables) const {
                                                     : SharedBlock::between(size, sum_bytes_);
     StagedPass& made = call.passes[i];
     made.dim = pass.dim;
-    made.taps = add_taps(pass, tables);
-    made.width = static_cast<int32_t>(pass.width);
-    made.tap_pitch = static_cast<int32_t>(pass.tap_pitch());
+    pass.taps(tile_).add(made, tables);
     made.from_at = i == 0 ? used : call.passes[i - 1].to_at;
     made.to_at = i % 2 == 0 ? call.shared_bytes - static_cast<int32_t>(to.bytes) : used;
     plan_threads(from, to, made, tables);

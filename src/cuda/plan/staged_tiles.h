@@ -1,10 +1,11 @@
 // Tiles and tables for the staged kernel.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "cuda/plan/staged_layout.h"
-#include "cuda/plan/tables.h"
+#include "cuda/plan/staged_taps.h"
 #include "problem/tile_search.h"
 
 namespace tenscale::detail::cuda {
@@ -24,32 +25,26 @@ class StagedPlanner {
   struct Pass {
     const ResizedAxis* axis;
     int dim;
-    Reach reach;
-    int64_t width;
+    StagedTaps singles;
+    /// None if they would be slower.
+    std::optional<StagedTaps> pairs{};
 
-    /// Every output reads `width` inputs from here, some of them with zero weights.
-    [[nodiscard]] int64_t first_input(int64_t output) const {
-      return std::max<int64_t>(reach.end(output) - width, 0);
+    [[nodiscard]] const StagedTaps& taps(const Extents& tile) const {
+      return pairs && tile[dim] > 1 ? *pairs : singles;
     }
-    /// Odd, so that neighbouring outputs' taps lie in different banks.
-    [[nodiscard]] int64_t tap_pitch() const { return (width + 1) | 1; }
   };
 
   [[nodiscard]] int64_t tile_start(const Extents& tile, int dim, int64_t index) const;
   [[nodiscard]] Extents likely_inputs(const Extents& tile) const;
   [[nodiscard]] Extents exact_inputs(const Extents& tile) const;
-  [[nodiscard]] int64_t taps_bytes(const Pass& pass, const Extents& tile) const;
   [[nodiscard]] TileEstimate estimate(const Extents& tile, const Extents& inputs) const;
   [[nodiscard]] double blocks_of(const Extents& tile) const;
   [[nodiscard]] TileEstimate with_idle_time(TileEstimate busy, const Extents& tile) const;
   [[nodiscard]] StagedDim plan_dim(int dim, Tables& tables) const;
-  [[nodiscard]] TableOffset add_taps(const Pass& pass, Tables& tables) const;
 
   BlockShape shape_;
   TensorStrides in_;
   TensorStrides out_;
-  /// A copy sums the elements' bits as integers, which changes none.
-  bool copies_;
   int64_t sum_bytes_;
   std::vector<Pass> passes_;
   /// The size of a tile in the result, and in the input.

@@ -1,6 +1,7 @@
 #include "cuda/plan/two_stages.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "cuda/plan/estimates.h"
@@ -12,7 +13,7 @@ namespace {
 bool can_be_cut(const ResizeProblem& problem, const KernelPlan& plan) {
   const bool is_float =
       problem.arithmetic == Arithmetic::kFloat || plan.format() == Format::kFloat64;
-  return problem.axes.size() == kMaxAxes && problem.final_step.kind == FinalStep::Kind::kStore &&
+  return problem.axes.size() > 1 && problem.final_step.kind == FinalStep::Kind::kStore &&
          problem.arithmetic != Arithmetic::kCopy && is_float && plan.sums.total_shift() == 0;
 }
 
@@ -35,7 +36,8 @@ struct StageDims {
 
 std::optional<TwoStages> two_stages(const ResizeProblem& problem, const KernelPlan& plan,
                                     const Tuning& tuning) {
-  if (!can_be_cut(problem, plan)) return std::nullopt;
+  const bool is_small = problem.moved_bytes() < kLeastBytesToChoose;
+  if (!tuning.has_two_stages.value_or(!is_small) || !can_be_cut(problem, plan)) return std::nullopt;
   const std::vector<int> order = axes_in(plan.sums.order, problem, roles_of(problem));
   const DType sum_type =
       problem.arithmetic == Arithmetic::kDouble ? DType::kFloat64 : DType::kFloat32;
@@ -43,22 +45,23 @@ std::optional<TwoStages> two_stages(const ResizeProblem& problem, const KernelPl
   const int64_t lines = problem.in_bytes() / size_of(problem.in_type) / first_axis.in_size;
   const double between_bytes =
       static_cast<double>(lines) * static_cast<double>(first_axis.out_size() * size_of(sum_type));
+  const auto entries = static_cast<double>(problem.outer.empty() ? 1 : problem.outer[0].size);
+  const double rounds =
+      std::min(std::ceil(between_bytes / static_cast<double>(tuning.round_bytes)), entries);
   const bool gains =
-      !tuning.kernel && gains_from_two_stages(plan, problem.moved_bytes(), between_bytes);
+      !tuning.kernel && gains_from_two_stages(plan, problem.moved_bytes(), between_bytes, rounds);
   constexpr double kMostBytes = 256 << 20;
-  const int64_t entries = problem.outer.empty() ? 1 : problem.outer[0].size;
-  if (!tuning.has_two_stages.value_or(gains) ||
-      between_bytes / static_cast<double>(entries) > kMostBytes) {
+  if (!tuning.has_two_stages.value_or(gains) || between_bytes / entries > kMostBytes) {
     return std::nullopt;
   }
 
   TwoStages stages{{problem.in_type, sum_type, problem.arithmetic},
                    {sum_type, problem.out_type, problem.arithmetic},
-                   order[1] > order[2] ? kColumnsFirst : kColumnsLast};
+                   order[1] > order.back() ? kColumnsFirst : kColumnsLast};
 
   StageDims dims;
   dims.add(problem.inner, true, true);
-  for (int number = kMaxAxes - 1; number >= 0; --number) {
+  for (int64_t number = std::ssize(problem.axes) - 1; number >= 0; --number) {
     ResizedAxis axis = problem.axes[number];
     const bool is_first = number == order[0];
     const Dim dim{is_first ? axis.out_size() : axis.in_size, axis.in_stride, axis.out_stride};

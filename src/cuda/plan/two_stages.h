@@ -1,4 +1,4 @@
-// Cuts a resize of three axes in two, after its first pass.
+// Cuts a resize of several axes in two, after its first pass.
 #pragma once
 
 #include <optional>
@@ -7,8 +7,9 @@
 
 namespace tenscale::detail::cuda {
 
-/// In one kernel, three wide filters read each input many times. The results of the first pass can
-/// instead wait in scratch memory, unrounded, so that the bits stay the same.
+/// In one kernel, wide filters read each input many times: three of them, or two with many channels
+/// last. The results of the first pass can instead wait in scratch memory, unrounded, so that the
+/// bits stay the same.
 struct TwoStages {
   ResizeProblem first;
   ResizeProblem second;
