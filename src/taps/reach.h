@@ -25,6 +25,7 @@ class Reach {
     }
   }
 
+  [[nodiscard]] int64_t rows() const { return std::ssize(rows_); }
   /// No output from `row` on reads an earlier input.
   [[nodiscard]] int64_t begin(int64_t row) const { return rows_[row].begin; }
   /// No output up to `row` reads this input or a later one.

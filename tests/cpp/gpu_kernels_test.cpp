@@ -106,7 +106,8 @@ TEST(GpuPlan, TheBundleAtEveryOutputHoldsItsTaps) {
     const int64_t each = 1 + i % 2;
     cuda::Tables tables(Arithmetic::kDouble);
     cuda::StagedPass pass;
-    cuda::StagedTaps(taps, each, sizeof(double), false).add(pass, tables);
+    const cuda::StagedTaps singles(taps, sizeof(double), false);
+    (each == 1 ? singles : singles.paired()).add(pass, tables);
     const std::vector<std::byte> bytes = std::move(tables).take();
     for (int64_t output = 0; output < out_size; ++output) {
       std::vector<double> slots((1 + pass.width) * each);

@@ -98,7 +98,7 @@ __global__ void __launch_bounds__(kBlockThreads, StagedCall::kResidentBlocks)
   using Sum = typename In::Sum;
   using Between = Typed<In::kFormat, Sum, Sum>;
   // It starts at the first bank, whatever the size of the variables below.
-  extern __shared__ __align__(128) std::byte shared[];
+  extern __shared__ __align__(kBankBytes) std::byte shared[];
   __shared__ TilePlace place;
   __shared__ Engine engine;
   start_block(call, place, engine);

@@ -85,10 +85,11 @@ double floors_to_beat(const KernelPlan& plan, double bytes) {
                                           : floors_to_beat_expand(plan, launch.access);
 }
 
-bool gains_from_two_stages(const KernelPlan& plan, double bytes, double between_bytes,
-                           double rounds) {
+bool gains_from_two_stages(const KernelPlan& plan, double bytes, int64_t scratch_bytes,
+                           int64_t rounds) {
+  const double of_round = 2.45 * static_cast<double>(scratch_bytes) + 21e6;
   const double floors =
-      (is_narrow(plan) ? 1.4 : 1.15) + (2.45 * between_bytes + 21e6 * rounds) / bytes;
+      (is_narrow(plan) ? 1.4 : 1.15) + of_round * static_cast<double>(rounds) / bytes;
   switch (plan.kernel) {
     case Kernel::kContract:
       return 1.05 * floors < contract_floors(plan, bytes);

@@ -13,8 +13,8 @@ constexpr double kLeastBytesToChoose = 8 << 20;
 /// `bytes` are those of both tensors.
 double floors_to_beat(const KernelPlan& plan, double bytes);
 
-/// `between_bytes` are those of the first pass's results, which are made in about so many `rounds`.
-bool gains_from_two_stages(const KernelPlan& plan, double bytes, double between_bytes,
-                           double rounds);
+/// Each of the `rounds` passes `scratch_bytes` from the first stage to the second.
+bool gains_from_two_stages(const KernelPlan& plan, double bytes, int64_t scratch_bytes,
+                           int64_t rounds);
 
 }  // namespace tenscale::detail::cuda

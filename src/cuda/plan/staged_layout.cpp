@@ -5,12 +5,6 @@
 #include <numeric>
 
 namespace tenscale::detail::cuda {
-namespace {
-
-/// Lines this far apart would all meet in one bank.
-constexpr int64_t kBankBytes = 128;
-
-}  // namespace
 
 SharedBlock SharedBlock::between(const Extents& size, int64_t element_bytes) {
   SharedBlock block{.size = size, .element_bytes = element_bytes};

@@ -9,6 +9,9 @@
 
 namespace tenscale::detail::cuda {
 
+/// One word of each bank of shared memory. Addresses this far apart meet in one bank.
+constexpr int kBankBytes = 128;
+
 struct StagedDim {
   /// The tiles along it, and the blocks between neighbouring ones.
   Divisor tiles;

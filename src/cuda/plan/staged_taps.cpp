@@ -5,11 +5,18 @@
 
 namespace tenscale::detail::cuda {
 
-StagedTaps::StagedTaps(const Taps& taps, int64_t per_bundle, int64_t sum_bytes, bool is_copy)
-    : taps_(taps), reach_(taps), per_bundle_(per_bundle), sum_bytes_(sum_bytes), is_copy_(is_copy) {
-  for (int64_t output = 0; output < taps.rows(); ++output) {
-    width_ = std::max(width_, end_of(output) - reach_.begin(output));
-  }
+StagedTaps::StagedTaps(const Taps& taps, int64_t sum_bytes, bool is_copy)
+    : taps_(taps),
+      reach_(std::make_shared<Reach>(taps)),
+      sum_bytes_(sum_bytes),
+      is_copy_(is_copy),
+      width_(sliding_width(*reach_, 1)) {}
+
+StagedTaps StagedTaps::paired() const {
+  StagedTaps pairs = *this;
+  pairs.per_bundle_ = 2;
+  pairs.width_ = sliding_width(*reach_, 2);
+  return pairs;
 }
 
 int64_t StagedTaps::shared_bytes(int64_t length) const {

@@ -1,6 +1,8 @@
 // One axis's taps as the staged kernel reads them: in bundles of outputs, all equally wide.
 #pragma once
 
+#include <memory>
+
 #include "cuda/plan/staged_params.h"
 #include "cuda/plan/tables.h"
 
@@ -9,7 +11,10 @@ namespace tenscale::detail::cuda {
 class StagedTaps {
  public:
   /// `taps` must outlive this. A copy sums the elements' bits as integers, which changes none.
-  StagedTaps(const Taps& taps, int64_t per_bundle, int64_t sum_bytes, bool is_copy);
+  StagedTaps(const Taps& taps, int64_t sum_bytes, bool is_copy);
+
+  /// The same taps in bundles of two outputs.
+  [[nodiscard]] StagedTaps paired() const;
 
   [[nodiscard]] int64_t per_bundle() const { return per_bundle_; }
   /// A bundle reads this many inputs, some of them with zero weights.
@@ -30,7 +35,7 @@ class StagedTaps {
 
  private:
   [[nodiscard]] int64_t end_of(int64_t output) const {
-    return reach_.end(std::min(output + per_bundle_, taps_.rows()) - 1);
+    return reach_->end(std::min(output + per_bundle_, taps_.rows()) - 1);
   }
   /// The slots of a bundle. They are odd, so that neighbours' taps lie in different banks.
   [[nodiscard]] int64_t slots() const { return (width_ + 1) | 1; }
@@ -39,11 +44,11 @@ class StagedTaps {
   [[nodiscard]] std::vector<Sum> bundles_from(int64_t first_output) const;
 
   const Taps& taps_;
-  Reach reach_;
-  int64_t per_bundle_;
+  std::shared_ptr<const Reach> reach_;
+  int64_t per_bundle_ = 1;
   int64_t sum_bytes_;
   bool is_copy_;
-  int64_t width_ = 1;
+  int64_t width_;
 };
 
 }  // namespace tenscale::detail::cuda

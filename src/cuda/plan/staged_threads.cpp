@@ -31,7 +31,7 @@ class BlockLines {
   /// How many turns the first warp's access takes, because it wants several words of one bank.
   [[nodiscard]] int64_t turns(const Mapping& mapping) const {
     const int shift = block_.element_bytes > 4 ? 3 : 2;
-    const int64_t banks = 128 >> shift;
+    const int64_t banks = kBankBytes >> shift;
     std::array<int64_t, kWarp> words{};
     std::array<int64_t, kWarp> last_word{};
     last_word.fill(-1);

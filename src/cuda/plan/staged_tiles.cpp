@@ -92,10 +92,10 @@ StagedPlanner::StagedPlanner(const ResizeProblem& problem, const std::vector<int
   for (const int number : order) {
     const ResizedAxis& axis = problem.axes[number];
     const bool is_copy = problem.arithmetic == Arithmetic::kCopy;
-    Pass pass{&axis, block_dim(problem, number), {axis.taps, 1, sum_bytes_, is_copy}};
+    Pass pass{&axis, block_dim(problem, number), {axis.taps, sum_bytes_, is_copy}};
     if (is_too_uneven_to_pad(axis.taps, pass.singles.width())) return;
     if (!is_copy) {
-      StagedTaps pairs(axis.taps, 2, sum_bytes_, false);
+      StagedTaps pairs = pass.singles.paired();
       if (gains_from(pairs, pass.singles, axis.out_size())) pass.pairs.emplace(std::move(pairs));
     }
     passes_.push_back(std::move(pass));

@@ -101,10 +101,10 @@ bool is_too_uneven_to_pad(const Taps& taps, int64_t width) {
   return width * taps.rows() > kMostGrowth * (taps.total_count() + taps.rows()) + kFewWeights;
 }
 
-int64_t expand_band_width(const Taps& taps, const Reach& reach) {
+int64_t sliding_width(const Reach& reach, int64_t together) {
   int64_t width = 1;
-  for (int64_t row = 0; row < taps.rows(); ++row) {
-    if (taps.count(row) > 0) width = std::max(width, reach.end(row) - taps.start(row));
+  for (int64_t row = 0; row < reach.rows(); ++row) {
+    width = std::max(width, reach.of({row, std::min(row + together, reach.rows())}).size());
   }
   return width;
 }

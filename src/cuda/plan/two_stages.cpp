@@ -1,7 +1,6 @@
 #include "cuda/plan/two_stages.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "cuda/plan/estimates.h"
@@ -42,22 +41,26 @@ std::optional<TwoStages> two_stages(const ResizeProblem& problem, const KernelPl
   const DType sum_type =
       problem.arithmetic == Arithmetic::kDouble ? DType::kFloat64 : DType::kFloat32;
   const ResizedAxis& first_axis = problem.axes[order[0]];
-  const int64_t lines = problem.in_bytes() / size_of(problem.in_type) / first_axis.in_size;
-  const double between_bytes =
-      static_cast<double>(lines) * static_cast<double>(first_axis.out_size() * size_of(sum_type));
-  const auto entries = static_cast<double>(problem.outer.empty() ? 1 : problem.outer[0].size);
-  const double rounds =
-      std::min(std::ceil(between_bytes / static_cast<double>(tuning.round_bytes)), entries);
+  const Dim outermost = problem.outer.empty() ? Dim{} : problem.outer[0];
+  const int64_t lines =
+      problem.in_bytes() / size_of(problem.in_type) / first_axis.in_size / outermost.size;
+  const int64_t line_bytes = first_axis.out_size() * size_of(sum_type);
+  constexpr int64_t kMostBytes = 256 << 20;
+  if (lines > kMostBytes / line_bytes) return std::nullopt;
+  const int64_t entry_bytes = lines * line_bytes;
+  const int64_t per_round =
+      even_piece(outermost.size, std::max<int64_t>(tuning.round_bytes / entry_bytes, 1));
   const bool gains =
-      !tuning.kernel && gains_from_two_stages(plan, problem.moved_bytes(), between_bytes, rounds);
-  constexpr double kMostBytes = 256 << 20;
-  if (!tuning.has_two_stages.value_or(gains) || between_bytes / entries > kMostBytes) {
-    return std::nullopt;
-  }
+      !tuning.kernel && gains_from_two_stages(plan, problem.moved_bytes(), per_round * entry_bytes,
+                                              ceil_div(outermost.size, per_round));
+  if (!tuning.has_two_stages.value_or(gains)) return std::nullopt;
 
-  TwoStages stages{{problem.in_type, sum_type, problem.arithmetic},
-                   {sum_type, problem.out_type, problem.arithmetic},
-                   order[1] > order.back() ? kColumnsFirst : kColumnsLast};
+  TwoStages stages{.first = {problem.in_type, sum_type, problem.arithmetic},
+                   .second = {sum_type, problem.out_type, problem.arithmetic},
+                   .second_order = order[1] > order.back() ? kColumnsFirst : kColumnsLast,
+                   .scratch_bytes = per_round * entry_bytes,
+                   .outermost = problem.with_byte_strides(outermost),
+                   .per_round = per_round};
 
   StageDims dims;
   dims.add(problem.inner, true, true);
@@ -71,14 +74,9 @@ std::optional<TwoStages> two_stages(const ResizeProblem& problem, const KernelPl
   }
   for (int64_t number = std::ssize(problem.outer) - 1; number >= 0; --number) {
     Dim dim = problem.outer[number];
-    if (number == 0) {
-      const int64_t fitting = tuning.round_bytes / (dims.elements * size_of(sum_type));
-      stages.outermost = problem.with_byte_strides(dim);
-      dim.size = stages.per_round = even_piece(dim.size, std::max<int64_t>(fitting, 1));
-    }
+    if (number == 0) dim.size = per_round;
     dims.add(dim, true, true);
   }
-  stages.scratch_bytes = dims.elements * size_of(sum_type);
   stages.first.set_other_dims(std::move(dims.first));
   stages.second.set_other_dims(std::move(dims.second));
   return stages;
