@@ -25,7 +25,7 @@ class TileModel {
         whole_(whole),
         sum_bytes_(sum_bytes),
         tuning_(tuning),
-        is_streamed_(tuning.streams(problem.out_bytes())) {}
+        out_bytes_(problem.out_bytes()) {}
 
   [[nodiscard]] TileEstimate of(const Extents& tile) const {
     Extents size = tile;
@@ -75,16 +75,21 @@ class TileModel {
   }
 
   /// Each contiguous run in a tensor starts with cache misses, and ends in a partial vector.
-  [[nodiscard]] double run_cost(const Extents& tile, const Extents& size) const {
+  [[nodiscard]] double bytes_worth_a_run(const Extents& tile) const {
     // Streamed pixels of whole cache lines have little of either, and their inputs are asked for
     // ahead. Narrower tiles then gain up to a quarter, with many channels last (ct_decoder_cl).
     const bool has_whole_lines = tile[kInnerDim] == whole_[kInnerDim] &&
                                  tile[kInnerDim] * size_of(problem_.out_type) % kCacheLine == 0;
-    const double bytes_worth_a_run = is_streamed_ && has_whole_lines ? 2400 : 9600;
+    if (tuning_.streams(out_bytes_) && has_whole_lines) return 2400;
+    // If such a large result goes through the cache, the same class gains a fifth from wider tiles.
+    return out_bytes_ >= tuning_.uncached_bytes && tuning_.lead_for(out_bytes_) > 0 ? 30000 : 9600;
+  }
+
+  [[nodiscard]] double run_cost(const Extents& tile, const Extents& size) const {
     int cut = kInnerDim;
     while (cut > 0 && tile[cut] == whole_[cut]) --cut;
     const int64_t runs = volume(size) / volume(size, cut);
-    return bytes_worth_a_run * static_cast<double>(runs) / static_cast<double>(sum_bytes_);
+    return bytes_worth_a_run(tile) * static_cast<double>(runs) / static_cast<double>(sum_bytes_);
   }
 
   const ResizeProblem& problem_;
@@ -92,7 +97,7 @@ class TileModel {
   const Extents& whole_;
   int64_t sum_bytes_;
   const Tuning& tuning_;
-  bool is_streamed_;
+  int64_t out_bytes_;
 };
 
 Extents best_tile(const TileModel& model, const Extents& whole, double bytes) {
@@ -145,40 +150,6 @@ Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, c
   if (order.size() == 1 || model.of(whole).cost >= worthwhile) return usual;
   const Extents large = best_tile(model, whole, 8 * bytes);
   return model.of(large).cost < worthwhile ? large : usual;
-}
-
-std::array<int, kBlockRank> tile_order(const ResizeProblem& problem, const Extents& tile,
-                                       const Extents& whole) {
-  // How often an input is read, for the cuts along each dimension.
-  std::array<double, kBlockRank> readings{1, 1, 1, 1, 1};
-  for (int axis = 0; axis < std::ssize(problem.axes); ++axis) {
-    const int dim = block_dim(problem, axis);
-    if (tile[dim] == whole[dim]) continue;
-    readings[dim] += (problem.axes[axis].whole.uses() - 1) / static_cast<double>(tile[dim]);
-  }
-  std::array<int, kBlockRank> order{4, 3, 2, 1, 0};
-  const auto cut = std::ranges::find_if(order, [&](int dim) { return tile[dim] < whole[dim]; });
-  if (cut == order.end()) return order;
-  // The order of memory is best, unless tiles share much more along another dimension. What the
-  // next tile shares is still in the cache, which gains up to a fifth (backward ct_decoder_cl).
-  const auto most =
-      std::ranges::max_element(cut, order.end(), {}, [&](int dim) { return readings[dim]; });
-  if (readings[*most] > 1.15 * std::max(readings[*cut], 1.0)) std::rotate(cut, most, most + 1);
-  return order;
-}
-
-TileShare share_of(const ResizeProblem& problem, const Extents& tile) {
-  constexpr int64_t kEnoughShares = 16;
-  TileShare best;
-  // Rows stay whole, because their tables belong to the tile.
-  for (int axis = 0; axis + 1 < std::ssize(problem.axes); ++axis) {
-    // Both sides of a cut need the inputs near it, so a share is some filters long.
-    const AxisProfile& profile = problem.axes[axis].whole;
-    const TileShare share{block_dim(problem, axis), static_cast<int64_t>(2 * profile.uses()) + 1};
-    const int64_t so_far = tile[best.dim] / best.length;
-    if (so_far < kEnoughShares && tile[share.dim] / share.length > so_far) best = share;
-  }
-  return best;
 }
 
 }  // namespace tenscale::detail::cpu

@@ -1,7 +1,6 @@
 // Orders the passes of a resize, and cuts its result into tiles.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "cpu/block.h"
@@ -20,17 +19,5 @@ std::vector<int> pass_order(const ResizeProblem& problem);
 /// The size of a tile of the result, which is `whole`.
 Extents tile_size(const ResizeProblem& problem, const std::vector<int>& order, const Extents& whole,
                   int64_t sum_bytes, const Tuning& tuning);
-
-/// The dimensions in the order in which tiles step through them, fastest first.
-std::array<int, kBlockRank> tile_order(const ResizeProblem& problem, const Extents& tile,
-                                       const Extents& whole);
-
-/// Where threads may divide a tile: at multiples of `length` along `dim`.
-struct TileShare {
-  int dim = 0;
-  int64_t length = 1;
-};
-
-TileShare share_of(const ResizeProblem& problem, const Extents& tile);
 
 }  // namespace tenscale::detail::cpu

@@ -7,6 +7,7 @@
 #include "cpu/backend.h"
 #include "cpu/memory_hints.h"
 #include "cpu/pass.h"
+#include "cpu/tile_walk.h"
 #include "cpu/tiling.h"
 
 namespace tenscale::detail::cpu {
@@ -29,12 +30,8 @@ class WeightedResize final : public Operation {
           passes_.empty() ? working_type(problem.arithmetic) : passes_.back().out_type();
       passes_.emplace_back(axis, dim, problem.arithmetic, type, tuning);
     }
-    tile_ = tile_size(problem, order, destination_.size, size_of(passes_[0].out_type()), tuning);
-    for (int dim = 0; dim < kBlockRank; ++dim) {
-      tile_counts_[dim] = ceil_div(destination_.size[dim], tile_[dim]);
-    }
-    tile_order_ = tile_order(problem, tile_, destination_.size);
-    share_ = share_of(problem, tile_);
+    const int64_t sum_bytes = size_of(passes_[0].out_type());
+    walk_ = {problem, shape, tile_size(problem, order, destination_.size, sum_bytes, tuning)};
     const RowShape rows = row_shape();
     for (std::size_t i = 0; i < order.size(); ++i) {
       passes_[i].make_tables(problem.axes[order[i]], problem.arithmetic,
@@ -50,15 +47,17 @@ class WeightedResize final : public Operation {
   }
 
   void run(const void* source, void* destination, const Context& context) const override {
-    const int64_t each = shares_of_tile();
-    const int64_t tiles = slabs_.count * volume(tile_counts_);
-    // A thread joins its shares of a tile again, so one thread alone works on whole tiles.
-    parallel_for(tiles * each, threaded_, context, [&](int64_t begin, int64_t end) {
+    parallel_for(walk_.steps(), threaded_, context, [&](int64_t first_step, int64_t end_step) {
+      const TileWalk::Place begin = walk_.place_of(first_step);
+      const TileWalk::Place end = walk_.place_of(end_step);
+      const auto numbered = [&](int64_t number) {
+        const auto part = walk_.part_of(number, begin, end);
+        return part ? tile_of(source, destination, *part) : Tile{};
+      };
       Scratch& scratch = Scratch::of_this_thread();
-      Tile next = tile_at(source, destination, begin / each, {begin, end});
-      for (int64_t number = begin / each; number * each < end; ++number) {
-        const Tile tile =
-            std::exchange(next, tile_at(source, destination, number + 1, {begin, end}));
+      Tile next = numbered(begin.tile);
+      for (int64_t number = begin.tile; number <= end.tile; ++number) {
+        const Tile tile = std::exchange(next, numbered(number + 1));
         run_tile(tile, next.from, scratch);
       }
       if (stream_) kernels_.fence();
@@ -73,18 +72,12 @@ class WeightedResize final : public Operation {
   }
 
  private:
-  using Ranges = std::array<Span, kBlockRank>;
-
   /// An empty one has no data.
   struct Tile {
     Ranges outputs{};
     Block from;
     Block result;
   };
-
-  [[nodiscard]] int64_t shares_of_tile() const {
-    return ceil_div(tile_[share_.dim], share_.length);
-  }
 
   [[nodiscard]] int64_t adjacent_rows() const {
     // The rows of a crop are adjacent only in a copy. Long ones that shrink are up to twice as fast
@@ -95,9 +88,8 @@ class WeightedResize final : public Operation {
       return 1;
     }
     int64_t adjacent = 1;
-    for (int dim = kRowDim - 1; dim >= 0 && (dim == kRowDim - 1 || tile_counts_[dim + 1] == 1);
-         --dim) {
-      adjacent *= tile_[dim];
+    for (int dim = kRowDim - 1; dim >= 0 && (dim == kRowDim - 1 || !walk_.is_cut(dim + 1)); --dim) {
+      adjacent *= walk_.tile()[dim];
     }
     return adjacent;
   }
@@ -106,38 +98,30 @@ class WeightedResize final : public Operation {
     const auto pass = std::ranges::find(passes_, kRowDim, &Pass::dim);
     const DType from = pass == passes_.begin() ? source_.type : pass[-1].out_type();
     const DType to = pass + 1 == passes_.end() ? destination_.type : pass->out_type();
-    Extents size = tile_;
+    const Extents& tile = walk_.tile();
+    Extents size = tile;
     for (const Pass& later : std::span(pass + 1, passes_.end())) {
-      size[later.dim()] = later.inputs({0, tile_[later.dim()]}).size();
+      size[later.dim()] = later.inputs({0, tile[later.dim()]}).size();
     }
-    return {.outputs = tile_[kRowDim],
-            .channels = tile_[kInnerDim],
+    return {.outputs = tile[kRowDim],
+            .channels = tile[kInnerDim],
             .rows = volume(size) / volume(size, kRowDim),
             .adjacent_rows = adjacent_rows(),
             .from_bytes = size_of(from),
             .to_bytes = size_of(to),
-            .has_all_channels = tile_counts_[kInnerDim] == 1};
+            .has_all_channels = !walk_.is_cut(kInnerDim)};
   }
 
-  /// The part of tile `number` that a thread's `shares` of all tiles cover.
-  [[nodiscard]] Tile tile_at(const void* source, void* destination, int64_t number,
-                             Span shares) const {
-    const int64_t first_share = number * shares_of_tile();
-    Tile tile{.from = source_, .result = destination_};
-    for (const int dim : tile_order_) {
-      tile.outputs[dim] = piece(number % tile_counts_[dim], tile_[dim], destination_.size[dim]);
-      number /= tile_counts_[dim];
-    }
-    Span& shared = tile.outputs[share_.dim];
-    shared = {shared.begin + std::max<int64_t>(shares.begin - first_share, 0) * share_.length,
-              std::min(shared.begin + (shares.end - first_share) * share_.length, shared.end)};
-    if (shared.size() <= 0) return {};
+  [[nodiscard]] Tile tile_of(const void* source, void* destination,
+                             const TileWalk::Part& part) const {
+    Tile tile{part.outputs, source_, destination_};
     Ranges inputs = tile.outputs;
     for (const Pass& pass : passes_) inputs[pass.dim()] = pass.inputs(tile.outputs[pass.dim()]);
 
     // A pass only reads its first block.
-    tile.from.data = static_cast<std::byte*>(const_cast<void*>(source)) + slabs_.in.offset(number);
-    tile.result.data = static_cast<std::byte*>(destination) + slabs_.out.offset(number);
+    tile.from.data =
+        static_cast<std::byte*>(const_cast<void*>(source)) + slabs_.in.offset(part.slab);
+    tile.result.data = static_cast<std::byte*>(destination) + slabs_.out.offset(part.slab);
     for (int dim = 0; dim < kBlockRank; ++dim) {
       tile.from = tile.from.slice(dim, inputs[dim]);
       tile.result = tile.result.slice(dim, tile.outputs[dim]);
@@ -208,10 +192,7 @@ class WeightedResize final : public Operation {
   Block destination_;
   Slabs slabs_;
   std::vector<Pass> passes_;
-  Extents tile_{};
-  Extents tile_counts_{};
-  std::array<int, kBlockRank> tile_order_{};
-  TileShare share_;
+  TileWalk walk_;
   bool stream_ = false;
   bool threaded_ = false;
 };

@@ -10,7 +10,6 @@
 
 #include "cpu/backend.h"
 #include "cpu/scalar.h"
-#include "cpu/tiling.h"
 #include "support/resize_case.h"
 
 namespace tenscale::test {
@@ -304,19 +303,6 @@ TEST(CpuTiles, WideFiltersOnThreeAxesRepeatLittle) {
   };
   EXPECT_LT(products_with({.kernels = &kernels}),
             2 * products_with({.kernels = &kernels, .tile_bytes = 1 << 30}));
-}
-
-TEST(CpuTiles, TheNextTileIsTheOneThatSharesMuch) {
-  const ResizeTask task =
-      make_task({DType::kFloat32, {96, 128, 128, 32}}, {DType::kFloat32, {48, 64, 64, 32}},
-                {.axes = {0, 1, 2}, .methods = {"linear"}}, Direction::kBackward);
-  const ResizeProblem problem = make_part(task, all_outputs(task)).problem;
-  const auto order = [&](const Extents& tile) {
-    return cpu::tile_order(problem, tile, {1, 48, 64, 64, 32});
-  };
-  EXPECT_EQ(order({1, 1, 6, 64, 32}), (std::array{4, 3, 1, 2, 0}));
-  EXPECT_EQ(order({1, 5, 6, 64, 32}), (std::array{4, 3, 2, 1, 0}));
-  EXPECT_EQ(order({1, 48, 64, 64, 32}), (std::array{4, 3, 2, 1, 0}));
 }
 
 TEST_P(CpuKernels, StreamedLinesMayStartAndEndAnywhere) {

@@ -19,12 +19,6 @@ using cuda::Kernel;
 
 constexpr int kMultiprocessors = 132;
 
-ResizeProblem problem_for(const Dims& from, const Dims& to, const ResizeOptions& options,
-                          DType type = DType::kFloat32, Direction direction = Direction::kForward) {
-  const ResizeTask task = make_task({type, from}, {type, to}, options, direction);
-  return make_part(task, all_outputs(task)).problem;
-}
-
 cuda::KernelPlan plan_for(const Dims& from, const Dims& to, const ResizeOptions& options,
                           DType type = DType::kFloat32, Direction direction = Direction::kForward) {
   return cuda::plan_kernel(problem_for(from, to, options, type, direction));

@@ -67,6 +67,12 @@ const std::vector<Method>& all_methods() {
   return kAll;
 }
 
+ResizeProblem problem_for(const Dims& from, const Dims& to, const ResizeOptions& options,
+                          DType type, Direction direction) {
+  const ResizeTask task = make_task({type, from}, {type, to}, options, direction);
+  return make_part(task, all_outputs(task)).problem;
+}
+
 ResizeCase ResizeCase::random(int64_t seed) {
   static const std::vector<Method> byte_methods{
       "pillow.bilinear",         "pillow.bicubic", "pillow.lanczos",      "torch.bilinear",

@@ -12,6 +12,10 @@ namespace tenscale::test {
 /// Every method, with each combination of options that it accepts.
 const std::vector<Method>& all_methods();
 
+/// For dense tensors.
+ResizeProblem problem_for(const Dims& from, const Dims& to, const ResizeOptions& options,
+                          DType type = DType::kFloat32, Direction direction = Direction::kForward);
+
 struct ResizeCase {
   ResizeOptions options;
   Direction direction = Direction::kForward;
