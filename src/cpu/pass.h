@@ -23,6 +23,8 @@ class Pass {
   /// The type of its results before any conversion.
   [[nodiscard]] DType out_type() const { return out_type_; }
   [[nodiscard]] std::size_t bytes() const;
+  /// Else its tables serve only the outputs of whole tiles.
+  [[nodiscard]] bool takes_any_outputs() const { return !along_; }
 
   /// The inputs that `outputs` need; never empty.
   [[nodiscard]] Span inputs(Span outputs) const {

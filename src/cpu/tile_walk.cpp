@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cpu/tiling.h"
+
 namespace tenscale::detail::cpu {
 
 std::array<int, kBlockRank> tile_order(const ResizeProblem& problem, const Extents& tile,
@@ -24,22 +26,23 @@ std::array<int, kBlockRank> tile_order(const ResizeProblem& problem, const Exten
   return order;
 }
 
-TileWalk::TileWalk(const ResizeProblem& problem, const BlockShape& shape, const Extents& tile)
+TileWalk::TileWalk(const ResizeProblem& problem, const BlockShape& shape, const Extents& tile,
+                   bool divides_rows)
     : whole_(shape.out_size),
       tile_(tile),
       order_(tile_order(problem, tile, whole_)),
       slabs_(shape.slabs.count) {
   for (int dim = 0; dim < kBlockRank; ++dim) counts_[dim] = ceil_div(whole_[dim], tile[dim]);
-  constexpr int64_t kEnoughShares = 16;
-  // Rows stay whole, because their tables belong to the tile.
-  for (int axis = 0; axis + 1 < std::ssize(problem.axes); ++axis) {
+  for (int axis = 0; axis < std::ssize(problem.axes); ++axis) {
     const int dim = block_dim(problem, axis);
     // Both sides of a cut need the inputs near it, so a share is some filters long.
-    const int64_t length = static_cast<int64_t>(2 * problem.axes[axis].whole.uses()) + 1;
-    const int64_t so_far = tile[share_dim_] / share_length_;
-    if (so_far >= kEnoughShares || tile[dim] / length <= so_far) continue;
+    const auto longest = static_cast<int64_t>(2 * problem.axes[axis].whole.uses()) + 1;
+    const int64_t so_far = ceil_div(tile[share_dim_], share_length_);
+    // Cuts through rows shorten the runs of memory, so they are a last resort.
+    const int64_t enough = dim < kRowDim ? 16 : divides_rows ? 4 : 0;
+    if (so_far >= enough || ceil_div(tile[dim], longest) <= so_far) continue;
     share_dim_ = dim;
-    share_length_ = length;
+    share_length_ = even_piece(tile[dim], longest);
   }
   steps_ = slabs_ * volume(counts_) * ceil_div(tile[share_dim_], share_length_);
 }

@@ -28,10 +28,8 @@ class TileWalk {
   };
 
   TileWalk() = default;
-  TileWalk(const ResizeProblem& problem, const BlockShape& shape, const Extents& tile);
-
-  [[nodiscard]] const Extents& tile() const { return tile_; }
-  [[nodiscard]] bool is_cut(int dim) const { return counts_[dim] > 1; }
+  TileWalk(const ResizeProblem& problem, const BlockShape& shape, const Extents& tile,
+           bool divides_rows);
 
   /// Each stands for equally many elements, although the last tile along a dimension is shorter.
   /// PyTorch gives its threads equal ranges, and none helps another out.

@@ -30,13 +30,14 @@ class WeightedResize final : public Operation {
           passes_.empty() ? working_type(problem.arithmetic) : passes_.back().out_type();
       passes_.emplace_back(axis, dim, problem.arithmetic, type, tuning);
     }
-    const int64_t sum_bytes = size_of(passes_[0].out_type());
-    walk_ = {problem, shape, tile_size(problem, order, destination_.size, sum_bytes, tuning)};
-    const RowShape rows = row_shape();
+    const Extents tile =
+        tile_size(problem, order, destination_.size, size_of(passes_[0].out_type()), tuning);
+    const RowShape rows = row_shape(tile);
     for (std::size_t i = 0; i < order.size(); ++i) {
       passes_[i].make_tables(problem.axes[order[i]], problem.arithmetic,
                              passes_[i].dim() == kRowDim ? &rows : nullptr);
     }
+    walk_ = {problem, shape, tile, std::ranges::all_of(passes_, &Pass::takes_any_outputs)};
     source_.is_distant = problem.in_bytes() >= tuning.distant_bytes;
     destination_.is_distant = problem.out_bytes() >= tuning.distant_bytes;
     source_.is_uncached = problem.in_bytes() >= tuning.uncached_bytes;
@@ -79,7 +80,7 @@ class WeightedResize final : public Operation {
     Block result;
   };
 
-  [[nodiscard]] int64_t adjacent_rows() const {
+  [[nodiscard]] int64_t adjacent_rows(const Extents& tile) const {
     // The rows of a crop are adjacent only in a copy. Long ones that shrink are up to twice as fast
     // without it.
     constexpr int64_t kLongRow = 64;
@@ -88,17 +89,17 @@ class WeightedResize final : public Operation {
       return 1;
     }
     int64_t adjacent = 1;
-    for (int dim = kRowDim - 1; dim >= 0 && (dim == kRowDim - 1 || !walk_.is_cut(dim + 1)); --dim) {
-      adjacent *= walk_.tile()[dim];
+    for (int dim = kRowDim - 1; dim >= 0; --dim) {
+      adjacent *= tile[dim];
+      if (tile[dim] < destination_.size[dim]) break;
     }
     return adjacent;
   }
 
-  [[nodiscard]] RowShape row_shape() const {
+  [[nodiscard]] RowShape row_shape(const Extents& tile) const {
     const auto pass = std::ranges::find(passes_, kRowDim, &Pass::dim);
     const DType from = pass == passes_.begin() ? source_.type : pass[-1].out_type();
     const DType to = pass + 1 == passes_.end() ? destination_.type : pass->out_type();
-    const Extents& tile = walk_.tile();
     Extents size = tile;
     for (const Pass& later : std::span(pass + 1, passes_.end())) {
       size[later.dim()] = later.inputs({0, tile[later.dim()]}).size();
@@ -106,10 +107,10 @@ class WeightedResize final : public Operation {
     return {.outputs = tile[kRowDim],
             .channels = tile[kInnerDim],
             .rows = volume(size) / volume(size, kRowDim),
-            .adjacent_rows = adjacent_rows(),
+            .adjacent_rows = adjacent_rows(tile),
             .from_bytes = size_of(from),
             .to_bytes = size_of(to),
-            .has_all_channels = !walk_.is_cut(kInnerDim)};
+            .has_all_channels = tile[kInnerDim] == destination_.size[kInnerDim]};
   }
 
   [[nodiscard]] Tile tile_of(const void* source, void* destination,

@@ -39,7 +39,7 @@ TEST(TileWalk, AnyRangesOfStepsMakeEachElementOnce) {
     const BlockShape shape(problem);
     Extents tile{};
     for (int dim = 0; dim < kBlockRank; ++dim) tile[dim] = random.between(1, shape.out_size[dim]);
-    const TileWalk walk(problem, shape, tile);
+    const TileWalk walk(problem, shape, tile, round % 2 == 0);
 
     std::vector<int> times(shape.slabs.count * volume(shape.out_size));
     for (Span steps; steps.end < walk.steps();) {
@@ -54,10 +54,17 @@ TEST(TileWalk, HalfOfTheStepsMakeHalfOfTheResult) {
   const ResizeProblem problem = problem_for({1080, 192, 3}, {224, 22, 3}, {.axes = {0, 1}});
   const BlockShape shape(problem);
   for (const Extents& tile : {Extents{1, 1, 71, 22, 3}, {1, 1, 200, 22, 3}, {1, 1, 224, 19, 3}}) {
-    const TileWalk walk(problem, shape, tile);
+    const TileWalk walk(problem, shape, tile, false);
     const auto made = elements_of(walk, shape.out_size, {0, walk.steps() / 2}).size();
     EXPECT_NEAR(static_cast<double>(made) / (224 * 22 * 3), 0.5, 0.03) << tile[2];
   }
+}
+
+TEST(TileWalk, ARowIsDividedOnlyIfThatIsAllowed) {
+  const ResizeProblem problem = problem_for({300, 110}, {40, 110}, {.axes = {0}});
+  const BlockShape shape(problem);
+  EXPECT_EQ(TileWalk(problem, shape, shape.out_size, false).steps(), 1);
+  EXPECT_GE(TileWalk(problem, shape, shape.out_size, true).steps(), 4);
 }
 
 TEST(TileWalk, TheNextTileIsTheOneThatSharesMuch) {
