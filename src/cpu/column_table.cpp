@@ -20,7 +20,6 @@ ColumnTable::ColumnTable(const ResizedAxis& axis, const Reach& reach)
       weights_(axis.taps.total_count() + axis.out_size()) {
   const Taps& taps = axis.taps;
   std::uint32_t next = 0;
-  int64_t widest = 0;
   for (int64_t row = 0; row < taps.rows(); ++row) {
     outputs_[row] = {static_cast<int32_t>(taps.start(row)), static_cast<int32_t>(taps.count(row)),
                      next};
@@ -29,11 +28,10 @@ ColumnTable::ColumnTable(const ResizedAxis& axis, const Reach& reach)
       weights_[++next].set(0, static_cast<int32_t>(weight));
     }
     ++next;
-    if (taps.count(row) > 0) widest = std::max(widest, reach.end(row) - taps.start(row));
   }
   // The ring is filled by up to 8 pairs at a time.
   constexpr int64_t kPairsAtOnce = kShuffleBytes / 2;
-  common_.ring_pairs = round_up(widest / 2 + kPairsAtOnce, kPairsAtOnce);
+  common_.ring_pairs = round_up(reach.sliding_width() / 2 + kPairsAtOnce, kPairsAtOnce);
 }
 
 ColumnTaps ColumnTable::of(Span outputs, int64_t first_input, int64_t channels,

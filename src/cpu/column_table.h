@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "base/list_bytes.h"
 #include "cpu/scratch.h"
 #include "problem/resize_problem.h"
 #include "taps/reach.h"
@@ -19,9 +20,7 @@ class ColumnTable {
   /// For lines that start with `first_input`. The ring is kept in `scratch`.
   [[nodiscard]] ColumnTaps of(Span outputs, int64_t first_input, int64_t channels,
                               int64_t vector_bytes, Scratch& scratch) const;
-  [[nodiscard]] std::size_t bytes() const {
-    return std::span(outputs_).size_bytes() + std::span(weights_).size_bytes();
-  }
+  [[nodiscard]] std::size_t bytes() const { return bytes_of(outputs_) + bytes_of(weights_); }
 
  private:
   ColumnTaps common_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/list_bytes.h"
 #include "taps/taps.h"
 
 namespace tenscale::detail {
@@ -37,7 +38,16 @@ class Reach {
     return inputs.size() > 0 ? inputs : Span{};
   }
 
-  [[nodiscard]] std::size_t bytes() const { return rows_.size() * sizeof(Bounds); }
+  /// The most inputs that must be at hand to make `together` neighbouring outputs in their turn.
+  [[nodiscard]] int64_t sliding_width(int64_t together = 1) const {
+    int64_t width = 1;
+    for (int64_t row = 0; row < rows(); ++row) {
+      width = std::max(width, of({row, std::min(row + together, rows())}).size());
+    }
+    return width;
+  }
+
+  [[nodiscard]] std::size_t bytes() const { return bytes_of(rows_); }
 
  private:
   struct Bounds {

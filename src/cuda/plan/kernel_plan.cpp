@@ -88,7 +88,7 @@ bool plan_expand(KernelPlan& plan, const Roles& roles, Tables& tables) {
   const Taps& rows = band_taps(plan, roles);
   const Taps& columns = roles.columns->taps;
   const Reach reach(rows);
-  const int64_t width = sliding_width(reach, 1);
+  const int64_t width = reach.sliding_width();
   if (width > kWidestBand || is_too_uneven_to_pad(columns, columns.max_count())) return false;
   plan.band = band_for(std::max(width, std::min(columns.max_count(), kWidestBand)));
   set_band(plan, tables.add_expand_band(rows, reach, plan.band));

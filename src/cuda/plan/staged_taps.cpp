@@ -10,12 +10,12 @@ StagedTaps::StagedTaps(const Taps& taps, int64_t sum_bytes, bool is_copy)
       reach_(std::make_shared<Reach>(taps)),
       sum_bytes_(sum_bytes),
       is_copy_(is_copy),
-      width_(sliding_width(*reach_, 1)) {}
+      width_(reach_->sliding_width()) {}
 
 StagedTaps StagedTaps::paired() const {
   StagedTaps pairs = *this;
   pairs.per_bundle_ = 2;
-  pairs.width_ = sliding_width(*reach_, 2);
+  pairs.width_ = reach_->sliding_width(2);
   return pairs;
 }
 

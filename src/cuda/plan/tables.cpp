@@ -101,14 +101,6 @@ bool is_too_uneven_to_pad(const Taps& taps, int64_t width) {
   return width * taps.rows() > kMostGrowth * (taps.total_count() + taps.rows()) + kFewWeights;
 }
 
-int64_t sliding_width(const Reach& reach, int64_t together) {
-  int64_t width = 1;
-  for (int64_t row = 0; row < reach.rows(); ++row) {
-    width = std::max(width, reach.of({row, std::min(row + together, reach.rows())}).size());
-  }
-  return width;
-}
-
 Band Tables::add_expand_band(const Taps& taps, const Reach& reach, int width) {
   return add_steps(reach, taps.rows(), taps.rows(), width, [&](auto step_at) {
     for (int64_t row = 0; row < taps.rows(); ++row) {

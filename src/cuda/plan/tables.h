@@ -56,8 +56,6 @@ class Tables {
 /// taps than the rest.
 bool is_too_uneven_to_pad(const Taps& taps, int64_t width);
 
-/// The most inputs that must be at hand to make `together` neighbouring outputs in their turn.
-int64_t sliding_width(const Reach& reach, int64_t together);
 /// The most output rows that contract must keep open at once.
 int64_t contract_band_width(const Taps& taps, std::span<const int32_t> first_open);
 
