@@ -99,6 +99,9 @@ def print_threads(rows: dict[str, Workload]) -> None:
             ("pillow_photo_u8", "uint8 pillow.bicubic"),
         ]
     ]
+    single_images.append(
+        replace(rows["segnet_unpool"], name="one image, unpool, channels last", channels_last=True)
+    )
     for work in [*rows.values(), *single_images]:
         forward, *backward = map(two_thread_speed_up, directions(work, "cpu"))
         copies = timing.copies(moved_bytes(work), "cpu")

@@ -1,143 +1,126 @@
-// Max-unpool. One thread takes a whole group in order, which makes the last duplicate win.
+// Max-unpool on several threads, such that the last duplicate still wins.
+//
+// A thread takes consecutive parts of a group, and owns the same share of the unpooled places. The
+// indices of a pooling stray from there only near the ends. Those places are then made again.
 #include <algorithm>
-#include <cstring>
 #include <mutex>
+#include <utility>
+#include <vector>
 
 #include "base/parallel.h"
 #include "cpu/backend.h"
+#include "cpu/unpool_part.h"
 
 namespace tenscale::detail::cpu {
 namespace {
 
-/// Stands in for a Walk when all three tensors are contiguous within a group.
-struct Contiguous {
-  [[nodiscard]] static int64_t offset(int64_t index) { return index; }
-};
+class Unpooling {
+ public:
+  Unpooling(const UnpoolProblem& problem, const UnpoolData& data) : problem_(problem), data_(data) {
+    const Tuning tuning;
+    const int64_t group_bytes = problem.channels * problem.element_bytes *
+                                (problem.pooled_positions + problem.unpooled_positions);
+    threaded_ = problem.groups * group_bytes >= tuning.threaded_bytes;
+    constexpr int64_t kEnoughParts = 1024;
+    const int64_t part_bytes = tuning.threaded_bytes / 4;
+    parts_ =
+        std::clamp<int64_t>(group_bytes / part_bytes, 1, ceil_div(kEnoughParts, problem.groups));
+    if (parts_ > 1) reaches_.resize(problem.groups * parts_);
+  }
 
-template <class T, class Index, class Within>
-struct Group {
-  const T* source;
-  const Index* indices;
-  T* destination;
-  Within pooled;
-  Within indexed;
-  Within unpooled;
-  int64_t channels;
-  int64_t pooled_positions;
-  int64_t unpooled_positions;
-
-  /// Calls `visit(pooled element, unpooled element)`, or `skip(pooled element)` for a bad index.
-  /// It goes through `kParts` parts side by side, which memory serves faster but which is out of
-  /// order.
-  template <int kParts, class Visit, class Skip>
-  [[nodiscard]] BadIndex for_each_index(Visit visit, Skip skip) const {
-    BadIndex bad;
-    const auto one = [&](int64_t element, int64_t stride, int64_t channel) {
-      const int64_t index = indices[indexed.offset(element)];
-      if (index >= 0 && index < unpooled_positions) [[likely]] {
-        visit(element, index * stride + channel);
-      } else {
-        bad = index;
-        skip(element);
+  BadIndex run(const Context& context) {
+    parallel_for(problem_.groups * parts_, threaded_, context, [&](int64_t begin, int64_t end) {
+      for (int64_t group = begin / parts_; group * parts_ < end; ++group) {
+        const int64_t first = group * parts_;
+        run_parts(group, {std::max<int64_t>(begin - first, 0), std::min(end - first, parts_)});
       }
-    };
-    if (channels == 1) {
-      const int64_t part = kParts > 1 ? pooled_positions / kParts : 0;
-      for (int64_t element = 0; element < part; ++element) {
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < kParts; ++i) one(element + i * part, 1, 0);
-      }
-      for (int64_t element = kParts * part; element < pooled_positions; ++element)
-        one(element, 1, 0);
-      return bad;
-    }
-    for (int64_t first = 0; first < pooled_positions * channels; first += channels) {
-      for (int64_t channel = 0; channel < channels; ++channel) {
-        one(first + channel, channels, channel);
-      }
-    }
-    return bad;
+    });
+    merge_strays();
+    parallel_for(std::ssize(strays_), threaded_, context, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) make_again(strays_[i]);
+    });
+    return bad_;
   }
 
-  void clear(Span elements) const {
-    if constexpr (std::is_same_v<Within, Contiguous>) {
-      std::memset(destination + elements.begin, 0, elements.size() * sizeof(T));
-    } else {
-      for (int64_t i = elements.begin; i < elements.end; ++i) destination[unpooled.offset(i)] = 0;
-    }
-  }
-
-  /// Zeros are written just ahead of the values, so that both meet in the cache.
-  [[nodiscard]] BadIndex scatter() const {
-    constexpr int64_t kClearedAhead = 2048 / sizeof(T);
-    const int64_t total = unpooled_positions * channels;
-    int64_t cleared = 0;
-    const BadIndex bad = for_each_index<1>(
-        [&](int64_t from, int64_t to) {
-          if (to >= cleared) [[unlikely]] {
-            const Span next{cleared, std::min(to + kClearedAhead, total)};
-            clear(next);
-            cleared = next.end;
-          }
-          destination[unpooled.offset(to)] = source[pooled.offset(from)];
-        },
-        [](int64_t /*from*/) {});
-    clear({cleared, total});
-    return bad;
-  }
-
-  [[nodiscard]] BadIndex gather() const {
-    return for_each_index<2>(
-        [&](int64_t to, int64_t from) {
-          destination[pooled.offset(to)] = source[unpooled.offset(from)];
-        },
-        [&](int64_t to) { destination[pooled.offset(to)] = 0; });
-  }
-};
-
-template <class T, class Index>
-BadIndex run_group(const UnpoolProblem& problem, const UnpoolData& data, int64_t number) {
-  const bool forward = problem.direction == Direction::kForward;
-  const auto run = [&]<class Within>(Within pooled, Within indexed, Within unpooled) {
-    const Group<T, Index, Within> group{
-        static_cast<const T*>(data.source) +
-            (forward ? problem.pooled : problem.unpooled).group.offset(number),
-        static_cast<const Index*>(data.indices) + problem.indices.group.offset(number),
-        static_cast<T*>(data.destination) +
-            (forward ? problem.unpooled : problem.pooled).group.offset(number),
-        pooled,
-        indexed,
-        unpooled,
-        problem.channels,
-        problem.pooled_positions,
-        problem.unpooled_positions};
-    return forward ? group.scatter() : group.gather();
+ private:
+  /// Places to which a thread that does not own them may have had something to write.
+  struct Strays {
+    int64_t group;
+    Span places;
   };
-  if (problem.is_contiguous()) return run(Contiguous{}, Contiguous{}, Contiguous{});
-  return run(problem.pooled.within, problem.indices.within, problem.unpooled.within);
-}
+
+  /// The share of `count` things that falls to some parts.
+  [[nodiscard]] Span share(Span parts, int64_t count) const {
+    const auto start = [&](int64_t part) {
+      return count / parts_ * part + count % parts_ * part / parts_;
+    };
+    return parts_ == 1 ? Span{0, count} : Span{start(parts.begin), start(parts.end)};
+  }
+
+  void run_parts(int64_t group, Span parts) {
+    const int64_t places = problem_.unpooled_positions * problem_.channels;
+    const Span owned = share(parts, places);
+    UnpoolPart part{.group = group, .owned = owned, .cleared = owned.begin};
+    Span reach = owned;
+    BadIndex bad;
+    for (int64_t number = parts.begin; number < parts.end; ++number) {
+      part.pooled_positions = share({number, number + 1}, problem_.pooled_positions);
+      part.must_clear = share({number, number + 1}, places).end;
+      bad = std::max(bad, unpool_part(problem_, data_, part));
+      if (parts_ == 1 || problem_.direction == Direction::kBackward) continue;
+      reaches_[group * parts_ + number] = part.reach;
+      reach = {std::min(reach.begin, part.reach.begin), std::max(reach.end, part.reach.end)};
+    }
+    if (!bad && reach == owned) return;
+    const std::lock_guard lock(mutex_);
+    bad_ = std::max(bad_, bad);
+    for (const Span beside : {Span{reach.begin, owned.begin}, Span{owned.end, reach.end}}) {
+      if (beside.size() > 0) strays_.push_back({group, beside});
+    }
+  }
+
+  /// Afterwards no two share a place.
+  void merge_strays() {
+    std::ranges::sort(strays_, {},
+                      [](const Strays& one) { return std::pair(one.group, one.places.begin); });
+    for (const Strays& next : std::exchange(strays_, {})) {
+      Strays* last = strays_.empty() ? nullptr : &strays_.back();
+      if (last != nullptr && last->group == next.group && last->places.end >= next.places.begin) {
+        last->places.end = std::max(last->places.end, next.places.end);
+      } else {
+        strays_.push_back(next);
+      }
+    }
+  }
+
+  void make_again(const Strays& strays) const {
+    UnpoolPart part{.group = strays.group, .owned = strays.places, .cleared = strays.places.end};
+    for (int64_t number = 0; number < parts_; ++number) {
+      const Span reach = reaches_[strays.group * parts_ + number];
+      if (reach.end <= strays.places.begin || reach.begin >= strays.places.end) continue;
+      part.pooled_positions = share({number, number + 1}, problem_.pooled_positions);
+      unpool_part(problem_, data_, part);
+    }
+  }
+
+  const UnpoolProblem& problem_;
+  const UnpoolData& data_;
+  bool threaded_;
+  /// Of each group.
+  int64_t parts_;
+  /// Of each part, if there are several.
+  std::vector<Span> reaches_;
+  std::mutex mutex_;
+  std::vector<Strays> strays_;
+  BadIndex bad_;
+};
 
 }  // namespace
 
 BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, const Context& context) {
-  const auto run = visit_size(problem.element_bytes, [&]<class T>(T /*element*/) {
-    return problem.index_bytes == 4 ? run_group<T, int32_t> : run_group<T, int64_t>;
-  });
-  const int64_t bytes = problem.groups * problem.channels * problem.element_bytes *
-                        (problem.pooled_positions + problem.unpooled_positions);
-  BadIndex any_bad;
-  std::mutex mutex;
-  parallel_for(problem.groups, bytes >= Tuning().threaded_bytes, context,
-               [&](int64_t begin, int64_t end) {
-                 for (int64_t group = begin; group < end; ++group) {
-                   if (const BadIndex bad = run(problem, data, group)) {
-                     const std::lock_guard lock(mutex);
-                     any_bad = std::max(any_bad, bad);
-                   }
-                 }
-               });
-  if (any_bad && data.all_valid != nullptr) *data.all_valid = false;
-  return any_bad;
+  const BadIndex bad = Unpooling(problem, data).run(context);
+  if (bad && data.all_valid != nullptr) *data.all_valid = false;
+  return bad;
 }
 
 }  // namespace tenscale::detail::cpu

@@ -9,6 +9,7 @@
 #include "core/operation.h"
 #include "core/plan_cache.h"
 #include "core/taps_cache.h"
+#include "support/executors.h"
 #include "support/tensor.h"
 
 namespace tenscale::test {
@@ -57,14 +58,9 @@ TEST(Runtime, AForkedChildStartsItsOwnThreads) {
 }
 
 TEST(Runtime, WorkRunsOnTheCallersExecutor) {
-  struct Backwards : Executor {
-    int64_t items = 0;
-    void parallel_for(int64_t count, const Task& task) override {
-      for (int64_t i = count; i > 0; --i, ++items) task(i - 1, i);
-    }
-  } executor;
+  BackwardsExecutor executor;
   EXPECT_TRUE(doubles_rows(500, 500, {.executor = &executor}));
-  EXPECT_GT(executor.items, 1);
+  EXPECT_GT(executor.ranges(), 1);
 }
 
 TEST(Runtime, ThePlanCacheKeepsRecentPlansWithinItsBytes) {
