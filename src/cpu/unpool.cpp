@@ -16,7 +16,8 @@ namespace {
 
 class Unpooling {
  public:
-  Unpooling(const UnpoolProblem& problem, const UnpoolData& data) : problem_(problem), data_(data) {
+  Unpooling(const UnpoolProblem& problem, const UnpoolData& data)
+      : problem_(problem), data_(data), kernel_(unpool_kernel(problem)) {
     const Tuning tuning;
     const int64_t group_bytes = problem.channels * problem.element_bytes *
                                 (problem.pooled_positions + problem.unpooled_positions);
@@ -62,18 +63,17 @@ class Unpooling {
     const Span owned = share(parts, places);
     UnpoolPart part{.group = group, .owned = owned, .cleared = owned.begin};
     Span reach = owned;
-    BadIndex bad;
     for (int64_t number = parts.begin; number < parts.end; ++number) {
       part.pooled_positions = share({number, number + 1}, problem_.pooled_positions);
-      part.must_clear = share({number, number + 1}, places).end;
-      bad = std::max(bad, unpool_part(problem_, data_, part));
+      part.reach = share({number, number + 1}, places);
+      kernel_(problem_, data_, part);
       if (parts_ == 1 || problem_.direction == Direction::kBackward) continue;
       reaches_[group * parts_ + number] = part.reach;
       reach = {std::min(reach.begin, part.reach.begin), std::max(reach.end, part.reach.end)};
     }
-    if (!bad && reach == owned) return;
+    if (!part.bad && reach == owned) return;
     const std::lock_guard lock(mutex_);
-    bad_ = std::max(bad_, bad);
+    bad_ = std::max(bad_, part.bad);
     for (const Span beside : {Span{reach.begin, owned.begin}, Span{owned.end, reach.end}}) {
       if (beside.size() > 0) strays_.push_back({group, beside});
     }
@@ -99,12 +99,14 @@ class Unpooling {
       const Span reach = reaches_[strays.group * parts_ + number];
       if (reach.end <= strays.places.begin || reach.begin >= strays.places.end) continue;
       part.pooled_positions = share({number, number + 1}, problem_.pooled_positions);
-      unpool_part(problem_, data_, part);
+      part.reach = strays.places;
+      kernel_(problem_, data_, part);
     }
   }
 
   const UnpoolProblem& problem_;
   const UnpoolData& data_;
+  UnpoolKernel kernel_;
   bool threaded_;
   /// Of each group.
   int64_t parts_;

@@ -11,7 +11,50 @@ namespace {
 
 /// Stands in for a Walk when all three tensors are contiguous within a group.
 struct Contiguous {
+  explicit Contiguous(const Walk& /*dense*/) {}
   [[nodiscard]] static int64_t offset(int64_t index) { return index; }
+};
+
+/// A Span in the form that one comparison tests.
+struct Window {
+  int64_t begin = 0;
+  int64_t size = 0;
+
+  [[nodiscard]] bool holds(int64_t number) const {
+    return static_cast<uint64_t>(number - begin) < static_cast<uint64_t>(size);
+  }
+};
+
+/// Writes zeros just ahead of the values, so that both meet in the cache.
+template <class T, class Within>
+struct Clearing {
+  T* destination;
+  Within unpooled;
+  UnpoolPart& part;
+
+  void clear_to(int64_t end) const {
+    if (end <= part.cleared) return;
+    const int64_t begin = std::exchange(part.cleared, end);
+    if constexpr (std::is_same_v<Within, Contiguous>) {
+      std::memset(destination + begin, 0, (end - begin) * sizeof(T));
+    } else {
+      for (int64_t i = begin; i < end; ++i) destination[unpooled.offset(i)] = 0;
+    }
+  }
+
+  /// Takes a place into the reach, and returns those that values can go to without a further call.
+  /// It stays out of line, to leave the registers to the loop over the indices.
+  [[nodiscard, gnu::noinline]] Window advance(int64_t place) const {
+    constexpr int64_t kClearedAhead = 2048 / sizeof(T);
+    const Span owned = part.owned;
+    if (place >= owned.begin && place < owned.end) {
+      clear_to(std::min(place + kClearedAhead, owned.end));
+    }
+    part.reach = {std::min(part.reach.begin, place),
+                  std::max({part.reach.end, place + 1, part.cleared})};
+    const int64_t begin = std::clamp(part.reach.begin, owned.begin, part.cleared);
+    return {begin, part.cleared - begin};
+  }
 };
 
 template <class T, class Index, class Within>
@@ -23,21 +66,21 @@ struct Group {
   Within indexed;
   Within unpooled;
   int64_t channels;
-  Span positions;
-  int64_t unpooled_positions;
+  Window valid_indices;
+  UnpoolPart& part;
 
   /// Calls `visit(pooled element, unpooled element)`, or `skip(pooled element)` for a bad index.
   /// It goes through `kStreams` stretches side by side, which memory serves faster but which is out
   /// of order.
   template <int kStreams, class Visit, class Skip>
-  [[nodiscard]] BadIndex for_each_index(Visit visit, Skip skip) const {
-    BadIndex bad;
+  void for_each_index(Visit visit, Skip skip) const {
+    const Span positions = part.pooled_positions;
     const auto one = [&](int64_t element, int64_t stride, int64_t channel) {
       const int64_t index = indices[indexed.offset(element)];
-      if (index >= 0 && index < unpooled_positions) [[likely]] {
+      if (valid_indices.holds(index)) [[likely]] {
         visit(element, index * stride + channel);
       } else {
-        bad = index;
+        part.bad = std::max(part.bad, BadIndex(index));
         skip(element);
       }
     };
@@ -51,7 +94,7 @@ struct Group {
            ++element) {
         one(element, 1, 0);
       }
-      return bad;
+      return;
     }
     for (int64_t first = positions.begin * channels; first < positions.end * channels;
          first += channels) {
@@ -59,49 +102,26 @@ struct Group {
         one(first + channel, channels, channel);
       }
     }
-    return bad;
   }
 
-  void clear(Span elements) const {
-    if constexpr (std::is_same_v<Within, Contiguous>) {
-      std::memset(destination + elements.begin, 0, elements.size() * sizeof(T));
-    } else {
-      for (int64_t i = elements.begin; i < elements.end; ++i) destination[unpooled.offset(i)] = 0;
-    }
-  }
-
-  /// Zeros are written just ahead of the values, so that both meet in the cache.
-  [[nodiscard]] BadIndex scatter(UnpoolPart& part) const {
-    constexpr int64_t kClearedAhead = 2048 / sizeof(T);
-    const Span owned = part.owned;
-    int64_t cleared = part.cleared;
-    const auto clear_to = [&](int64_t end) {
-      if (end > cleared) clear({std::exchange(cleared, end), end});
-    };
-    // It only holds what is both owned and cleared, so that one test serves most elements.
-    Span ready;
-    Span reach{INT64_MAX, 0};
-    const BadIndex bad = for_each_index<1>(
+  void scatter() const {
+    const int64_t must_clear = part.reach.end;
+    const Clearing<T, Within> clearing{destination, unpooled, part};
+    Window ready;
+    for_each_index<1>(
         [&](int64_t from, int64_t to) {
-          if (to < ready.begin || to >= ready.end) [[unlikely]] {
-            reach = {std::min(reach.begin, to), std::max(reach.end, to + 1)};
-            if (to < owned.begin || to >= owned.end) return;
-            const int64_t end = std::min(to + kClearedAhead, owned.end);
-            clear_to(end);
-            reach.end = std::max(reach.end, end);
-            ready = {std::max(reach.begin, owned.begin), std::max(ready.end, end)};
+          if (!ready.holds(to)) [[unlikely]] {
+            ready = clearing.advance(to);
+            if (!ready.holds(to)) return;
           }
           destination[unpooled.offset(to)] = source[pooled.offset(from)];
         },
         [](int64_t /*from*/) {});
-    clear_to(part.must_clear);
-    part.cleared = cleared;
-    part.reach = reach;
-    return bad;
+    clearing.clear_to(must_clear);
   }
 
-  [[nodiscard]] BadIndex gather() const {
-    return for_each_index<2>(
+  void gather() const {
+    for_each_index<2>(
         [&](int64_t to, int64_t from) {
           destination[pooled.offset(to)] = source[unpooled.offset(from)];
         },
@@ -109,34 +129,35 @@ struct Group {
   }
 };
 
-template <class T, class Index>
-BadIndex run_part(const UnpoolProblem& problem, const UnpoolData& data, UnpoolPart& part) {
+template <class T, class Index, class Within>
+void run_part(const UnpoolProblem& problem, const UnpoolData& data, UnpoolPart& part) {
   const bool forward = problem.direction == Direction::kForward;
-  const auto run = [&]<class Within>(Within pooled, Within indexed, Within unpooled) {
-    const Group<T, Index, Within> group{
-        static_cast<const T*>(data.source) +
-            (forward ? problem.pooled : problem.unpooled).group.offset(part.group),
-        static_cast<const Index*>(data.indices) + problem.indices.group.offset(part.group),
-        static_cast<T*>(data.destination) +
-            (forward ? problem.unpooled : problem.pooled).group.offset(part.group),
-        pooled,
-        indexed,
-        unpooled,
-        problem.channels,
-        part.pooled_positions,
-        problem.unpooled_positions};
-    return forward ? group.scatter(part) : group.gather();
-  };
-  if (problem.is_contiguous()) return run(Contiguous{}, Contiguous{}, Contiguous{});
-  return run(problem.pooled.within, problem.indices.within, problem.unpooled.within);
+  const Group<T, Index, Within> group{
+      static_cast<const T*>(data.source) +
+          (forward ? problem.pooled : problem.unpooled).group.offset(part.group),
+      static_cast<const Index*>(data.indices) + problem.indices.group.offset(part.group),
+      static_cast<T*>(data.destination) +
+          (forward ? problem.unpooled : problem.pooled).group.offset(part.group),
+      Within(problem.pooled.within),
+      Within(problem.indices.within),
+      Within(problem.unpooled.within),
+      problem.channels,
+      {0, problem.unpooled_positions},
+      part};
+  forward ? group.scatter() : group.gather();
+}
+
+template <class T, class Index>
+UnpoolKernel kernel_for_layout(const UnpoolProblem& problem) {
+  return problem.is_contiguous() ? run_part<T, Index, Contiguous> : run_part<T, Index, Walk>;
 }
 
 }  // namespace
 
-BadIndex unpool_part(const UnpoolProblem& problem, const UnpoolData& data, UnpoolPart& part) {
+UnpoolKernel unpool_kernel(const UnpoolProblem& problem) {
   return visit_size(problem.element_bytes, [&]<class T>(T /*element*/) {
-    return problem.index_bytes == 4 ? run_part<T, int32_t>(problem, data, part)
-                                    : run_part<T, int64_t>(problem, data, part);
+    return problem.index_bytes == 4 ? kernel_for_layout<T, int32_t>(problem)
+                                    : kernel_for_layout<T, int64_t>(problem);
   });
 }
 

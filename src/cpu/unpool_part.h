@@ -11,13 +11,17 @@ struct UnpoolPart {
   Span pooled_positions;
   /// Forward writes only to these places.
   Span owned;
-  /// Those before this are zeroed already, and it moves on to `must_clear` at least.
+  /// Those before this are zeroed already. Forward moves it on.
   int64_t cleared = 0;
-  int64_t must_clear = 0;
-  /// Set by forward: it spans the places of all valid indices, owned or not.
+  /// It starts as some owned places, all of which get zeroed, and forward widens it to span the
+  /// places of all valid indices, owned or not.
   Span reach;
+  /// The largest index so far that is out of range.
+  BadIndex bad;
 };
 
-BadIndex unpool_part(const UnpoolProblem& problem, const UnpoolData& data, UnpoolPart& part);
+using UnpoolKernel = void (*)(const UnpoolProblem&, const UnpoolData&, UnpoolPart&);
+
+UnpoolKernel unpool_kernel(const UnpoolProblem& problem);
 
 }  // namespace tenscale::detail::cpu
