@@ -16,7 +16,7 @@ struct Contiguous {
 };
 
 /// A Span in the form that one comparison tests.
-struct Window {
+struct CountedSpan {
   int64_t begin = 0;
   int64_t size = 0;
 
@@ -44,7 +44,7 @@ struct Clearing {
 
   /// Takes a place into the reach, and returns those that values can go to without a further call.
   /// It stays out of line, to leave the registers to the loop over the indices.
-  [[nodiscard, gnu::noinline]] Window advance(int64_t place) const {
+  [[nodiscard, gnu::noinline]] CountedSpan advance(int64_t place) const {
     constexpr int64_t kClearedAhead = 2048 / sizeof(T);
     const Span owned = part.owned;
     if (place >= owned.begin && place < owned.end) {
@@ -66,7 +66,7 @@ struct Group {
   Within indexed;
   Within unpooled;
   int64_t channels;
-  Window valid_indices;
+  CountedSpan valid_indices;
   UnpoolPart& part;
 
   /// Calls `visit(pooled element, unpooled element)`, or `skip(pooled element)` for a bad index.
@@ -107,7 +107,7 @@ struct Group {
   void scatter() const {
     const int64_t must_clear = part.reach.end;
     const Clearing<T, Within> clearing{destination, unpooled, part};
-    Window ready;
+    CountedSpan ready;
     for_each_index<1>(
         [&](int64_t from, int64_t to) {
           if (!ready.holds(to)) [[unlikely]] {
