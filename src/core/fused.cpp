@@ -32,7 +32,8 @@ std::shared_ptr<const Operation> operation_ending_in(const FinalStep& step, cons
     return make_operation(std::move(task), Direction::kForward);
   };
   if (window != nullptr) return make();
-  return cached_operation(plan_key(input, output, options, Direction::kForward, step), make);
+  return cached_operation(plan_key(input, output, options, Direction::kForward, step), input.device,
+                          make);
 }
 
 void check_holds_classes(DType type, int64_t classes) {

@@ -18,9 +18,10 @@ std::shared_ptr<const detail::Operation> operation_for(const Layout& source,
                                                        const Layout& destination,
                                                        const ResizeOptions& options,
                                                        Direction direction) {
-  return detail::cached_operation(detail::plan_key(source, destination, options, direction), [&] {
-    return make_operation(make_task(source, destination, options, direction), direction);
-  });
+  return detail::cached_operation(
+      detail::plan_key(source, destination, options, direction), source.device, [&] {
+        return make_operation(make_task(source, destination, options, direction), direction);
+      });
 }
 
 }  // namespace

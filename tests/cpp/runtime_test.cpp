@@ -63,17 +63,61 @@ TEST(Runtime, WorkRunsOnTheCallersExecutor) {
   EXPECT_GT(executor.ranges(), 1);
 }
 
-TEST(Runtime, ThePlanCacheKeepsRecentPlansWithinItsBytes) {
-  PlanCache cache(1 << 20);
+std::shared_ptr<const Operation> plan_for(int64_t size) {
+  return make_operation(make_task({DType::kFloat32, {50}}, {DType::kFloat32, {size}}, {.axes = {0}},
+                                  Direction::kForward),
+                        Direction::kForward);
+}
+
+TEST(Runtime, RecentPlansAreKeptWithinTheirBytes) {
+  RecentPlans cache(1 << 20);
   for (int64_t size = 1; size <= 2000; ++size) {
-    const ResizeTask task = make_task({DType::kFloat32, {50}}, {DType::kFloat32, {size}},
-                                      {.axes = {0}}, Direction::kForward);
-    cache.insert(std::to_string(size), make_operation(task, Direction::kForward));
+    cache.insert(std::to_string(size), plan_for(size));
     ASSERT_NE(cache.find("1"), nullptr);
     ASSERT_LE(cache.bytes(), 1U << 20);
   }
   EXPECT_EQ(cache.find("2"), nullptr);
   EXPECT_NE(cache.find("2000"), nullptr);
+}
+
+TEST(Runtime, PlansThatNeverRecurTakeLittleMemory) {
+  PlanCache cache;
+  const auto plan = plan_for(100);
+  const auto made_in_a_round = [&] {
+    int made = 0;
+    for (int i = 0; i < 1000; ++i) {
+      if (cache.find(std::to_string(i))) continue;
+      cache.insert(std::to_string(i), plan, Device::cpu());
+      ++made;
+    }
+    return made;
+  };
+  EXPECT_EQ(made_in_a_round(), 1000);
+  EXPECT_LT(cache.bytes(), 1000 * plan->bytes() / 4);
+  EXPECT_NE(cache.find("999"), nullptr);
+  EXPECT_GT(made_in_a_round(), 750);
+  EXPECT_EQ(made_in_a_round(), 0);
+}
+
+TEST(Runtime, LargePlansAndThoseOfAGpuAreKeptAtOnce) {
+  PlanCache cache;
+  const auto plan = plan_for(100);
+  cache.insert("large", plan_for(20000), Device::cpu());
+  cache.insert("gpu", plan, Device::cuda(0));
+  cache.insert("small", plan, Device::cpu());
+  for (int i = 0; i < 1000; ++i) cache.insert(std::to_string(i), plan, Device::cpu());
+  EXPECT_NE(cache.find("large"), nullptr);
+  EXPECT_NE(cache.find("gpu"), nullptr);
+  EXPECT_EQ(cache.find("small"), nullptr);
+}
+
+TEST(Runtime, ThePlanCacheStaysWithinItsBytes) {
+  PlanCache cache;
+  const auto plan = plan_for(20000);
+  for (std::size_t i = 0; i * plan->bytes() < 2 * PlanCache::kMostBytes; ++i) {
+    cache.insert(std::to_string(i), plan, Device::cpu());
+    ASSERT_LE(cache.bytes(), PlanCache::kMostBytes);
+  }
 }
 
 TEST(Runtime, TheTapsCacheKeepsWhatRecursWithinItsBytes) {

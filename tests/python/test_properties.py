@@ -172,7 +172,7 @@ def test_a_forked_child_resizes_on_threads_of_its_own():
 
 
 def test_100_000_shapes_are_right_in_bounded_memory():
-    # The plan cache holds 128 MiB. Keeping every plan would take several times that.
+    # The plan cache holds 128 MiB at most. Keeping every plan would take several times that.
     run_alone("""
         before = memory("VmRSS")
         for n in range(2, 252):
