@@ -14,6 +14,10 @@ HWY_INLINE void move_piece(D d, const From* from, Place<To> place, int64_t count
   };
   int64_t x = 0;
   for (; x + 2 * kStep < count; x += 2 * kStep) move_two(x, x + kStep);
+  // Streaming a cache line twice is slow.
+  if constexpr (kCanStream<D, To>) {
+    if (place.streams && x + kStep == count) return store<true>(d, load(d, from + x), to + x);
+  }
   move_two(std::min(x, count - kStep), count - kStep);
 }
 
@@ -41,6 +45,12 @@ void move_lines(D d, const Lines lines, int64_t length) {
     });
   }
   LineWriter writer(lines);
+  // A line of one piece needs no cutting. Nearest gains up to a third on pixels of 64 to 100 bytes.
+  if (length * int64_t{sizeof(To)} <= LineWriter::kUsualPiece) {
+    return for_each_line([&](const From* from, To* to) HWY_ATTR {
+      move_piece(d, from, writer.place(d, to, length), length, 0);
+    });
+  }
   for_each_line([&](const From* from, To* to) HWY_ATTR {
     writer.write(d, to, length, [&](int64_t x, int64_t count, Place<To> place) HWY_ATTR {
       move_piece(d, from + x, place, count, 0);
