@@ -14,6 +14,11 @@ namespace tenscale::detail::cpu {
 constexpr int64_t kCacheLine = 64;
 constexpr int64_t kPage = 4096;
 
+/// Starts fetching a cache line. The address may lie past the tensor.
+[[gnu::always_inline]] inline void ask_for(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// Where one line of work reads and writes, in bytes from the call's addresses.
 struct Line {
   int64_t from = 0;

@@ -19,10 +19,17 @@ bool gains_from_streaming() {
   constexpr int kManyThreads = 8;
   return !is_skylake_server || pool_size() >= kManyThreads;
 }
+
+bool prefers_one_stream() {
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amd");
+}
 #else
 bool waits_for_stores() { return false; }
 
 bool gains_from_streaming() { return true; }
+
+bool prefers_one_stream() { return false; }
 #endif
 
 }  // namespace tenscale::detail::cpu

@@ -1,4 +1,4 @@
-// How processors differ in writing memory, which their instruction set does not tell.
+// How processors differ in using memory, which their instruction set does not tell.
 #pragma once
 
 namespace tenscale::detail::cpu {
@@ -8,5 +8,8 @@ bool waits_for_stores();
 
 /// Whether the threads in use write memory faster past the cache than through it.
 bool gains_from_streaming();
+
+/// Whether it gathers faster from one stretch that is asked for ahead than from two side by side.
+bool prefers_one_stream();
 
 }  // namespace tenscale::detail::cpu

@@ -16,9 +16,8 @@ namespace {
 
 class Unpooling {
  public:
-  Unpooling(const UnpoolProblem& problem, const UnpoolData& data)
-      : problem_(problem), data_(data), kernel_(unpool_kernel(problem)) {
-    const Tuning tuning;
+  Unpooling(const UnpoolProblem& problem, const UnpoolData& data, const Tuning& tuning = {})
+      : problem_(problem), data_(data), kernel_(unpool_kernel(problem, tuning)) {
     const int64_t group_bytes = problem.channels * problem.element_bytes *
                                 (problem.pooled_positions + problem.unpooled_positions);
     threaded_ = problem.groups * group_bytes >= tuning.threaded_bytes;

@@ -104,33 +104,45 @@ struct Group {
     }
   }
 
-  void scatter() const {
+  /// Zeros are written a row or a plane at a time, and would wait for memory. So each value asks
+  /// for its `share` of the bytes that come next, which gains a third on large planar results.
+  void scatter(int64_t share) const {
     const int64_t must_clear = part.reach.end;
     const Clearing<T, Within> clearing{destination, unpooled, part};
     CountedSpan ready;
+    const auto past_zeros = [&] {
+      return reinterpret_cast<uintptr_t>(destination) + part.cleared * sizeof(T) + kPage / 2;
+    };
+    uintptr_t asked = past_zeros();
     for_each_index<1>(
         [&](int64_t from, int64_t to) {
           if (!ready.holds(to)) [[unlikely]] {
             ready = clearing.advance(to);
+            asked = std::max(asked, past_zeros());
             if (!ready.holds(to)) return;
           }
+          if constexpr (std::is_same_v<Within, Contiguous>) ask_for(asked += share);
           destination[unpooled.offset(to)] = source[pooled.offset(from)];
         },
         [](int64_t /*from*/) {});
     clearing.clear_to(must_clear);
   }
 
+  template <bool kAsksAhead>
   void gather() const {
-    for_each_index<2>(
+    for_each_index<kAsksAhead ? 1 : 2>(
         [&](int64_t to, int64_t from) {
+          if constexpr (kAsksAhead) ask_for(reinterpret_cast<uintptr_t>(source + from) + kPage);
           destination[pooled.offset(to)] = source[unpooled.offset(from)];
         },
         [&](int64_t to) { destination[pooled.offset(to)] = 0; });
   }
 };
 
-template <class T, class Index, class Within>
-void run_part(const UnpoolProblem& problem, const UnpoolData& data, UnpoolPart& part) {
+/// A call for each index would make it four times as slow, so the compiler is given no choice.
+template <class T, class Index, class Within, bool kGathersAhead = false>
+[[gnu::flatten]] void run_part(const UnpoolProblem& problem, const UnpoolData& data,
+                               UnpoolPart& part) {
   const bool forward = problem.direction == Direction::kForward;
   const Group<T, Index, Within> group{
       static_cast<const T*>(data.source) +
@@ -144,20 +156,27 @@ void run_part(const UnpoolProblem& problem, const UnpoolData& data, UnpoolPart& 
       problem.channels,
       {0, problem.unpooled_positions},
       part};
-  forward ? group.scatter() : group.gather();
+  if (!forward) return group.template gather<kGathersAhead>();
+  group.scatter(sizeof(T) * problem.unpooled_positions /
+                std::max<int64_t>(problem.pooled_positions, 1));
 }
 
 template <class T, class Index>
-UnpoolKernel kernel_for_layout(const UnpoolProblem& problem) {
-  return problem.is_contiguous() ? run_part<T, Index, Contiguous> : run_part<T, Index, Walk>;
+UnpoolKernel kernel_for_layout(const UnpoolProblem& problem, const Tuning& tuning) {
+  if (!problem.is_contiguous()) return run_part<T, Index, Walk>;
+  // That gains a third or more on large planar gradients, and costs a tenth in the cache.
+  const int64_t bytes = problem.groups * problem.unpooled_positions * problem.element_bytes;
+  const bool gathers_ahead =
+      prefers_one_stream() && problem.channels == 1 && bytes >= tuning.uncached_bytes;
+  return gathers_ahead ? run_part<T, Index, Contiguous, true> : run_part<T, Index, Contiguous>;
 }
 
 }  // namespace
 
-UnpoolKernel unpool_kernel(const UnpoolProblem& problem) {
+UnpoolKernel unpool_kernel(const UnpoolProblem& problem, const Tuning& tuning) {
   return visit_size(problem.element_bytes, [&]<class T>(T /*element*/) {
-    return problem.index_bytes == 4 ? kernel_for_layout<T, int32_t>(problem)
-                                    : kernel_for_layout<T, int64_t>(problem);
+    return problem.index_bytes == 4 ? kernel_for_layout<T, int32_t>(problem, tuning)
+                                    : kernel_for_layout<T, int64_t>(problem, tuning);
   });
 }
 

@@ -1,6 +1,7 @@
 // Unpools some consecutive positions of one group, in order.
 #pragma once
 
+#include "cpu/tuning.h"
 #include "problem/unpool_problem.h"
 
 namespace tenscale::detail::cpu {
@@ -22,6 +23,6 @@ struct UnpoolPart {
 
 using UnpoolKernel = void (*)(const UnpoolProblem&, const UnpoolData&, UnpoolPart&);
 
-UnpoolKernel unpool_kernel(const UnpoolProblem& problem);
+UnpoolKernel unpool_kernel(const UnpoolProblem& problem, const Tuning& tuning);
 
 }  // namespace tenscale::detail::cpu

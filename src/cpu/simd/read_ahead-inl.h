@@ -1,10 +1,5 @@
 // Asks for memory before it is used. Included once for each instruction set.
 
-/// The address may lie past the tensor.
-HWY_INLINE void ask_for(uintptr_t address) {
-  hwy::Prefetch(reinterpret_cast<const std::byte*>(address));  // NOLINT(performance-no-int-to-ptr)
-}
-
 /// Asks for the `count` elements that lie `lead` bytes after `line`, if that is not 0.
 template <class T>
 HWY_INLINE void ask_after(const T* line, int64_t count, int64_t lead) {
