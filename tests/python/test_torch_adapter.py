@@ -75,6 +75,15 @@ def test_unpooling_matches(device, count, leading):
         assert_close(torch.autograd.grad(got, x, image), torch.autograd.grad(expected, x, image))
 
 
+def test_unpooling_matches_when_it_outgrows_the_cache(device):
+    image = torch.rand(2, 3, 900, 1002, device=device)
+    x, indices = pooled(image, 2, kernel_size=2)
+    x.requires_grad_()
+    got, expected = (module.max_unpool2d(x, indices, 2) for module in (tt, F))
+    assert torch.equal(got, expected)
+    assert torch.equal(*(torch.autograd.grad(y, x, image)[0] for y in (got, expected)))
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
