@@ -40,7 +40,7 @@ class PickResize final : public Operation {
     const int64_t row_bytes = stream_ && pixel_bytes >= kCacheLine ? tuning.tile_bytes : tile_bytes;
     tile_columns_ = even_piece(columns_, ceil_div(row_bytes, pixel_bytes));
     for (int64_t part = 0; part * tile_columns_ < columns_; ++part) {
-      pickers_.emplace_back(problem, piece(part, tile_columns_, columns_), kernels_);
+      pickers_.emplace_back(problem, piece(part, tile_columns_, columns_), tuning);
     }
     const double repeats = problem.axes.size() > 1 ? problem.axes.end()[-2].whole.growth() : 1;
     const double cost = pickers_[0].cost();

@@ -3,13 +3,34 @@
 #include <algorithm>
 
 namespace tenscale::detail::cpu {
+namespace {
+
+/// The processor does not foresee rows that are short or skipped. Asking for them makes planar
+/// tensors that shrink up to four times as fast, unless they are in the cache. Gives the bytes of a
+/// row to ask for, if any.
+Span bytes_to_ask_for(const ResizeProblem& problem, Span outputs, const Tuning& tuning) {
+  const ResizedAxis& axis = problem.axes.back();
+  const int64_t pixel_bytes = problem.inner.size * size_of(problem.in_type);
+  const Span inputs = axis.taps.source(outputs);
+  const Span bytes{inputs.begin * pixel_bytes, inputs.end * pixel_bytes};
+  const bool is_dense = problem.inner.in_stride == 1 && axis.in_stride == problem.inner.size;
+  const bool needs_every_line = bytes.size() <= outputs.size() * kCacheLine;
+  const bool gains = problem.in_bytes() >= tuning.uncached_bytes && axis.whole.growth() < 1 &&
+                     is_dense && needs_every_line && bytes.size() <= 4 * kPage;
+  return gains ? bytes : Span{};
+}
+
+}  // namespace
 
 bool has_contiguous_rows(const ResizeProblem& problem) {
   return problem.inner.out_stride == 1 && problem.axes.back().out_stride == problem.inner.size;
 }
 
-RowPicker::RowPicker(const ResizeProblem& problem, Span outputs, const KernelSet& kernels)
-    : kernels_(&kernels), element_bytes_(size_of(problem.in_type)), inner_(problem.inner) {
+RowPicker::RowPicker(const ResizeProblem& problem, Span outputs, const Tuning& tuning)
+    : kernels_(tuning.kernels),
+      element_bytes_(size_of(problem.in_type)),
+      inner_(problem.inner),
+      asked_for_(bytes_to_ask_for(problem, outputs, tuning)) {
   const ResizedAxis& axis = problem.axes.back();
   pixels_.reserve(outputs.size());
   for (int64_t output = outputs.begin; output < outputs.end; ++output) {
@@ -20,7 +41,7 @@ RowPicker::RowPicker(const ResizeProblem& problem, Span outputs, const KernelSet
   const int64_t pixel_bytes = inner_.size * element_bytes_;
   if (has_contiguous_rows(problem) && axis.in_stride == inner_.size) {
     // A whole vector of AVX-512 gains a third on planar rows (fpn_top_down).
-    const int64_t widest = pixel_bytes % 2 == 0 ? kernels.pair_shuffle_bytes : kShuffleBytes;
+    const int64_t widest = pixel_bytes % 2 == 0 ? kernels_->pair_shuffle_bytes : kShuffleBytes;
     for (int64_t width = widest; width >= kShuffleBytes && pixel_bytes < width; width /= 4) {
       for (const int windows_each : {1, 2}) {
         if (!plan_shuffle(axis.in_size * pixel_bytes, {width, windows_each})) continue;
@@ -86,6 +107,25 @@ double RowPicker::cost() const {
 }
 
 void RowPicker::run(const Lines& rows) const {
+  if (asked_for_.size() == 0) return pick(rows);
+  constexpr int64_t kGroupBytes = 1024;
+  constexpr int64_t kGroupsAhead = 2;
+  const int64_t count = std::ssize(rows.lines);
+  const int64_t each = ceil_div(kGroupBytes, asked_for_.size());
+  Lines group = rows;
+  for (int64_t first = 0, asked = 0; first < count; first += each) {
+    for (; asked < std::min(first + (1 + kGroupsAhead) * each, count); ++asked) {
+      const auto row = reinterpret_cast<uintptr_t>(rows.from + rows.lines[asked].from);
+      for (uintptr_t line = (row + asked_for_.begin) / kCacheLine * kCacheLine;
+           line < row + asked_for_.end; line += kCacheLine)
+        ask_for(line);
+    }
+    group.lines = rows.lines.subspan(first, std::min(each, count - first));
+    pick(group);
+  }
+}
+
+void RowPicker::pick(const Lines& rows) const {
   if (shuffles_) {
     return kernels_->shuffle(
         rows, {shuffles_->width, shuffles_->windows_each, offsets_.data(), places_.data()});

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/list_bytes.h"
-#include "cpu/kernels.h"
+#include "cpu/tuning.h"
 #include "problem/resize_problem.h"
 
 namespace tenscale::detail::cpu {
@@ -13,7 +13,7 @@ namespace tenscale::detail::cpu {
 /// Serves one range of the last axis's outputs.
 class RowPicker {
  public:
-  RowPicker(const ResizeProblem& problem, Span outputs, const KernelSet& kernels);
+  RowPicker(const ResizeProblem& problem, Span outputs, const Tuning& tuning);
 
   /// Each line leads from the start of an input row to the first of these outputs.
   void run(const Lines& rows) const;
@@ -29,12 +29,15 @@ class RowPicker {
 
  private:
   [[nodiscard]] bool plan_shuffle(int64_t row_bytes, Shuffles shape);
+  void pick(const Lines& rows) const;
   template <class T>
   void pick_elements(const Lines& rows) const;
 
   const KernelSet* kernels_;
   int64_t element_bytes_;
   Dim inner_;
+  /// The bytes of an input row that are asked for ahead.
+  Span asked_for_;
   std::vector<Line> pixels_;
   bool copies_pixels_ = false;
   std::optional<Shuffles> shuffles_;
