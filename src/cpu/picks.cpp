@@ -36,7 +36,7 @@ class PickResize final : public Operation {
 
     const int64_t tile_bytes = tuning.tile_bytes / 8;
     const int64_t pixel_bytes = inner_size_ * size_of(type_);
-    // Large pixels need hardly any table, and memory is an eighth faster if their rows stay whole.
+    // Large pixels need hardly any table, and streaming gains a tenth if their rows stay whole.
     const int64_t row_bytes = stream_ && pixel_bytes >= kCacheLine ? tuning.tile_bytes : tile_bytes;
     tile_columns_ = even_piece(columns_, ceil_div(row_bytes, pixel_bytes));
     for (int64_t part = 0; part * tile_columns_ < columns_; ++part) {

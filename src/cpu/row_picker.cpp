@@ -6,8 +6,7 @@ namespace tenscale::detail::cpu {
 namespace {
 
 /// The processor does not foresee rows that are short or skipped. Asking for them makes planar
-/// tensors that shrink up to four times as fast, unless they are in the cache. Gives the bytes of a
-/// row to ask for, if any.
+/// tensors that shrink up to four times as fast, unless they are in the cache. May be empty.
 Span bytes_to_ask_for(const ResizeProblem& problem, Span outputs, const Tuning& tuning) {
   const ResizedAxis& axis = problem.axes.back();
   const int64_t pixel_bytes = problem.inner.size * size_of(problem.in_type);
@@ -116,9 +115,8 @@ void RowPicker::run(const Lines& rows) const {
   for (int64_t first = 0, asked = 0; first < count; first += each) {
     for (; asked < std::min(first + (1 + kGroupsAhead) * each, count); ++asked) {
       const auto row = reinterpret_cast<uintptr_t>(rows.from + rows.lines[asked].from);
-      for (uintptr_t line = (row + asked_for_.begin) / kCacheLine * kCacheLine;
-           line < row + asked_for_.end; line += kCacheLine)
-        ask_for(line);
+      const uintptr_t start = (row + asked_for_.begin) / kCacheLine * kCacheLine;
+      for (uintptr_t line = start; line < row + asked_for_.end; line += kCacheLine) ask_for(line);
     }
     group.lines = rows.lines.subspan(first, std::min(each, count - first));
     pick(group);

@@ -139,7 +139,7 @@ struct Group {
   }
 };
 
-/// A call for each index would make it four times as slow, so the compiler is given no choice.
+/// Flattened, because a call for each index makes it several times as slow.
 template <class T, class Index, class Within, bool kGathersAhead = false>
 [[gnu::flatten]] void run_part(const UnpoolProblem& problem, const UnpoolData& data,
                                UnpoolPart& part) {
@@ -164,7 +164,7 @@ template <class T, class Index, class Within, bool kGathersAhead = false>
 template <class T, class Index>
 UnpoolKernel kernel_for_layout(const UnpoolProblem& problem, const Tuning& tuning) {
   if (!problem.is_contiguous()) return run_part<T, Index, Walk>;
-  // That gains a third or more on large planar gradients, and costs a tenth in the cache.
+  // Asking ahead gains about a third on large planar gradients, and costs a tenth in the cache.
   const int64_t bytes = problem.groups * problem.unpooled_positions * problem.element_bytes;
   const bool gathers_ahead =
       prefers_one_stream() && problem.channels == 1 && bytes >= tuning.uncached_bytes;
