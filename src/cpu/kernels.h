@@ -19,6 +19,12 @@ constexpr int64_t kPage = 4096;
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
+/// The same, but the line stays in the second-level cache.
+[[gnu::always_inline]] inline void ask_second_level_for(uintptr_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
 /// Where one line of work reads and writes, in bytes from the call's addresses.
 struct Line {
   int64_t from = 0;
@@ -43,6 +49,8 @@ struct Lines {
   /// If the input is dense and probably not in the cache: the bytes by which a line moves through
   /// it.
   int64_t read_ahead = 0;
+  /// `across` asks for inputs only as far as the second-level cache.
+  bool asks_second_level = false;
   /// For kernels that take several lines side by side: the bytes from one line to the next where
   /// the next are to be asked for ahead, and else 0.
   Line pitch_ahead{};

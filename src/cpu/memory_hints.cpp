@@ -27,27 +27,34 @@ int64_t bytes_to_read_ahead(const AxisProfile& profile, int dim, const Block& fr
       pitch > 0 && 4 * pitch < 5 * length * size_of(from.type) && !profile.skips_inputs();
   const bool has_streams = pitch >= 2 * kPage && profile.growth() < 0.6;
   const bool has_little_to_read = profile.growth() > 1 && is_short(from, length);
-  return from.is_uncached && is_dense && !has_streams && !has_little_to_read
-             ? from.size[dim] * pitch
-             : 0;
+  return is_dense && !has_streams && !has_little_to_read ? from.size[dim] * pitch : 0;
 }
 
-int64_t input_lead(const AxisProfile& profile, const Block& from, int64_t pitch) {
-  if (!from.is_uncached && pitch_if_close(from, pitch) != 0) {
+/// Long lines with many taps hide the cost of asking the second-level cache, so it is done for any
+/// distant input. That gains a quarter on many of 8 to 16 MB, which a shared cache may not hold.
+bool may_read_ahead(const Block& from, const Lines& lines, const AcrossTaps& taps,
+                    const Tuning& tuning) {
+  const bool is_long =
+      lines.length * size_of(taps.sum_type) > kPairVectors * tuning.kernels->vector_bytes;
+  return from.is_uncached ||
+         (from.is_distant && tuning.asks_second_level && is_long && !taps.has_few_taps);
+}
+
+int64_t input_lead(const AxisProfile& profile, const Block& from, const Lines& lines,
+                   int64_t pitch) {
+  if (!from.is_uncached && lines.read_ahead == 0 && pitch_if_close(from, pitch) != 0) {
     const double inputs_of_pair = 2 / std::min(profile.growth(), 1.0);
     return pitch * static_cast<int64_t>(inputs_of_pair);
   }
   // The processor follows only so many streams, so each line is then asked for a little further on.
-  constexpr double kManyStreams = 12;
-  constexpr int64_t kLeadBytes = 384;
-  return profile.width >= kManyStreams && pitch >= kPage / 2 ? kLeadBytes : 0;
+  // The second level has room for more, and gains a quarter with many channels last
+  // (backward vit_features_cl).
+  const double many_streams = lines.asks_second_level ? 4 : 12;
+  const int64_t lead_bytes = lines.asks_second_level ? 1024 : 384;
+  return profile.width >= many_streams && pitch >= kPage / 2 ? lead_bytes : 0;
 }
 
-bool gains_from_pairs(const AxisProfile& profile, const Block& from, const Lines& lines,
-                      const AcrossTaps& taps) {
-  // Streamed pairs leave a partly written cache line at each end of each output.
-  constexpr int64_t kShortestStreamed = 1024;
-  if (lines.stream && lines.length * size_of(lines.to_type) < kShortestStreamed) return false;
+bool gains_from_pairs(const AxisProfile& profile, const Block& from, const AcrossTaps& taps) {
   // If memory sets the pace, a pair's further streams cost a fifth (backward deeplab_logits_cl).
   const bool shares_little = profile.uses() < 2.5;
   return !(from.is_uncached && size_of(from.type) >= size_of(taps.sum_type) && shares_little &&
@@ -64,10 +71,13 @@ int64_t result_lead(const Block& to, const Lines& lines, int64_t pitch, int64_t 
 }
 
 void set_across_hints(const AxisProfile& profile, int dim, const Block& from, const Block& to,
-                      Lines& lines, AcrossTaps& taps) {
-  lines.read_ahead = bytes_to_read_ahead(profile, dim, from, lines.length);
-  taps.is_paired = gains_from_pairs(profile, from, lines, taps);
-  taps.input_lead = input_lead(profile, from, taps.from_pitch);
+                      const Tuning& tuning, Lines& lines, AcrossTaps& taps) {
+  if (may_read_ahead(from, lines, taps, tuning)) {
+    lines.read_ahead = bytes_to_read_ahead(profile, dim, from, lines.length);
+  }
+  lines.asks_second_level = tuning.asks_second_level && (from.is_uncached || lines.read_ahead > 0);
+  taps.is_paired = gains_from_pairs(profile, from, taps);
+  taps.input_lead = input_lead(profile, from, lines, taps.from_pitch);
   if (to.lead_bytes > 0) {
     lines.result_lead = result_lead(to, lines, taps.to_pitch, taps.has_few_taps ? 1 : 2);
   } else if (!lines.stream && !taps.has_few_taps && !is_short(to, lines.length)) {

@@ -5,6 +5,7 @@
 
 #include "cpu/block.h"
 #include "cpu/lookahead.h"
+#include "cpu/tuning.h"
 #include "taps/axis_profile.h"
 
 namespace tenscale::detail::cpu {
@@ -19,7 +20,7 @@ int64_t result_lead(const Block& to, const Lines& lines, int64_t pitch, int64_t 
 
 /// For `across` along `dim`. The other fields of `lines` and `taps` must be set.
 void set_across_hints(const AxisProfile& profile, int dim, const Block& from, const Block& to,
-                      Lines& lines, AcrossTaps& taps);
+                      const Tuning& tuning, Lines& lines, AcrossTaps& taps);
 
 /// The same for `along`.
 void set_along_hints(const Block& from, const Block& to, Lines& lines);

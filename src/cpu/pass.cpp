@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/memory_hints.h"
+#include "cpu/tiling.h"
 
 namespace tenscale::detail::cpu {
 
@@ -12,6 +13,7 @@ Pass::Pass(const ResizedAxis& axis, int dim, Arithmetic arithmetic, DType in_typ
       in_type_(in_type),
       out_type_(axis.fixed_point.is_wide ? DType::kInt16 : working_type(arithmetic)),
       tuning_(tuning),
+      shortest_line_bytes_(shortest_line_bytes(dim, arithmetic, tuning)),
       profile_(axis.whole),
       reach_(axis.taps) {}
 
@@ -73,13 +75,22 @@ bool Pass::can_use(const Block& block, Way way) const {
   return contiguous <= dim_ && volume(block.size, contiguous) >= rows * volume(block.size, dim_);
 }
 
+/// Streaming has a cost for each line, and pairs leave a partial cache line at each end. A large
+/// result with short rows or pixels is up to twice as fast if it is streamed from scratch memory.
+bool Pass::can_stream(const Block& to, Way way) const {
+  if (way != Way::kAcross) return false;
+  const int64_t length = volume(to.size, std::max(to.contiguous_from(), dim_ + 1));
+  const int64_t shortest_bytes = taps_->has_few_taps() ? 192 : 1024;
+  return length * size_of(to.type) >= shortest_bytes;
+}
+
 void Pass::run(const Block& from, const Block& to, Span outputs, bool stream,
                Scratch& scratch) const {
   const Way way = way_for(to);
   if (!takes(from.type, out_type_, way) || !can_use(from, way)) {
     return run_imported(from, to, outputs, stream, scratch);
   }
-  if (!takes(from.type, to.type, way) || !can_use(to, way) || (way != Way::kAcross && stream)) {
+  if (!takes(from.type, to.type, way) || !can_use(to, way) || (stream && !can_stream(to, way))) {
     const Block dense = Block::dense(scratch.exported, out_type_, to.size);
     run(from, dense, outputs, false, scratch);
     return transfer(dense, to, out_type_, stream, *tuning_.kernels, scratch);
@@ -105,7 +116,7 @@ void Pass::run_across(const Block& from, const Block& to, Span outputs, bool str
   lines.stream = stream;
   lines.lookahead = to.lookahead;
   AcrossTaps taps = taps_between(from, to, outputs);
-  set_across_hints(profile_, dim_, from, to, lines, taps);
+  set_across_hints(profile_, dim_, from, to, tuning_, lines, taps);
   tuning_.kernels->across(lines, taps);
 }
 

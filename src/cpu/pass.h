@@ -46,13 +46,14 @@ class Pass {
 
  private:
   [[nodiscard]] bool is_short(int64_t length) const {
-    return length * size_of(in_type_) < tuning_.shortest_line_bytes;
+    return length * size_of(in_type_) < shortest_line_bytes_;
   }
   enum class Way : std::uint8_t { kAcross, kAlong, kTransposed };
 
   [[nodiscard]] Way way_for(const Block& to) const;
   [[nodiscard]] bool takes(DType from, DType to, Way way) const;
   [[nodiscard]] bool can_use(const Block& block, Way way) const;
+  [[nodiscard]] bool can_stream(const Block& to, Way way) const;
   [[nodiscard]] AcrossTaps taps_between(const Block& from, const Block& to, Span outputs) const;
   void run_across(const Block& from, const Block& to, Span outputs, bool stream,
                   Scratch& scratch) const;
@@ -66,6 +67,7 @@ class Pass {
   DType in_type_;
   DType out_type_;
   Tuning tuning_;
+  int64_t shortest_line_bytes_;
   AxisProfile profile_;
   Reach reach_;
   /// `across` takes even pixels that do not fill a vector.

@@ -24,12 +24,20 @@ bool prefers_one_stream() {
   __builtin_cpu_init();
   return __builtin_cpu_is("amd");
 }
+
+bool prefers_second_level() {
+  __builtin_cpu_init();
+  // These are Zen 4 and later. Earlier ones ignore the level that a hint names.
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");
+}
 #else
 bool waits_for_stores() { return false; }
 
 bool gains_from_streaming() { return true; }
 
 bool prefers_one_stream() { return false; }
+
+bool prefers_second_level() { return false; }
 #endif
 
 }  // namespace tenscale::detail::cpu

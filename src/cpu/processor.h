@@ -12,4 +12,7 @@ bool gains_from_streaming();
 /// Whether it gathers faster from one stretch that is asked for ahead than from two side by side.
 bool prefers_one_stream();
 
+/// Whether it reads fastest what was asked for in order, and only as far as its second-level cache.
+bool prefers_second_level();
+
 }  // namespace tenscale::detail::cpu

@@ -62,7 +62,8 @@ class TileModel {
     const int dim = block_dim(problem_, axis);
     const int64_t inner = volume(size, dim + 1);
     const bool has_bytes = problem_.arithmetic == Arithmetic::kFixedPoint;
-    if (has_bytes || inner * sum_bytes_ >= tuning_.shortest_line_bytes) return 1;
+    const int64_t shortest = shortest_line_bytes(dim, problem_.arithmetic, tuning_);
+    if (has_bytes || inner * sum_bytes_ >= shortest) return 1;
     int64_t bytes = sum_bytes_;
     if (axis == order_.front()) bytes = std::min(bytes, size_of(problem_.in_type));
     if (axis == order_.back()) bytes = std::min(bytes, size_of(problem_.out_type));

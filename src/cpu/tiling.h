@@ -12,6 +12,12 @@ namespace tenscale::detail::cpu {
 /// The last resized axis.
 constexpr int kRowDim = kInnerDim - 1;
 
+/// What `across` should be given at least, in a pass along `dim`.
+inline int64_t shortest_line_bytes(int dim, Arithmetic arithmetic, const Tuning& tuning) {
+  const bool takes_rows = dim < kRowDim && arithmetic != Arithmetic::kFixedPoint;
+  return takes_rows ? tuning.shortest_row_bytes : tuning.shortest_line_bytes;
+}
+
 /// The numbers of the axes, in the order in which to resize them. It follows from the whole axes
 /// alone, because it decides the bits of the result.
 std::vector<int> pass_order(const ResizeProblem& problem);

@@ -14,12 +14,17 @@ struct Tuning {
   int64_t tile_bytes = 448 << 10;
   /// `across` is not given shorter lines, if it can be helped.
   int64_t shortest_line_bytes = std::max<int64_t>(kernels->vector_bytes, 32);
+  /// The same for the axes before the last, with floats. Volumes whose rows fill most of an
+  /// AVX-512 vector are up to twice as fast in half vectors as transposed.
+  int64_t shortest_row_bytes = std::min<int64_t>(shortest_line_bytes, 40);
   /// Transposing counts as this many times as slow as it is thought to be.
   double along_preference = 1;
   /// Rows of a tensor this large are asked for ahead, where several are used side by side.
   int64_t distant_bytes = 512 << 10;
   /// A tensor this large is in no cache, so an input is asked for ahead in any case.
   int64_t uncached_bytes = 16 << 20;
+  /// `across` asks for its inputs only as far as the second-level cache.
+  bool asks_second_level = prefers_second_level();
   /// A result this large would not stay in the cache anyway, and is written past it.
   int64_t streamed_bytes = gains_from_streaming() ? 20 << 20 : INT64_MAX;
   /// Unless 0, a distant result that is not streamed is asked for about so far ahead of each store.

@@ -79,14 +79,18 @@ TEST_P(CpuKernels, EveryPathMatchesTheReferenceWithTheSameBits) {
   const KernelSet kernels = AllSpies::watch(*GetParam());
   const std::vector<cpu::Tuning> forced{
       {.kernels = &kernels, .tile_bytes = 2048, .threaded_bytes = 0},
-      {.kernels = &kernels, .uncached_bytes = 0, .streamed_bytes = 0},
+      {.kernels = &kernels, .uncached_bytes = 0, .asks_second_level = false, .streamed_bytes = 0},
+      {.kernels = &kernels, .distant_bytes = 0, .uncached_bytes = 0, .asks_second_level = true},
       {.kernels = &kernels, .tile_bytes = 4096, .distant_bytes = 0, .streamed_bytes = 0},
       {.kernels = &kernels, .distant_bytes = 0, .result_lead_bytes = 0},
       {.kernels = &kernels, .distant_bytes = 0, .uncached_bytes = 0, .result_lead_bytes = 256},
       {.kernels = &kernels, .shortest_line_bytes = 1},
       {.kernels = &kernels, .along_preference = 0},
       {.kernels = &kernels, .tile_bytes = 8192, .along_preference = 100},
-      {.kernels = &kernels, .shortest_line_bytes = 400, .streamed_bytes = 0}};
+      {.kernels = &kernels,
+       .shortest_line_bytes = 400,
+       .shortest_row_bytes = 400,
+       .streamed_bytes = 0}};
   for (int seed = 0; seed < 500; ++seed) {
     ResizeCase resize = ResizeCase::random(seed);
     const Tensor usual = run(resize, tuned({.kernels = &kernels}));
@@ -203,6 +207,24 @@ TEST_P(CpuKernels, ALongAxisWithFewRowsOfSmallPixelsIsNotTransposed) {
       EXPECT_TRUE(matches_reference(
           resize, run(resize, tuned({.kernels = &kernels, .along_preference = 0}))));
     }
+  }
+}
+
+TEST_P(CpuKernels, RowsOfTenFloatsAreNotTransposed) {
+  if (GetParam()->along == nullptr) GTEST_SKIP() << "there are no vectors";
+  KernelSet kernels = *GetParam();
+  kernels.lines_to_columns = [](const cpu::Lines& /*lines*/) { ADD_FAILURE() << "transposed"; };
+  for (const DType type : {DType::kFloat32, DType::kBFloat16}) {
+    // The rows are short because the last axis shrinks most, and so goes first.
+    ResizeCase resize{{.axes = {1, 2}, .methods = {"nearest"}},
+                      Direction::kBackward,
+                      Tensor({type, {40, 30, 20}}),
+                      {type, {40, 37, 10}}};
+    Random random(10);
+    fill(resize.source, random);
+    EXPECT_TRUE(matches_reference(
+        resize, run(resize, tuned({.kernels = &kernels, .along_preference = 100}))))
+        << resize.describe();
   }
 }
 
@@ -326,6 +348,38 @@ TEST_P(CpuKernels, StreamedLinesMayStartAndEndAnywhere) {
         }
       }
     }
+  }
+}
+
+TEST_P(CpuKernels, ShortLinesAreStreamedFromScratchMemory) {
+  static std::atomic<bool> across_streamed;
+  static std::atomic<bool> copy_streamed;
+  static const KernelSet* real = nullptr;
+  real = GetParam();
+  KernelSet kernels = *real;
+  kernels.across = [](const cpu::Lines& lines, const cpu::AcrossTaps& taps) {
+    if (lines.stream) across_streamed = true;
+    real->across(lines, taps);
+  };
+  kernels.copy = [](const cpu::Lines& lines) {
+    if (lines.stream) copy_streamed = true;
+    real->copy(lines);
+  };
+  for (const auto& [method, length, is_short] : {std::tuple("linear", 21, true),
+                                                 {"linear", 100, false},
+                                                 {"cubic", 100, true},
+                                                 {"cubic", 300, false}}) {
+    across_streamed = copy_streamed = false;
+    ResizeCase resize{{.axes = {0}, .methods = {method}},
+                      Direction::kForward,
+                      Tensor({DType::kFloat32, {9, length}}),
+                      {DType::kFloat32, {23, length}}};
+    Random random(length);
+    fill(resize.source, random);
+    EXPECT_TRUE(
+        matches_reference(resize, run(resize, tuned({.kernels = &kernels, .streamed_bytes = 0}))));
+    EXPECT_EQ(copy_streamed, is_short) << resize.describe();
+    EXPECT_EQ(across_streamed, !is_short) << resize.describe();
   }
 }
 

@@ -125,7 +125,8 @@ HWY_NOINLINE HWY_FLATTEN void across_in_pairs(D d, const Lines lines, const Acro
     const AcrossSource<D, From> source(lines, line, table);
     std::byte* row = lines.to + line.to;
     // A pair starts on all of its inputs at once, so it is those of the next that are asked for.
-    ReadAhead ahead(lines.from + line.from + lines.read_ahead / pairs, pace, table.input_lead);
+    ReadAhead ahead(lines.from + line.from + lines.read_ahead / pairs, lines.asks_second_level,
+                    pace, table.input_lead);
     for (int64_t i = 0; i < outputs.count; i += step, row += step * table.to_pitch) {
       const OutputRun<Sum> run{outputs.taps, outputs.bounds + i, outputs.shared + i,
                                std::min(step, outputs.count - i), lines.result_lead};

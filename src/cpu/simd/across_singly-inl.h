@@ -46,7 +46,7 @@ HWY_NOINLINE HWY_FLATTEN void across_singly(D d, const Lines lines, const Across
   LineWriter writer(lines);
   for (const Line& line : lines.lines) {
     const AcrossSource<D, From> source(lines, line, table);
-    ReadAhead ahead(lines.from + line.from, 0);
+    ReadAhead ahead(lines.from + line.from, lines.asks_second_level);
     std::byte* row = lines.to + line.to;
     std::uint32_t first = table.bounds[0];
     for (const std::uint32_t end : table.bounds.subspan(1)) {

@@ -1,12 +1,12 @@
 // Asks for memory before it is used. Included once for each instruction set.
 
 /// Asks for the `count` elements that lie `lead` bytes after `line`, if that is not 0.
-template <class T>
+template <auto kAsk = ask_for, class T>
 HWY_INLINE void ask_after(const T* line, int64_t count, int64_t lead) {
   if (lead == 0) return;
 #pragma GCC unroll 6
   for (uintptr_t byte = 0; byte < count * sizeof(T); byte += kCacheLine) {
-    ask_for(reinterpret_cast<uintptr_t>(line) + lead + byte);
+    kAsk(reinterpret_cast<uintptr_t>(line) + lead + byte);
   }
 }
 
@@ -49,29 +49,40 @@ class NextBytes {
 };
 
 /// A core reads several pages at once nearly twice as fast as one after another. So while one group
-/// of pages is read, the next is asked for, with a cache line of each page in turn.
+/// of pages is read, the next is asked for, with a cache line of each page in turn. The
+/// second-level cache is asked in order instead, which gains a fifth on large planar inputs.
 class ReadAhead {
  public:
   /// `pace` is the bytes that each call of `advance` moves on.
-  ReadAhead(const std::byte* first, int64_t pace, int64_t line_lead = 0)
+  ReadAhead(const std::byte* first, bool asks_second_level, int64_t pace = 0, int64_t line_lead = 0)
       : read_(reinterpret_cast<uintptr_t>(first)),
         asked_(read_ / kTurn * kTurn),
         pace_(pace),
-        line_lead_(line_lead) {}
+        line_lead_(line_lead),
+        asks_second_level_(asks_second_level) {}
 
   HWY_INLINE void advance() { advance(pace_); }
 
   HWY_INLINE void advance(uintptr_t bytes) {
     for (read_ += bytes; asked_ + kTurn <= read_; asked_ += kTurn) {
-      const uintptr_t line = asked_ / kGroup * kGroup + kGroup + asked_ % kGroup / kPages;
+      if (asks_second_level_) {
 #pragma GCC unroll 8
-      for (uintptr_t page = 0; page < kPages; ++page) ask_for(line + page * kPage);
+        for (uintptr_t byte = 0; byte < kTurn; byte += kCacheLine) {
+          ask_second_level_for(asked_ + kGroup + byte);
+        }
+      } else {
+        const uintptr_t line = asked_ / kGroup * kGroup + kGroup + asked_ % kGroup / kPages;
+#pragma GCC unroll 8
+        for (uintptr_t page = 0; page < kPages; ++page) ask_for(line + page * kPage);
+      }
     }
   }
 
   template <class T>
   HWY_INLINE void follow_line(const T* line, int64_t count) const {
-    ask_after(line, count, line_lead_);
+    if (line_lead_ == 0) return;
+    asks_second_level_ ? ask_after<ask_second_level_for>(line, count, line_lead_)
+                       : ask_after(line, count, line_lead_);
   }
 
  private:
@@ -83,6 +94,7 @@ class ReadAhead {
   uintptr_t asked_;
   uintptr_t pace_;
   int64_t line_lead_;
+  bool asks_second_level_;
 };
 
 struct NoReadAhead {
