@@ -264,8 +264,11 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
                       {DType::kUInt8, shape()}};
     fill(resize.source, random);
     const auto tile_bytes = random.among<int64_t>({512, 1 << 20});
-    const Tensor along =
-        run(resize, tuned({&kernels, tile_bytes, 64, 100, i % 2 == 0 ? 0 : kMaxLength}));
+    const Tensor along = run(resize, tuned({.kernels = &kernels,
+                                            .tile_bytes = tile_bytes,
+                                            .shortest_line_bytes = 64,
+                                            .along_preference = 100,
+                                            .distant_bytes = i % 2 == 0 ? 0 : kMaxLength}));
     const Tensor transposed = run(resize, tuned({.kernels = &kernels, .along_preference = 0}));
     ASSERT_TRUE(along.is_untouched_elsewhere() && same_bits(along, transposed))
         << resize.describe();
