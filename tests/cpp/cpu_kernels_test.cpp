@@ -71,7 +71,15 @@ Backend tuned(const cpu::Tuning& tuning) {
           [=](const ResizeProblem& problem) { return cpu::prepare_resize(problem, tuning); }};
 }
 
-class CpuKernels : public testing::TestWithParam<const KernelSet*> {};
+void fail_as_transposed(const cpu::Lines& /*lines*/) { ADD_FAILURE() << "transposed"; }
+
+class CpuKernels : public testing::TestWithParam<const KernelSet*> {
+ protected:
+  CpuKernels() { real = GetParam(); }
+
+  /// Static, because a test's spies are function pointers and cannot capture it.
+  static inline const KernelSet* real = nullptr;
+};
 INSTANTIATE_TEST_SUITE_P(On, CpuKernels, testing::ValuesIn(every_instruction_set()),
                          [](const auto& run) { return run.param->instruction_set; });
 
@@ -107,8 +115,6 @@ TEST_P(CpuKernels, EveryPathMatchesTheReferenceWithTheSameBits) {
 TEST_P(CpuKernels, UsualLayoutsAreWeightedInWholeVectors) {
   static std::atomic<int64_t> by_lane;
   static std::atomic<int64_t> by_vector;
-  static const KernelSet* real = nullptr;
-  real = GetParam();
   KernelSet kernels = *real;
   kernels.across = [](const cpu::Lines& lines, const cpu::AcrossTaps& taps) {
     ++(lines.length * size_of(taps.sum_type) < real->vector_bytes ? by_lane : by_vector);
@@ -132,10 +138,8 @@ TEST_P(CpuKernels, UsualLayoutsAreWeightedInWholeVectors) {
 TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
   if (GetParam()->along == nullptr) GTEST_SKIP() << "there are no vectors";
   static std::set<cpu::Gather> gathers;
-  static const KernelSet* real = nullptr;
-  real = GetParam();
   KernelSet kernels = *real;
-  kernels.lines_to_columns = [](const cpu::Lines& /*lines*/) { ADD_FAILURE() << "transposed"; };
+  kernels.lines_to_columns = fail_as_transposed;
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
     real->along(lines, taps);
     const std::scoped_lock lock(spy_mutex);
@@ -161,8 +165,6 @@ TEST_P(CpuKernels, RowsWithFewTapsAreNotTransposed) {
 TEST_P(CpuKernels, RowsThatHalveArePermutedFromTwoVectors) {
   if (GetParam()->vector_bytes < 64) GTEST_SKIP() << "only AVX-512 can";
   static std::atomic<int> calls;
-  static const KernelSet* real = nullptr;
-  real = GetParam();
   KernelSet kernels = *real;
   kernels.convert = [](const cpu::Lines& /*lines*/, DType /*sum_type*/) {
     ADD_FAILURE() << "converted in a pass of its own";
@@ -195,7 +197,7 @@ TEST_P(CpuKernels, RowsThatHalveArePermutedFromTwoVectors) {
 TEST_P(CpuKernels, ALongAxisWithFewRowsOfSmallPixelsIsNotTransposed) {
   if (GetParam()->vector_bytes < 32) GTEST_SKIP() << "three rows nearly fill a vector";
   KernelSet kernels = *GetParam();
-  kernels.lines_to_columns = [](const cpu::Lines& /*lines*/) { ADD_FAILURE() << "transposed"; };
+  kernels.lines_to_columns = fail_as_transposed;
   for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
     for (int64_t channels = 5; channels < 16; ++channels) {
       ResizeCase resize{{.axes = {1}, .methods = {"cubic"}},
@@ -213,7 +215,7 @@ TEST_P(CpuKernels, ALongAxisWithFewRowsOfSmallPixelsIsNotTransposed) {
 TEST_P(CpuKernels, RowsOfTenFloatsAreNotTransposed) {
   if (GetParam()->along == nullptr) GTEST_SKIP() << "there are no vectors";
   KernelSet kernels = *GetParam();
-  kernels.lines_to_columns = [](const cpu::Lines& /*lines*/) { ADD_FAILURE() << "transposed"; };
+  kernels.lines_to_columns = fail_as_transposed;
   for (const DType type : {DType::kFloat32, DType::kBFloat16}) {
     // The rows are short because the last axis shrinks most, and so goes first.
     ResizeCase resize{{.axes = {1, 2}, .methods = {"nearest"}},
@@ -231,8 +233,6 @@ TEST_P(CpuKernels, RowsOfTenFloatsAreNotTransposed) {
 TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
   if (GetParam()->along == nullptr) GTEST_SKIP() << "there are no vectors";
   static std::set<std::tuple<cpu::Gather, bool, bool, DType>> instances;
-  static const KernelSet* real = nullptr;
-  real = GetParam();
   instances.clear();
   KernelSet kernels = *real;
   kernels.along = [](const cpu::Lines& lines, const cpu::AlongTaps& taps) {
@@ -281,8 +281,6 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
 TEST_P(CpuKernels, NeighbouringOutputsShareTheLoadsOfTheirInputs) {
   static std::atomic<int64_t> taps_seen;
   static std::atomic<int64_t> taps_shared;
-  static const KernelSet* real = nullptr;
-  real = GetParam();
   KernelSet kernels = *real;
   kernels.across = [](const cpu::Lines& lines, const cpu::AcrossTaps& taps) {
     taps_seen += taps.bounds.back() - taps.bounds.front();
@@ -357,8 +355,6 @@ TEST_P(CpuKernels, StreamedLinesMayStartAndEndAnywhere) {
 TEST_P(CpuKernels, ShortLinesAreStreamedFromScratchMemory) {
   static std::atomic<bool> across_streamed;
   static std::atomic<bool> copy_streamed;
-  static const KernelSet* real = nullptr;
-  real = GetParam();
   KernelSet kernels = *real;
   kernels.across = [](const cpu::Lines& lines, const cpu::AcrossTaps& taps) {
     if (lines.stream) across_streamed = true;
@@ -408,8 +404,6 @@ TEST_P(CpuKernels, StreamedShufflesMayStartAndEndAnywhere) {
 
 TEST_P(CpuKernels, SmallPixelsAreShuffledInTheWidestBlocks) {
   static std::set<std::pair<int64_t, int64_t>> shapes;
-  static const KernelSet* real = nullptr;
-  real = GetParam();
   KernelSet kernels = *real;
   kernels.shuffle = [](const cpu::Lines& lines, const cpu::Shuffles& table) {
     real->shuffle(lines, table);
