@@ -328,6 +328,23 @@ TEST(CpuTiles, WideFiltersOnThreeAxesRepeatLittle) {
             2 * products_with({.kernels = &kernels, .tile_bytes = 1 << 30}));
 }
 
+TEST_P(CpuKernels, PairsCoverLinesOfEveryLength) {
+  const int64_t longest = 4 * cpu::kPairVectors * real->vector_bytes / size_of(DType::kFloat32);
+  for (const DType type : {DType::kFloat32, DType::kBFloat16}) {
+    for (int64_t length = 1; length <= longest; ++length) {
+      ResizeCase resize{{.axes = {0}, .methods = {"cubic"}},
+                        Direction::kForward,
+                        Tensor({type, {5, length}}),
+                        {type, {7, length}}};
+      Random random(length);
+      fill(resize.source, random);
+      const Tensor result = run(resize, tuned({.kernels = real}));
+      ASSERT_TRUE(result.is_untouched_elsewhere()) << resize.describe();
+      ASSERT_TRUE(matches_reference(resize, result));
+    }
+  }
+}
+
 TEST_P(CpuKernels, StreamedLinesMayStartAndEndAnywhere) {
   const cpu::Tuning streamed{.kernels = GetParam(), .streamed_bytes = 0};
   for (const DType type :

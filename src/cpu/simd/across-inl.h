@@ -1,6 +1,6 @@
 // Weights whole lines, with one weight for all lanes. Included once for each instruction set.
 
-/// For lines of a single piece, which cannot afford the bookkeeping of `across_in_pairs`.
+/// For lines of a single piece, which cannot afford a loop over pieces.
 template <class D, class From, class To, class SumPairs>
 void across_short(const Lines& lines, const AcrossTaps& table, SumPairs sum_line) {
   const auto outputs = OutputRun<hn::TFromD<D>>::of(lines, table);
@@ -34,8 +34,13 @@ void across(const Lines& lines, const AcrossTaps& table) {
         if (is_short && lines.read_ahead == 0) {
           return across_short<D, From, To>(lines, table, sum_pairs_for<D, From, To>(vectors));
         }
-        if (is_short || !table.has_few_taps) return across_in_pairs<From, To>(D(), lines, table);
-        lines.stream || lines.read_ahead > 0 ? across_singly<true, From, To>(D(), lines, table)
-                                             : across_singly<false, From, To>(D(), lines, table);
+        const bool is_paced = lines.stream || lines.read_ahead > 0;
+        if (table.has_few_taps && !is_short) {
+          return is_paced ? across_singly<true, From, To>(D(), lines, table)
+                          : across_singly<false, From, To>(D(), lines, table);
+        }
+        is_paced || lines.asks_second_level || !table.is_paired
+            ? across_in_paced_pairs<From, To>(D(), lines, table)
+            : across_in_pairs<D, From, To>(lines, table);
       });
 }

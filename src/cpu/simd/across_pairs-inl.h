@@ -106,10 +106,51 @@ auto sum_pairs_for(int64_t vectors) {
   return sum_pairs<kVectors, D, From, To>;
 }
 
-/// For more taps, where the loads set the pace: two outputs at a time. A line is cut into pieces
-/// of kPairVectors vectors, of which the last may be shorter.
+/// Cuts each line into pieces of `kVectors` vectors. The last moves back to end with the line.
+template <int kVectors, class D, class From, class To>
+HWY_NOINLINE HWY_FLATTEN void sum_even_pieces(AcrossSource<D, From> source,
+                                              const OutputRun<hn::TFromD<D>>& run, int64_t length,
+                                              To* to, int64_t pitch, LineLead ahead) {
+  constexpr int64_t kPiece = kVectors * hn::MaxLanes(D());
+  const auto outputs = run;
+  auto* row = reinterpret_cast<std::byte*>(to);
+  for (int64_t i = 0; i < outputs.count; i += 2, row += 2 * pitch) {
+    const auto pair = outputs.pair(i);
+    for (int64_t start = 0; start < length; start += kPiece) {
+      const int64_t x = std::min(start, length - kPiece);
+      sum_pair<kVectors>(
+          D(), source.moved(x), pair, kPiece, Place<To>{reinterpret_cast<To*>(row) + x},
+          Place<To>{reinterpret_cast<To*>(row + pitch) + x}, outputs.result_lead, ahead);
+    }
+  }
+}
+
+/// For more taps, where the loads set the pace, and lines of several pieces. Without the
+/// bookkeeping of `across_in_paced_pairs`, this gains up to a quarter on cubic and area filters
+/// whose lines are in a cache.
+template <class D, class From, class To>
+void across_in_pairs(const Lines& lines, const AcrossTaps& table) {
+  using Sum = hn::TFromD<D>;
+  // The taps of a piece cost about as much as one and a half of its vectors.
+  const auto cost = [&](int64_t vectors) {
+    return ceil_div(lines.length, vectors * kLanes<Sum>) * (2 * vectors + 3);
+  };
+  const int vectors = std::ranges::min({kPairVectors, 5, 4}, {}, cost);
+  const auto sum_line = vectors == 4   ? sum_even_pieces<4, D, From, To>
+                        : vectors == 5 ? sum_even_pieces<5, D, From, To>
+                                       : sum_even_pieces<kPairVectors, D, From, To>;
+  const auto outputs = OutputRun<Sum>::of(lines, table);
+  for (const Line& line : lines.lines) {
+    sum_line(AcrossSource<D, From>(lines, line, table), outputs, lines.length,
+             reinterpret_cast<To*>(lines.to + line.to), table.to_pitch, {table.input_lead});
+  }
+}
+
+/// Pairs between whose pieces memory is read ahead or written out. The pieces have kPairVectors
+/// vectors, but the last may be shorter.
 template <class From, class To, class D>
-HWY_NOINLINE HWY_FLATTEN void across_in_pairs(D d, const Lines lines, const AcrossTaps table) {
+HWY_NOINLINE HWY_FLATTEN void across_in_paced_pairs(D d, const Lines lines,
+                                                    const AcrossTaps table) {
   using Sum = hn::TFromD<D>;
   constexpr int64_t kFull = kPairVectors * hn::MaxLanes(D());
   const int64_t last = (lines.length - 1) / kFull * kFull;

@@ -97,6 +97,18 @@ class ReadAhead {
   bool asks_second_level_;
 };
 
+/// Only asks for what lies so many bytes after each line that is read, if that is not 0.
+struct LineLead {
+  int64_t bytes;
+
+  static void advance() {}
+
+  template <class T>
+  HWY_INLINE void follow_line(const T* line, int64_t count) const {
+    ask_after(line, count, bytes);
+  }
+};
+
 struct NoReadAhead {
   static void advance() {}
   static void follow_line(const void* /*line*/, int64_t /*count*/) {}
