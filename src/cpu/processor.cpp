@@ -5,10 +5,7 @@
 namespace tenscale::detail::cpu {
 
 #ifdef __x86_64__
-bool waits_for_stores() {
-  __builtin_cpu_init();
-  return __builtin_cpu_is("intel");
-}
+bool waits_for_stores() { return true; }
 
 bool gains_from_streaming() {
   __builtin_cpu_init();
