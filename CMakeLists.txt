@@ -34,6 +34,8 @@ target_link_libraries(tenscale_internal PUBLIC hwy::hwy Threads::Threads)
 target_link_options(tenscale_internal INTERFACE "LINKER:--wrap=_Znwm")
 set_source_files_properties(src/core/runtime.cpp PROPERTIES
   COMPILE_DEFINITIONS TENSCALE_VERSION="${PROJECT_VERSION}")
+# Else GCC keeps the branches of the filters, and cannot vectorise them.
+set_source_files_properties(src/taps/row_block.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 # The kernels are vectorised and unrolled by hand, so -O3 would only slow the build.
 string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 # A method's coordinates must round exactly as its library's do, so nothing is fused unasked.

@@ -37,10 +37,9 @@ def training_crops() -> list[tuple[int, int]]:
 
 
 def first_call_extra(
-    sizes: list[tuple[int, int]], device: str, wait: Callable[[], None], **how: object
+    sizes: list[tuple[int, int]], image: torch.Tensor, wait: Callable[[], None], **how: object
 ) -> float:
     """Resize a crop of each size to 224x224 twice, and return the median extra of the last 200."""
-    image = torch.rand(1, 3, 500, 500, device=device)
     extras = []
     for height, width in sizes:
         crop, times = image[..., :height, :width], []
@@ -75,14 +74,20 @@ def main() -> None:
                 for function in (F.interpolate, tenscale.torch.interpolate)
             )
             print(f"| {mode} | {name} | {theirs:.1f} | {ours:.1f} | {ours / theirs:.2f} |")
-    for how in ({"mode": "bilinear"}, {"mode": "bicubic", "antialias": True}):
+    floats = torch.rand(1, 3, 500, 500, device=device)
+    photo = (255 * floats).to(torch.uint8, memory_format=torch.channels_last)
+    for image, how in (
+        (floats, {"mode": "bilinear"}),
+        (floats, {"mode": "bicubic", "antialias": True}),
+        (photo, {"mode": "bilinear", "antialias": True}),
+    ):
         cold, training = (
-            first_call_extra(sizes, device, wait, **how)
+            first_call_extra(sizes, image, wait, **how)
             for sizes in (new_lengths(), training_crops())
         )
         print(
-            f"\nA first call with {how} costs {cold:.0f} us more on new lengths, "
-            f"and {training:.0f} late in a run of random crops."
+            f"\nA first call on {image.dtype} with {how} costs {cold:.0f} us more on new "
+            f"lengths, and {training:.0f} late in a run of random crops."
         )
 
 

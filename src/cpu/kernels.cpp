@@ -7,10 +7,10 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/vector_targets.h"
 #include "cpu/lookahead.h"
 #include "cpu/partial_lines.h"
 #include "cpu/scalar.h"
-#include "cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels.cpp"

@@ -105,10 +105,10 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
       (box.stop - 1 - box.start) / static_cast<double>(std::max<int64_t>(axis.out_size - 1, 1));
   Rule rule = rule_for(step);
   rule.outside_value = method.value("extrapolation_value");
-  rule.fill = [x, inside = rule.fill](int64_t output, Row& row) {
+  rule.fill = [x, inside = rule](int64_t output, Row& row) {
     const Position at = x(output);
     const bool is_outside = at.pixel < 0 || at.pixel + (at.fraction > 0 ? 1 : 0) >= row.in_size();
-    is_outside ? row.add(at.pixel, 0) : inside(output, row);
+    is_outside ? row.add(at.pixel, 0) : inside.make_row(output, row);
   };
   return rule;
 }

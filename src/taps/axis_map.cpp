@@ -58,22 +58,10 @@ AxisMap::AxisMap(Rule rule, int64_t in_size, int64_t out_size, Direction directi
 }
 
 Taps AxisMap::taps(Span outputs) const {
-  if (direction_ == Direction::kForward) return forward_taps(outputs);
+  if (direction_ == Direction::kForward) return rule_.make_rows(outputs, forward_in_size_);
   const Span rows = forward_rows_reading(outputs);
-  Taps taps = forward_taps(rows).transposed(outputs);
+  Taps taps = rule_.make_rows(rows, forward_in_size_).transposed(outputs);
   taps.shift_inputs(rows.begin);
-  return taps;
-}
-
-Taps AxisMap::forward_taps(Span rows) const {
-  const double width = std::min(std::ceil(rule_.width), static_cast<double>(forward_in_size_));
-  Taps taps;
-  taps.reserve(rows.size(), rows.size() * static_cast<int64_t>(width));
-  Row row(forward_in_size_);
-  for (int64_t output = rows.begin; output < rows.end; ++output) {
-    rule_.make_row(output, row);
-    taps.append(row.reach().begin, row.weights());
-  }
   return taps;
 }
 

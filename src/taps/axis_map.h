@@ -24,7 +24,6 @@ class AxisMap {
   [[nodiscard]] Taps taps(Span outputs) const;
 
  private:
-  [[nodiscard]] Taps forward_taps(Span rows) const;
   [[nodiscard]] Span forward_rows_reading(Span inputs) const;
 
   Rule rule_;

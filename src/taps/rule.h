@@ -11,6 +11,7 @@
 #include "base/integers.h"
 #include "taps/fixed_point.h"
 #include "taps/sliding_filter.h"
+#include "taps/taps.h"
 
 namespace tenscale::detail {
 
@@ -89,6 +90,7 @@ class Row {
 /// Rows are made on demand, so a window of a long axis costs only its own rows.
 struct Rule {
   /// Adds at least one tap for the given output. A row's reach moves steadily along the input.
+  /// If it is not set, a row is the normalised samples of `filter`.
   std::function<void(int64_t output, Row& row)> fill{};
   /// About how many inputs one output reads.
   double width = 1;
@@ -98,20 +100,18 @@ struct Rule {
   bool picks = false;
   /// What an output becomes if all its weights are zero, in a forward resize.
   std::optional<double> outside_value{};
-  /// If set, a row is its normalised weights, and `fill` is not used. That saves an allocation.
+  Filter filter{};
+  std::function<Sampling(int64_t output, int64_t in_size)> sample{};
+  /// If set, it stands for `sample`. That saves an allocation.
   std::optional<SlidingFilter> formula{};
   /// If set, the weights are scaled by 2 to this power and rounded.
   std::optional<int> weight_bits{};
 
-  void make_row(int64_t output, Row& row) const {
-    row.clear();
-    if (formula) {
-      row.add_all(formula->inputs(output), [&](int64_t j) { return formula->weight(output, j); });
-      row.normalize();
-    } else {
-      fill(output, row);
-    }
-    if (weight_bits) row.quantize(*weight_bits);
+  void make_row(int64_t output, Row& row) const;
+  [[nodiscard]] Taps make_rows(Span outputs, int64_t in_size) const;
+
+  [[nodiscard]] Sampling sampling(int64_t output, int64_t in_size) const {
+    return formula ? formula->sampling(output) : sample(output, in_size);
   }
 };
 

@@ -11,10 +11,10 @@ namespace {
 constexpr double kRoundingError = 1e-13;
 
 /// With kDrop, the part of `inputs` inside the axis, which is never left empty.
-Span visited(Span inputs, const Row& row, Border border) {
+Span visited(Span inputs, int64_t in_size, Border border) {
   if (border == Border::kReplicate) return inputs;
-  const int64_t begin = std::clamp<int64_t>(inputs.begin, 0, row.in_size() - 1);
-  return {begin, std::clamp(inputs.end, begin + 1, row.in_size())};
+  const int64_t begin = std::clamp<int64_t>(inputs.begin, 0, in_size - 1);
+  return {begin, std::clamp(inputs.end, begin + 1, in_size)};
 }
 
 }  // namespace
@@ -38,8 +38,8 @@ Rule running_sum_rule(double start, double step, int64_t out_size) {
 Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch,
                  bool rounds_ends) {
   const double radius = filter.radius * stretch;
-  auto fill = [=, centre = std::move(centre), reach = static_cast<int64_t>(std::ceil(radius)),
-               inverse = 1 / stretch](int64_t output, Row& row) {
+  auto sample = [=, centre = std::move(centre), reach = static_cast<int64_t>(std::ceil(radius)),
+                 inverse = 1 / stretch](int64_t output, int64_t in_size) {
     const Position x = centre(output);
     Span inputs{x.pixel + 1 - reach, x.pixel + 1 + reach};
     if (rounds_ends) {
@@ -49,17 +49,17 @@ Rule filter_rule(double step, Locator centre, Filter filter, Border border, doub
       };
       inputs = {end(-radius), end(radius)};
     }
-    row.add_all(visited(inputs, row, border), [=](int64_t j) {
-      return filter(
-          snapped((static_cast<double>(j - x.pixel) - x.fraction) * inverse, kRoundingError));
-    });
-    row.normalize();
+    return Sampling{
+        visited(inputs, in_size, border), x.pixel, {x.fraction, 0, inverse, kRoundingError}};
   };
-  return {.fill = std::move(fill), .width = 2 * radius, .step = step};
+  return {.width = 2 * radius, .step = step, .filter = filter, .sample = std::move(sample)};
 }
 
 Rule sliding_rule(const SlidingFilter& formula) {
-  return {.width = formula.width(), .step = formula.step(), .formula = formula};
+  return {.width = formula.width(),
+          .step = formula.step(),
+          .filter = formula.filter(),
+          .formula = formula};
 }
 
 Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border,
@@ -68,7 +68,7 @@ Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border bor
                   int64_t output, Row& row) {
     const Position low = cell_begin(output);
     const Position high = cell_end(output);
-    const Span inputs = visited({low.pixel, high.pixel + 1}, row, border);
+    const Span inputs = visited({low.pixel, high.pixel + 1}, row.in_size(), border);
     for (int64_t j = inputs.begin; j < inputs.end; ++j) {
       const double overlap =
           (j == high.pixel ? high.fraction : 1) - (j == low.pixel ? low.fraction : 0);

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/integers.h"
-#include "taps/filters.h"
+#include "taps/sampling.h"
 
 namespace tenscale::detail {
 
@@ -24,6 +24,7 @@ class SlidingFilter {
         in_size_(in_size) {}
 
   [[nodiscard]] bool is_portable() const { return filter_.shape != Filter::Shape::kOther; }
+  [[nodiscard]] const Filter& filter() const { return filter_; }
   [[nodiscard]] double step() const { return step_; }
   [[nodiscard]] double width() const { return 2 * radius_; }
 
@@ -37,16 +38,22 @@ class SlidingFilter {
     return {begin, edge(radius_, begin + 1, in_size_)};
   }
 
+  [[nodiscard]] Sampling sampling(int64_t output) const {
+    return {inputs(output), 0, ruler(output)};
+  }
+
   /// Before the row is normalised.
   [[nodiscard]] TENSCALE_HOST_DEVICE double weight(int64_t output, int64_t input) const {
-    const double rounding_error = 0x1p-50 * (centre(output) + radius_) * squeeze_;
-    const double distance = (static_cast<double>(input) - centre(output) + 0.5) * squeeze_;
-    return filter_(snapped(distance, rounding_error));
+    return filter_(ruler(output).distance(static_cast<double>(input)));
   }
 
  private:
   [[nodiscard]] TENSCALE_HOST_DEVICE double centre(int64_t output) const {
     return start_ + (static_cast<double>(output) + 0.5) * step_;
+  }
+
+  [[nodiscard]] TENSCALE_HOST_DEVICE Ruler ruler(int64_t output) const {
+    return {centre(output), 0.5, squeeze_, 0x1p-50 * (centre(output) + radius_) * squeeze_};
   }
 
   Filter filter_{};

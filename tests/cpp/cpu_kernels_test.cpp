@@ -1,6 +1,4 @@
 // Every CPU path, forced in turn on every instruction set, against the reference.
-#include <hwy/targets.h>
-
 #include <atomic>
 #include <cmath>
 #include <map>
@@ -10,6 +8,7 @@
 
 #include "cpu/backend.h"
 #include "cpu/scalar.h"
+#include "support/instruction_sets.h"
 #include "support/resize_case.h"
 
 namespace tenscale::test {
@@ -19,13 +18,8 @@ using cpu::KernelSet;
 
 std::vector<const KernelSet*> every_instruction_set() {
   std::map<std::string, const KernelSet*> found;
-  for (int64_t rest = hwy::SupportedTargets(); rest != 0; rest &= rest - 1) {
-    hwy::SetSupportedTargetsForTest(rest);
-    hwy::GetChosenTarget().Update(rest);
-    found[cpu::best_kernels().instruction_set] = &cpu::best_kernels();
-  }
-  hwy::SetSupportedTargetsForTest(0);
-  hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+  with_each_instruction_set(
+      [&] { found[cpu::best_kernels().instruction_set] = &cpu::best_kernels(); });
   std::vector<const KernelSet*> sets;
   sets.reserve(found.size());
   for (const auto& entry : found) sets.push_back(entry.second);

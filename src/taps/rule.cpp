@@ -1,0 +1,40 @@
+#include "taps/rule.h"
+
+#include "taps/row_block.h"
+
+namespace tenscale::detail {
+
+void Rule::make_row(int64_t output, Row& row) const {
+  row.clear();
+  if (fill) {
+    fill(output, row);
+  } else {
+    const Sampling at = sampling(output, row.in_size());
+    row.add_all(at.inputs, [&](int64_t j) { return filter(at.ruler.distance(at.place(j))); });
+    row.normalize();
+  }
+  if (weight_bits) row.quantize(*weight_bits);
+}
+
+Taps Rule::make_rows(Span outputs, int64_t in_size) const {
+  const auto taps_each =
+      static_cast<int64_t>(std::min(std::ceil(width), static_cast<double>(in_size)));
+  Taps taps;
+  // A block's rows can be longer until their zeros are trimmed.
+  taps.reserve(outputs.size(), outputs.size() * taps_each + RowBlock::kMostRows);
+  const bool suits_blocks = !fill && filter.shape != Filter::Shape::kOther;
+  RowBlock block;
+  Row row(in_size);
+  for (int64_t output = outputs.begin; output < outputs.end; ++output) {
+    const bool is_in_block = suits_blocks && block.try_adding(sampling(output, in_size), in_size);
+    const bool ends_block =
+        !is_in_block || block.rows == RowBlock::kMostRows || output + 1 == outputs.end;
+    if (ends_block && block.rows > 0) block.move_to(taps, filter, weight_bits);
+    if (is_in_block) continue;
+    make_row(output, row);
+    taps.append(row.reach().begin, row.weights());
+  }
+  return taps;
+}
+
+}  // namespace tenscale::detail
