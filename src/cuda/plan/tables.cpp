@@ -118,9 +118,10 @@ Band Tables::add_expand_band(const Taps& taps, const Reach& reach, int width) {
 }
 
 std::vector<int32_t> first_open_outputs(const Taps& taps, const Reach& reach) {
-  std::vector<int32_t> first;
-  first.reserve(reach.end(taps.rows() - 1));
-  for (int32_t output = 0; output < taps.rows(); ++output) first.resize(reach.end(output), output);
+  std::vector<int32_t> first(reach.end(taps.rows() - 1));
+  for (int32_t output = 0, input = 0; output < taps.rows(); ++output) {
+    for (; input < reach.end(output); ++input) first[input] = output;
+  }
   return first;
 }
 
