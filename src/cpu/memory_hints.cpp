@@ -80,8 +80,6 @@ void set_across_hints(const AxisProfile& profile, int dim, const Block& from, co
   taps.input_lead = input_lead(profile, from, lines, taps.from_pitch);
   if (to.lead_bytes > 0) {
     lines.result_lead = result_lead(to, lines, taps.to_pitch, taps.has_few_taps ? 1 : 2);
-  } else if (!lines.stream && !taps.has_few_taps && !is_short(to, lines.length)) {
-    lines.result_lead = 2 * pitch_if_close(to, taps.to_pitch);
   }
 }
 
@@ -100,7 +98,7 @@ Line pitch_ahead_of_stretches(const Block& from, const Block& to, std::span<cons
   const Line pitch = pitch_of(lines);
   // A stretch of a longer line ends before the processor has fetched much of it from memory.
   return {pitch_if_close(from, pitch.from, from.is_uncached ? 4 * kPage : kPage),
-          to.lead_bytes > 0 ? pitch.to : pitch_if_close(to, pitch.to)};
+          to.lead_bytes > 0 ? pitch.to : 0};
 }
 
 std::optional<Lookahead> lookahead_for(const Block& next, const Block& result,

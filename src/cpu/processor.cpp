@@ -5,8 +5,6 @@
 namespace tenscale::detail::cpu {
 
 #ifdef __x86_64__
-bool waits_for_stores() { return true; }
-
 bool gains_from_streaming() {
   __builtin_cpu_init();
   const bool is_skylake_server = __builtin_cpu_is("skylake-avx512") ||
@@ -28,8 +26,6 @@ bool prefers_second_level() {
   return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");
 }
 #else
-bool waits_for_stores() { return false; }
-
 bool gains_from_streaming() { return true; }
 
 bool prefers_one_stream() { return false; }

@@ -3,10 +3,6 @@
 
 namespace tenscale::detail::cpu {
 
-/// Whether its stores wait for each cache line that nobody has asked for. Asking gains up to a
-/// quarter on results of 8 to 20 MB on Zen 3.
-bool waits_for_stores();
-
 /// Whether the threads in use write memory faster past the cache than through it.
 bool gains_from_streaming();
 

@@ -83,7 +83,7 @@ class TileModel {
                                  tile[kInnerDim] * size_of(problem_.out_type) % kCacheLine == 0;
     if (tuning_.streams(out_bytes_) && has_whole_lines) return 2400;
     // If such a large result goes through the cache, the same class gains a fifth from wider tiles.
-    return out_bytes_ >= tuning_.uncached_bytes && tuning_.lead_for(out_bytes_) > 0 ? 30000 : 9600;
+    return out_bytes_ >= tuning_.uncached_bytes && !tuning_.streams(out_bytes_) ? 30000 : 9600;
   }
 
   [[nodiscard]] double run_cost(const Extents& tile, const Extents& size) const {

@@ -168,7 +168,7 @@ class WeightedResize final : public Operation {
   void run_passes(Block from, const Block& result, const Ranges& outputs, bool stream,
                   Scratch& scratch) const {
     const Pass& last = passes_.back();
-    const bool is_bound_by_memory = stream || (result.is_uncached && result.lead_bytes > 0);
+    const bool is_bound_by_memory = stream || result.is_uncached;
     for (std::size_t i = 0; i + 1 < passes_.size(); ++i) {
       const int dim = passes_[i].dim();
       if (is_bound_by_memory && i + 2 == passes_.size() &&
