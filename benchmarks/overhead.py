@@ -27,7 +27,8 @@ def microseconds(call: Callable[[], object], wait: Callable[[], None]) -> float:
 
 
 def new_lengths() -> list[tuple[int, int]]:
-    return [(side, 600 - side) for side in range(200, 400)]
+    """Return sizes in which no length comes twice, on either axis."""
+    return [(side, 599 - side) for side in range(200, 400, 2)]
 
 
 def training_crops() -> list[tuple[int, int]]:
@@ -39,7 +40,7 @@ def training_crops() -> list[tuple[int, int]]:
 def first_call_extra(
     sizes: list[tuple[int, int]], image: torch.Tensor, wait: Callable[[], None], **how: object
 ) -> float:
-    """Resize a crop of each size to 224x224 twice, and return the median extra of the last 200."""
+    """Resize a crop of each size to 224x224 twice, and return the median extra of the last 100."""
     extras = []
     for height, width in sizes:
         crop, times = image[..., :height, :width], []
@@ -49,7 +50,7 @@ def first_call_extra(
             tenscale.torch.interpolate(crop, (224, 224), **how)
             times.append(time.perf_counter() - start)
         extras.append(1e6 * (times[0] - times[1]))
-    return statistics.median(extras[-200:])
+    return statistics.median(extras[-100:])
 
 
 def main() -> None:

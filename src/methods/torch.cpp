@@ -1,7 +1,10 @@
 // torch.nn.functional.interpolate. Coordinates are float64 for float64 data and else float32.
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <tuple>
 
+#include "base/fork_safe.h"
 #include "base/message.h"
 #include "methods/family.h"
 #include "methods/scaled_sizes.h"
@@ -85,6 +88,28 @@ double peak_weight(const MethodSpec& method, const AxisRequest& axis, const Rule
   return peak;
 }
 
+/// Finding a peak takes every row, which is a quarter of planning a crop. Random crops soon
+/// repeat a length, so recent peaks are kept.
+double cached_peak_weight(const MethodSpec& method, const AxisRequest& axis, const Rule& rule) {
+  constexpr std::size_t kMostKept = 4096;
+  const std::tuple key{axis.in_size,
+                       axis.out_size,
+                       axis.scale,
+                       method.mode.kind,
+                       method.flag("align_corners"),
+                       method.flag("antialias")};
+  using Peaks = std::map<std::remove_const_t<decltype(key)>, double>;
+  {
+    const Locked<Peaks> peaks;
+    if (const auto known = peaks->find(key); known != peaks->end()) return known->second;
+  }
+  const double peak = peak_weight(method, axis, rule);
+  const Locked<Peaks> peaks;
+  if (peaks->size() == kMostKept) peaks->clear();
+  peaks->emplace(key, peak);
+  return peak;
+}
+
 /// As Pillow's scheme, but always from the last axis, and with as many bits as fit an int16.
 std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
   constexpr int kMostBits = 22;
@@ -95,7 +120,7 @@ std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
     request.is_float64 = true;
     Rule rule =
         request.in_size == request.out_size ? identity_rule() : make_rule(*axis->method, request);
-    const double peak = rule.picks ? 1 : peak_weight(*axis->method, request, rule);
+    const double peak = rule.picks ? 1 : cached_peak_weight(*axis->method, request, rule);
     int bits = 0;
     while (bits < kMostBits && 0.5 + std::ldexp(peak, bits + 1) < 0x1p15) ++bits;
     passes.push_back(BytePass::rounding(*axis, std::move(rule), bits));

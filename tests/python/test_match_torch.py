@@ -107,3 +107,15 @@ def test_bytes(on, mode, options):
         expected = theirs(torch.from_numpy(x), case, mode, options)
         got = on(ts.resize, x, **case.target, method=f"torch.{mode}", axes=(2, 3), **options)
         np.testing.assert_array_equal(got, expected, str(case))
+
+
+def test_bytes_keep_their_own_precision_where_lengths_recur(rng):
+    methods = [(m, o) for m, axes, o in METHODS if axes == 2 and o and m != "lanczos"]
+    for length in range(10, 40):
+        x = rng.integers(0, 256, (1, 16, length, length), dtype=np.uint8)
+        scale = 9.9 / length
+        for mode, options in methods:
+            for ours, its in (({"size": (9, 9)},) * 2, ({"scale": scale}, {"scale_factor": scale})):
+                expected = F.interpolate(torch.from_numpy(x), mode=mode, **its, **options)
+                got = ts.resize(x, **ours, method=f"torch.{mode}", axes=(2, 3), **options)
+                np.testing.assert_array_equal(got, expected, f"{length} {mode} {options} {ours}")
