@@ -135,7 +135,8 @@ void across_in_pairs(const Lines& lines, const AcrossTaps& table) {
   const auto cost = [&](int64_t vectors) {
     return ceil_div(lines.length, vectors * kLanes<Sum>) * (2 * vectors + 3);
   };
-  const int vectors = std::ranges::min({kPairVectors, 5, 4}, {}, cost);
+  const int vectors =
+      std::min({kPairVectors, 5, 4}, [&](int a, int b) { return cost(a) < cost(b); });
   const auto sum_line = vectors == 4   ? sum_even_pieces<4, D, From, To>
                         : vectors == 5 ? sum_even_pieces<5, D, From, To>
                                        : sum_even_pieces<kPairVectors, D, From, To>;
