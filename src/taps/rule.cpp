@@ -24,16 +24,18 @@ Taps Rule::make_rows(Span outputs, int64_t in_size) const {
   taps.reserve(outputs.size(), outputs.size() * taps_each + RowBlock::kMostRows);
   const bool suits_blocks = !fill && filter.shape != Filter::Shape::kOther;
   RowBlock block;
+  const auto end_block = [&] {
+    if (block.rows > 0) block.move_to(taps, filter, weight_bits);
+  };
   Row row(in_size);
   for (int64_t output = outputs.begin; output < outputs.end; ++output) {
-    const bool is_in_block = suits_blocks && block.try_adding(sampling(output, in_size), in_size);
-    const bool ends_block =
-        !is_in_block || block.rows == RowBlock::kMostRows || output + 1 == outputs.end;
-    if (ends_block && block.rows > 0) block.move_to(taps, filter, weight_bits);
-    if (is_in_block) continue;
+    if (block.rows == RowBlock::kMostRows) end_block();
+    if (suits_blocks && block.try_adding(sampling(output, in_size), in_size)) continue;
+    end_block();
     make_row(output, row);
     taps.append(row.reach().begin, row.weights());
   }
+  end_block();
   return taps;
 }
 

@@ -34,15 +34,15 @@ bool are_equal(const Taps& a, const Taps& b) {
 }
 
 TEST(RowBlocks, GiveExactlyTheWeightsOfSingleRows) {
-  constexpr std::array<int64_t, 9> kLengths{1, 2, 5, 16, 17, 48, 224, 375, 1000};
+  const std::vector<int64_t> lengths{1, 2, 5, 16, 17, 48, 224, 375, 1000};
   int sampled = 0;
   with_each_instruction_set([&] {
     Random random(0);
     for (const Method& method : all_methods()) {
       const MethodSpec& spec = MethodSpec::of(method);
       for (int round = 0; round < 30; ++round) {
-        const AxisRequest axis{.in_size = kLengths.at(random.between(0, kLengths.size() - 1)),
-                               .out_size = kLengths.at(random.between(0, kLengths.size() - 1)),
+        const AxisRequest axis{.in_size = random.among(lengths),
+                               .out_size = random.among(lengths),
                                .is_float64 = random.one_in(2),
                                .axis_count = 2};
         Rule rule = spec.family->make_rule(spec, axis);

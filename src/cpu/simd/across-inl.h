@@ -1,15 +1,5 @@
 // Weights whole lines, with one weight for all lanes. Included once for each instruction set.
 
-/// For lines of a single piece, which cannot afford a loop over pieces.
-template <class D, class From, class To, class SumPairs>
-void across_short(const Lines& lines, const AcrossTaps& table, SumPairs sum_line) {
-  const auto outputs = OutputRun<hn::TFromD<D>>::of(lines, table);
-  for (const Line& line : lines.lines) {
-    sum_line(AcrossSource<D, From>(lines, line, table), outputs, lines.length,
-             reinterpret_cast<To*>(lines.to + line.to), table.to_pitch);
-  }
-}
-
 /// Lines that do not fill a vector of `D` take two narrower ones, which round alike.
 template <class D, class From, class To>
 void across_narrow(const Lines& lines, const AcrossTaps& table) {
@@ -17,8 +7,8 @@ void across_narrow(const Lines& lines, const AcrossTaps& table) {
     using Narrower = hn::Half<D>;
     constexpr int64_t kStep = hn::MaxLanes(Narrower());
     if (lines.length < kStep) return across_narrow<Narrower, From, To>(lines, table);
-    across_short<Narrower, From, To>(lines, table,
-                                     sum_pairs<(kStep > 1 ? 2 : 1), Narrower, From, To>);
+    sum_each_line<Narrower, From, To>(lines, table,
+                                      sum_pairs<(kStep > 1 ? 2 : 1), Narrower, From, To>);
   }
 }
 
@@ -32,7 +22,7 @@ void across(const Lines& lines, const AcrossTaps& table) {
         const int64_t vectors = ceil_div(lines.length, kLanes<Sum>);
         const bool is_short = vectors <= kPairVectors && !lines.stream;
         if (is_short && lines.read_ahead == 0) {
-          return across_short<D, From, To>(lines, table, sum_pairs_for<D, From, To>(vectors));
+          return sum_each_line<D, From, To>(lines, table, sum_pairs_for<D, From, To>(vectors));
         }
         const bool is_paced = lines.stream || lines.read_ahead > 0;
         if (table.has_few_taps && !is_short) {

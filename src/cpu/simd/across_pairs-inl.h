@@ -90,7 +90,7 @@ HWY_NOINLINE HWY_FLATTEN void sum_pairs(AcrossSource<D, From> source,
                                         const OutputRun<hn::TFromD<D>>& run, int64_t count, To* to,
                                         int64_t pitch) {
   const auto outputs = run;
-  NoReadAhead ahead;
+  const LineLead ahead{0};
   auto* row = reinterpret_cast<std::byte*>(to);
   for (int64_t i = 0; i < outputs.count; i += 2, row += 2 * pitch) {
     sum_pair<kVectors>(D(), source, outputs.pair(i), count, Place<To>{reinterpret_cast<To*>(row)},
@@ -125,6 +125,16 @@ HWY_NOINLINE HWY_FLATTEN void sum_even_pieces(AcrossSource<D, From> source,
   }
 }
 
+/// Calls `sum_line`, which is `sum_pairs` or `sum_even_pieces`, for all outputs of each line.
+template <class D, class From, class To, class SumLine, class... Ahead>
+void sum_each_line(const Lines& lines, const AcrossTaps& table, SumLine sum_line, Ahead... ahead) {
+  const auto outputs = OutputRun<hn::TFromD<D>>::of(lines, table);
+  for (const Line& line : lines.lines) {
+    sum_line(AcrossSource<D, From>(lines, line, table), outputs, lines.length,
+             reinterpret_cast<To*>(lines.to + line.to), table.to_pitch, ahead...);
+  }
+}
+
 /// For more taps, where the loads set the pace, and lines of several pieces. Without the
 /// bookkeeping of `across_in_paced_pairs`, this gains up to a quarter on cubic and area filters
 /// whose lines are in a cache.
@@ -140,11 +150,7 @@ void across_in_pairs(const Lines& lines, const AcrossTaps& table) {
   const auto sum_line = vectors == 4   ? sum_even_pieces<4, D, From, To>
                         : vectors == 5 ? sum_even_pieces<5, D, From, To>
                                        : sum_even_pieces<kPairVectors, D, From, To>;
-  const auto outputs = OutputRun<Sum>::of(lines, table);
-  for (const Line& line : lines.lines) {
-    sum_line(AcrossSource<D, From>(lines, line, table), outputs, lines.length,
-             reinterpret_cast<To*>(lines.to + line.to), table.to_pitch, {table.input_lead});
-  }
+  sum_each_line<D, From, To>(lines, table, sum_line, LineLead{table.input_lead});
 }
 
 /// Pairs between whose pieces memory is read ahead or written out. The pieces have kPairVectors

@@ -108,8 +108,3 @@ struct LineLead {
     ask_after(line, count, bytes);
   }
 };
-
-struct NoReadAhead {
-  static void advance() {}
-  static void follow_line(const void* /*line*/, int64_t /*count*/) {}
-};
