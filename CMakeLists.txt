@@ -43,7 +43,7 @@ target_compile_options(tenscale_internal PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-semantic-interposition>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false>")
 if(TENSCALE_WITH_CUDA)
-  target_link_libraries(tenscale_internal PUBLIC CUDA::cudart_static)
+  target_link_libraries(tenscale_internal PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()
 
 add_library(tenscale SHARED include/tenscale/tenscale.h)

@@ -18,8 +18,9 @@ void resize_argmax(const ConstView& logits, const View& output, std::int64_t cla
 void resize_threshold(const ConstView& input, const View& output, float threshold,
                       const ResizeOptions& options, const Context& context = {});
 
-/// The label with the largest total weight, and the smaller of two that tie. Both tensors have one
-/// integer or bool type. With a `window`, `labels` is the block that `source_window` names.
+/// The label with the largest total weight. A tie goes to the label under the output's centre if
+/// that is among the tied, and else to the smallest. Both tensors have one integer or bool type.
+/// With a `window`, `labels` is the block that `source_window` names.
 void resize_labels(const ConstView& labels, const View& output, const ResizeOptions& options,
                    const Context& context = {}, const Window* window = nullptr);
 

@@ -25,11 +25,7 @@ struct Resize {
   Dims axes{};
 };
 
-/// What to give `tenscale::resize`.
-struct Translation {
-  Dims output_shape;
-  ResizeOptions options;
-};
+using tenscale::Translation;
 
 /// At most three axes may change.
 Translation translate(const Dims& input_shape, const Resize& node);

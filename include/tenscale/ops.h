@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tenscale/runtime.h"
-#include "tenscale/tensor.h"
+#include "tenscale/resize.h"
 
 namespace tenscale::ops {
 
@@ -33,6 +32,8 @@ struct InterpolateAttributes {
 /// The values of a size or scale tensor on any device. On a GPU these wait for the stream.
 Dims read_sizes(const ConstView& tensor, const Context& context = {});
 std::vector<double> read_scales(const ConstView& tensor, const Context& context = {});
+
+Translation translate(const Dims& input_shape, const InterpolateAttributes& attributes);
 
 Dims interpolate_shape(const Dims& input_shape, const InterpolateAttributes& attributes);
 

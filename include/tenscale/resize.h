@@ -36,6 +36,12 @@ struct ResizeOptions {
   bool scale_sets_size = true;
 };
 
+/// What to give `resize` for another library's operator.
+struct Translation {
+  Dims output_shape;
+  ResizeOptions options;
+};
+
 /// The result's shape, from one `size` for each axis or else from `options.scale`.
 Dims resized_shape(const Dims& input_shape, const ResizeOptions& options, const Dims& size = {});
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,13 @@ class Executor {
   virtual void parallel_for(std::int64_t count, const Task& task) = 0;
 };
 
+/// Thrown if a GPU has no room for a call's tables or scratch memory. The call can be made again
+/// once memory has been freed, for example by a framework's caching allocator.
+class OutOfMemory : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 struct Context {
   /// The cudaStream_t for tensors on a GPU. Null is the default stream.
   void* stream = nullptr;
@@ -26,7 +34,8 @@ struct Context {
   Executor* executor = nullptr;
 };
 
-/// Sizes tenscale's own pool. It starts as the number of CPUs that the process may use.
+/// Sizes tenscale's own pool. It starts as the number of CPUs that the process may use, by its
+/// affinity mask, its control group's quota and OMP_NUM_THREADS.
 void set_num_threads(int count);
 int get_num_threads();
 

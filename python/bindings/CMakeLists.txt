@@ -3,6 +3,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${binding_sources})
+target_compile_definitions(_core PRIVATE TENSCALE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE tenscale_internal)
 # The module's CUDA runtime must not be confused with a framework's.
 target_link_options(_core PRIVATE "LINKER:--exclude-libs,ALL")

@@ -7,6 +7,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include <cstdint>
 
@@ -16,7 +17,26 @@ namespace tenscale::python {
 
 namespace nb = nanobind;
 
-using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+/// Python before 3.14 ends a daemon thread that asks for the GIL during shutdown, by unwinding its
+/// stack, which aborts the process in a destructor. Such a thread sleeps here instead, as in 3.14.
+class ReleasedGil {
+ public:
+  ReleasedGil() : state_(PyEval_SaveThread()) {}
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      for (;;) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
+using ReleaseGil = nb::call_guard<ReleasedGil>;
 
 inline void* pointer(std::uintptr_t address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
@@ -28,7 +48,7 @@ inline Device device_numbered(int gpu) { return gpu < 0 ? Device::cpu() : Device
 DType dtype_named(std::string_view name);
 
 void bind_preprocess(nb::module_& module);
-void bind_fused(nb::module_& module);
+void bind_calls(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_contexts(nb::module_& module);
 void bind_resize(nb::module_& module);

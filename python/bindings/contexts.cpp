@@ -1,5 +1,6 @@
 // Streams, and the threads of other libraries.
 #include "bindings.h"
+#include "cuda/backend.h"
 
 namespace tenscale::python {
 namespace {
@@ -34,18 +35,17 @@ class TorchThreads final : public Executor {
 }  // namespace
 
 void bind_contexts(nb::module_& module) {
+  // Python makes each executor once. None is freed, since a daemon thread may use it during exit.
   nb::class_<Context>(module, "Context")
       .def("__init__", [](Context* self,
                           std::uintptr_t stream) { new (self) Context{.stream = pointer(stream)}; })
-      .def_static("on_one_thread",
-                  [] {
-                    static OneThread executor;
-                    return Context{.executor = &executor};
-                  })
+      .def_static("on_one_thread", [] { return Context{.executor = new OneThread}; })
       .def_static("on_torch_threads", [](std::uintptr_t function) {
-        static TorchThreads executor(reinterpret_cast<TorchThreads::Function>(pointer(function)));
-        return Context{.executor = &executor};
+        return Context{.executor = new TorchThreads(
+                           reinterpret_cast<TorchThreads::Function>(pointer(function)))};
       });
+  module.def("check_gpu", detail::cuda::check_usable, ReleaseGil());
+  module.def("order_streams", detail::cuda::order_streams, ReleaseGil());
 }
 
 }  // namespace tenscale::python

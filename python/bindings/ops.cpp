@@ -6,10 +6,14 @@ namespace {
 
 using Attributes = ops::InterpolateAttributes;
 
-template <auto kFunction>
-void run(const View& source, const View& destination, const Attributes& attributes,
-         const Context& context) {
-  kFunction(source, destination, attributes, context);
+/// The result's shape, and the axes, methods, scale and box as plain lists.
+nb::tuple as_lists(const Translation& translation) {
+  const ResizeOptions& options = translation.options;
+  std::vector<std::string> methods;
+  for (const Method& method : options.methods) methods.push_back(method.text());
+  std::vector<std::pair<double, double>> box;
+  for (const auto& [start, stop] : options.box) box.emplace_back(start, stop);
+  return nb::make_tuple(translation.output_shape, options.axes, methods, options.scale, box);
 }
 
 }  // namespace
@@ -29,9 +33,9 @@ void bind_ops(nb::module_& module) {
       .def_rw("out_d", &Attributes::out_d)
       .def_rw("out_h", &Attributes::out_h)
       .def_rw("out_w", &Attributes::out_w);
-  module.def("interpolate_shape", ops::interpolate_shape);
-  module.def("interpolate", run<ops::interpolate>, ReleaseGil());
-  module.def("interpolate_grad", run<ops::interpolate_grad>, ReleaseGil());
+  module.def("translate_interpolate", [](const Dims& shape, const Attributes& attributes) {
+    return as_lists(ops::translate(shape, attributes));
+  });
 
   using Node = onnx::Resize;
   nb::class_<Node>(module, "OnnxResize")
@@ -49,8 +53,7 @@ void bind_ops(nb::module_& module) {
       .def_rw("antialias", &Node::antialias)
       .def_rw("axes", &Node::axes);
   module.def("translate_onnx", [](const Dims& shape, const Node& node) {
-    onnx::Translation translation = onnx::translate(shape, node);
-    return std::pair(std::move(translation.output_shape), std::move(translation.options));
+    return as_lists(onnx::translate(shape, node));
   });
 }
 

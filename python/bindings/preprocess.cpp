@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/message.h"
 #include "bindings.h"
 
 namespace tenscale::python {
@@ -27,24 +28,42 @@ const ExchangeApi* exchange_api_of(nb::handle type) {
 }
 
 struct Images {
+  /// Whether the caller said that the channels come first; none if the caller did not say.
+  std::optional<bool> has_channels_first;
   std::vector<ConstView> views;
 
   void add(const void* data, Dims shape, Dims strides, Device device) {
     if (shape.size() == 2) {
       shape.push_back(1);
       strides.push_back(1);
+    } else if (!has_channels_first) {
+      refuse_if_ambiguous(shape);
+    } else if (*has_channels_first) {
+      for (Dims* list : {&shape, &strides})
+        std::rotate(list->begin(), list->begin() + 1, list->end());
     }
     views.push_back({data, {DType::kUInt8, std::move(shape), std::move(strides), device}});
+  }
+
+  void refuse_if_ambiguous(const Dims& shape) const {
+    constexpr std::int64_t kUsualChannels = 4;
+    const bool first_is_short =
+        shape[0] <= kUsualChannels || shape[0] < std::min(shape[1], shape[2]);
+    if (shape[2] <= kUsualChannels || !first_is_short) return;
+    detail::refuse("image ", views.size(), " has shape ", shape,
+                   ", which is ambiguous; add input_layout='CHW' if its channels come first, or "
+                   "input_layout='HWC' if they come last");
   }
 };
 
 /// None unless all are uint8 images of one class that has the table, and on one device.
-std::optional<Images> exchanged_images(const nb::list& arrays) {
+std::optional<Images> exchanged_images(const nb::list& arrays,
+                                       std::optional<bool> has_channels_first) {
   if (nb::len(arrays) == 0) return std::nullopt;
   const nb::handle type = nb::handle(arrays[0]).type();
   const ExchangeApi* api = exchange_api_of(type);
   if (api == nullptr) return std::nullopt;
-  Images images;
+  Images images{has_channels_first};
   images.views.reserve(arrays.size());
   for (const nb::handle array : arrays) {
     nb::dlpack::dltensor tensor;
@@ -91,8 +110,13 @@ void bind_preprocess(nb::module_& module) {
       .def("__init__", make_options)
       .def("set_boxes", set_boxes);
   nb::class_<Images>(module, "Images")
-      .def(nb::init<>())
-      .def_static("exchanged", exchanged_images)
+      .def(
+          "__init__",
+          [](Images* self, std::optional<bool> has_channels_first) {
+            new (self) Images{has_channels_first};
+          },
+          nb::arg().none())
+      .def_static("exchanged", exchanged_images, nb::arg(), nb::arg().none())
       .def("add",
            [](Images& self, std::uintptr_t address, Dims shape, Dims strides, int gpu) {
              self.add(pointer(address), std::move(shape), std::move(strides), device_numbered(gpu));

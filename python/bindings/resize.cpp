@@ -1,4 +1,4 @@
-// Methods, resizes and unpooling.
+// Methods and options, and what is known of a call before it runs.
 #include <nanobind/ndarray.h>
 
 #include <memory>
@@ -27,32 +27,6 @@ nb::ndarray<nb::numpy, double> weights_matrix(std::int64_t in_size, std::int64_t
   return {data, {static_cast<std::size_t>(out_size), static_cast<std::size_t>(in_size)}, owner};
 }
 
-template <auto kFunction>
-void run_resize(const View& source, const View& destination, const ResizeOptions& options,
-                const Context& context) {
-  kFunction(source, destination, options, context);
-}
-
-/// Converts a call's arguments once. The plan itself stays in the core's bounded cache.
-struct ResizeCall {
-  Layout source;
-  Layout destination;
-  ResizeOptions options;
-  bool backward;
-
-  void run(std::uintptr_t from, std::uintptr_t to, const Context& context) const {
-    (backward ? ResizePlan::backward : ResizePlan::forward)(source, destination, options)
-        .run(pointer(from), pointer(to), context);
-  }
-};
-
-template <auto kFunction>
-void run_unpool(const View& source, const View& indices, const View& destination, Dims axes,
-                bool check, std::uintptr_t all_valid, const Context& context) {
-  kFunction(source, indices, destination,
-            {std::move(axes), check, static_cast<bool*>(pointer(all_valid))}, context);
-}
-
 }  // namespace
 
 void bind_resize(nb::module_& module) {
@@ -66,16 +40,6 @@ void bind_resize(nb::module_& module) {
       .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg("scale_sets_size") = true);
   module.def("resized_shape", resized_shape);
-  module.def("resize", run_resize<resize>, ReleaseGil());
-  module.def("resize_backward", run_resize<resize_backward>, ReleaseGil());
-  nb::class_<ResizeCall>(module, "ResizeCall")
-      .def("__init__",
-           [](ResizeCall* self, Layout source, Layout destination, ResizeOptions options,
-              bool backward) {
-             new (self) ResizeCall{std::move(source), std::move(destination), std::move(options),
-                                   backward};
-           })
-      .def("run", &ResizeCall::run, ReleaseGil());
   module.def("weights", weights_matrix);
 
   using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
@@ -91,11 +55,6 @@ void bind_resize(nb::module_& module) {
     }
     return ranges;
   });
-  module.def(
-      "resize_window",
-      [](const View& block, const View& output, const Window& window, const ResizeOptions& options,
-         const Context& context) { resize_window(block, output, window, options, context); },
-      ReleaseGil());
 
   nb::class_<Match>(module, "Match")
       .def_prop_ro("methods",
@@ -117,8 +76,6 @@ void bind_resize(nb::module_& module) {
   module.def("unpooled_shape", [](const Dims& shape, Dims axes, const Dims& size) {
     return unpooled_shape(shape, {std::move(axes)}, size);
   });
-  module.def("max_unpool", run_unpool<max_unpool>, ReleaseGil());
-  module.def("max_unpool_backward", run_unpool<max_unpool_backward>, ReleaseGil());
 }
 
 }  // namespace tenscale::python

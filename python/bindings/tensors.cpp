@@ -2,6 +2,7 @@
 #include "base/dtype.h"
 #include "base/message.h"
 #include "bindings.h"
+#include "core/layout.h"
 
 namespace tenscale::python {
 
@@ -24,15 +25,16 @@ void bind_tensors(nb::module_& module) {
            })
       .def_prop_ro("dtype", [](const Layout& self) { return detail::name_of(self.dtype); })
       .def_ro("shape", &Layout::shape)
-      .def_ro("strides", &Layout::strides)
-      .def("like", layout_like);
+      .def_ro("strides", &Layout::strides);
+  module.def("memory_order", [](Dims shape, Dims strides, const Dims& new_shape) {
+    return detail::memory_order({.shape = std::move(shape), .strides = std::move(strides)},
+                                new_shape);
+  });
 
   nb::class_<View>(module, "View")
-      .def("__init__",
-           [](View* self, std::uintptr_t address, Layout layout) {
-             new (self) View{pointer(address), std::move(layout)};
-           })
-      .def_ro("layout", &View::layout);
+      .def("__init__", [](View* self, std::uintptr_t address, Layout layout) {
+        new (self) View{pointer(address), std::move(layout)};
+      });
 }
 
 }  // namespace tenscale::python

@@ -3,9 +3,12 @@
 from typing import Any
 
 from . import _core
-from ._arguments import Reader, flag, integers, real, reals, set_attributes, text
-from ._libraries import Array
-from ._operands import Operand
+from ._api.arguments import Reader, flag, integers, real, reals, text
+from ._api.operators import set_attributes, translated
+from ._arrays.call import Array
+from ._arrays.library import library_of
+from ._arrays.run import apply
+from ._arrays.tracing import traceable
 
 __all__ = ["resize"]
 
@@ -25,6 +28,7 @@ _READERS: dict[str, Reader] = {
 }
 
 
+@traceable
 def resize(
     X: Array, roi: Any = None, scales: Any = None, sizes: Any = None, **attributes: Any
 ) -> Array:
@@ -32,9 +36,6 @@ def resize(
 
     At most three axes may change.
     """
-    source, node = Operand("X", X), _core.OnnxResize()
+    shape, node = library_of("X", X).shape(X), _core.OnnxResize()
     set_attributes(node, _READERS, {"roi": roi, "scales": scales, "sizes": sizes, **attributes})
-    shape, how = _core.translate_onnx(source.shape, node)
-    result, view = source.result(shape)
-    _core.resize(source.view, view, how, source.context)
-    return result
+    return apply(translated(*_core.translate_onnx(list(map(int, shape)), node)), X)

@@ -4,9 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _core
-from ._arguments import Reader, flag, integer, integers, reals, set_attributes, text
-from ._libraries import Array
-from ._operands import Operand
+from ._api.arguments import Reader, flag, integer, integers, reals, text
+from ._api.operators import set_attributes, translated
+from ._arrays.call import Array
+from ._arrays.layout import Shape, with_sizes
+from ._arrays.library import library_of
+from ._arrays.run import apply
+from ._arrays.tracing import traceable
+from ._calls.resize import Resize
 
 __all__ = ["interpolate", "interpolate_grad"]
 
@@ -27,12 +32,13 @@ _READERS: dict[str, Reader] = {
 }
 
 
-def _attributes(version: object, given: dict[str, Any]) -> _core.InterpolateAttributes:
+def _call(shape: Shape, version: object, given: dict[str, Any]) -> Resize:
     attributes = _core.InterpolateAttributes()
     set_attributes(attributes, _READERS, {"version": version, **given})
-    return attributes
+    return translated(*_core.translate_interpolate(list(map(int, shape)), attributes))
 
 
+@traceable
 def interpolate(x: Array, version: str = "v2", **attributes: Any) -> Array:
     """Run the operator of `version` "v2", "v1", "2016" or "onednn".
 
@@ -40,17 +46,16 @@ def interpolate(x: Array, version: str = "v2", **attributes: Any) -> Array:
     size as the first given of `size_tensor`, `out_size`, `scale_tensor`, `scale`, and `out_d`,
     `out_h` and `out_w`.
     """
-    source, how = Operand("x", x), _attributes(version, attributes)
-    result, view = source.result(_core.interpolate_shape(source.shape, how))
-    _core.interpolate(source.view, view, how, source.context)
-    return result
+    return apply(_call(library_of("x", x).shape(x), version, attributes), x)
 
 
+@traceable
 def interpolate_grad(
     grad: Array, input_shape: Sequence[int], version: str = "v2", **attributes: Any
 ) -> Array:
     """Return the gradient of `interpolate`'s input, which had the whole shape `input_shape`."""
-    source, how = Operand("grad", grad), _attributes(version, attributes)
-    result, view = source.result(integers("input_shape", input_shape))
-    _core.interpolate_grad(source.view, view, how, source.context)
-    return result
+    given, shape = library_of("grad", grad).shape(grad), tuple(integers("input_shape", input_shape))
+    forward = _call(shape, version, attributes)
+    if given != (expected := with_sizes("size", shape, forward.axes, forward.size)):
+        raise ValueError(f"grad has shape {given}; these attributes turn {shape} into {expected}")
+    return apply(forward.transposed("", shape), grad)

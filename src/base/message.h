@@ -12,12 +12,15 @@
 namespace tenscale::detail {
 
 template <class Range>
-std::string join(const Range& items) {
+std::string join(const Range& items, std::string_view last_separator = ", ") {
+  // A whole image that was passed for a list must not fill the message.
+  constexpr std::size_t kMostItems = 32;
   std::ostringstream text;
-  const char* separator = "";
+  std::size_t count = 0;
   for (const auto& item : items) {
-    text << separator << item;
-    separator = ", ";
+    if (count == kMostItems) return text.str() + ", ...";
+    if (count++ > 0) text << (count == std::size(items) ? last_separator : ", ");
+    text << item;
   }
   return text.str();
 }

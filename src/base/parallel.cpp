@@ -1,10 +1,10 @@
 #include "base/parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "base/integers.h"
+#include "base/usable_cpus.h"
 
 namespace tenscale::detail {
 namespace {
@@ -104,12 +105,6 @@ class ThreadPool final : public Executor {
   int working_ = 0;
 };
 
-int usable_cpus() {
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0) return CPU_COUNT(&cpus);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
-
 }  // namespace
 
 void parallel_for(int64_t count, bool threaded, const Context& context,
@@ -119,7 +114,13 @@ void parallel_for(int64_t count, bool threaded, const Context& context,
   std::exception_ptr failure;
   std::atomic_flag has_failed;
   Executor& executor = context.executor != nullptr ? *context.executor : ThreadPool::instance();
+  // Whether denormals are flushed is set for each thread, and must not depend on who takes a range.
+  std::fenv_t callers_modes;
+  std::fegetenv(&callers_modes);
   executor.parallel_for(count, [&](int64_t begin, int64_t end) {
+    std::fenv_t own_modes;
+    std::fegetenv(&own_modes);
+    std::fesetenv(&callers_modes);
     is_in_task = true;
     try {
       task(begin, end);
@@ -127,6 +128,7 @@ void parallel_for(int64_t count, bool threaded, const Context& context,
       if (!has_failed.test_and_set()) failure = std::current_exception();
     }
     is_in_task = false;
+    std::fesetenv(&own_modes);
   });
   if (failure) std::rethrow_exception(failure);
 }

@@ -16,6 +16,7 @@ ResizeProblem broadcast(ResizeProblem problem, std::size_t axis, int64_t count) 
   problem.in_type = problem.out_type;
   problem.arithmetic = Arithmetic::kCopy;
   problem.final_step = {};
+  problem.between_type.reset();
   problem.inner.in_stride = 0;
   for (Dim& dim : problem.outer) dim.in_stride = 0;
   for (ResizedAxis& resized : problem.axes) {

@@ -153,6 +153,30 @@ void check_other_axes_match(std::string_view name, const Dims& shape, const Dims
   refuse(name, " has shape ", shape, "; outside the axes ", axes, " it must match ", expected);
 }
 
+Dims memory_order(const Layout& input, const Dims& shape) {
+  const Layout model = checked_input("input", input);
+  check_shape("the result", shape);
+  if (shape.size() != input.shape.size()) {
+    refuse("shape is ", shape, "; it must have the input's rank, ", input.shape.size());
+  }
+  // A broadcast axis, or one that stays of length 1, says nothing about order and keeps its place.
+  Dims order = all_axes(shape);
+  Dims telling;
+  for (const int64_t axis : order) {
+    if (model.strides[axis] != 0 && (model.shape[axis] > 1 || shape[axis] > 1)) {
+      telling.push_back(axis);
+    }
+  }
+  // In a dense tensor an axis of length 1 has the stride of the axis just outside it.
+  const auto rank = [&](int64_t axis) {
+    return std::tuple(std::abs(model.strides[axis]), model.shape[axis] > 1, -axis);
+  };
+  Dims sorted = telling;
+  std::sort(sorted.begin(), sorted.end(), [&](auto a, auto b) { return rank(a) > rank(b); });
+  for (std::size_t i = 0; i < telling.size(); ++i) order[telling[i]] = sorted[i];
+  return order;
+}
+
 bool is_outside(int64_t a, int64_t b, std::initializer_list<const Layout*> layouts) {
   for (const Layout* layout : layouts) {
     const int64_t stride_a = layout->shape[a] > 1 ? std::abs(layout->strides[a]) : 0;
@@ -196,27 +220,7 @@ void Footprint::check_apart(const void* data, const Footprint& other,
 }  // namespace detail
 
 Layout layout_like(const Layout& input, const Dims& shape) {
-  const Layout model = detail::checked_input("input", input);
-  detail::check_shape("the result", shape);
-  if (shape.size() != input.shape.size()) {
-    detail::refuse("shape is ", detail::concat(shape), "; it must have the input's rank, ",
-                   input.shape.size());
-  }
-  // A broadcast axis, or one that stays of length 1, says nothing about order and keeps its place.
-  Dims order = detail::all_axes(shape);
-  Dims telling;
-  for (const std::int64_t axis : order) {
-    if (model.strides[axis] != 0 && (model.shape[axis] > 1 || shape[axis] > 1)) {
-      telling.push_back(axis);
-    }
-  }
-  // In a dense tensor an axis of length 1 has the stride of the axis just outside it.
-  const auto rank = [&](std::int64_t axis) {
-    return std::tuple(std::abs(model.strides[axis]), model.shape[axis] > 1, -axis);
-  };
-  Dims sorted = telling;
-  std::sort(sorted.begin(), sorted.end(), [&](auto a, auto b) { return rank(a) > rank(b); });
-  for (std::size_t i = 0; i < telling.size(); ++i) order[telling[i]] = sorted[i];
+  const Dims order = detail::memory_order(input, shape);
   return {input.dtype, shape, detail::dense_strides(shape, order), input.device};
 }
 

@@ -35,6 +35,9 @@ Dims with_sizes(const Dims& shape, const Dims& axes, const Dims& size);
 void check_other_axes_match(std::string_view name, const Dims& shape, const Dims& expected,
                             const Dims& axes);
 
+/// The axes of a result of `shape` in the memory order of `input`, outermost first.
+Dims memory_order(const Layout& input, const Dims& shape);
+
 /// Whether axis `a` lies outside axis `b` in memory. The stride of an axis of length 1 is
 /// arbitrary, so the first layout that can tell decides, and else the order in the shape.
 bool is_outside(int64_t a, int64_t b, std::initializer_list<const Layout*> layouts);

@@ -57,13 +57,18 @@ Part make_part(const ResizeTask& task, const std::vector<Span>& outputs) {
       Taps taps = cached_taps(task.axes[i], outputs[i]);
       const bool takes_all = outputs[i] == task.axes[i].outputs || taps.total_count() == 0;
       inputs = takes_all ? task.axes[i].inputs : taps.source({0, taps.rows()});
+      std::vector<int32_t> centre_taps;
+      if (task.final_step.kind == FinalStep::Kind::kVote) {
+        centre_taps = map.centre_taps(outputs[i], taps);
+      }
       if (inputs.begin != 0) taps.shift_inputs(-inputs.begin);
       ResizedAxis& axis = problem.axes.emplace_back(
           ResizedAxis{map.profile(), std::move(taps), inputs.size(), dim.in_stride, dim.out_stride,
-                      task.axes[i].fixed_point, task.axes[i].pass});
+                      task.axes[i].fixed_point, task.axes[i].pass, std::move(centre_taps)});
       // Kernels march forwards through the input, so a mirrored axis is written from its end.
       if (map.profile().descends) {
         axis.taps = axis.taps.reversed();
+        std::ranges::reverse(axis.centre_taps);
         axis.out_stride = -dim.out_stride;
         first_output = outputs[i].end - 1;
       }
@@ -75,6 +80,7 @@ Part make_part(const ResizeTask& task, const std::vector<Span>& outputs) {
         (first_output - task.axes[i].outputs.begin) * dim.out_stride * size_of(destination.dtype);
   }
 
+  if (problem.axes.size() == 2) problem.between_type = task.between_type;
   problem.set_other_dims(std::move(dims));
   return part;
 }

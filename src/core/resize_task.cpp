@@ -107,14 +107,29 @@ std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, co
   return calls;
 }
 
-/// A family's scheme for bytes applies only if every axis uses that family.
-std::vector<BytePass> byte_passes(const std::vector<AxisCall>& calls) {
+/// A family's integer schemes apply only forward, from one type to itself, and if every axis uses
+/// that family. Null otherwise.
+const Family* family_with_scheme(const ResizeTask& task, const std::vector<AxisCall>& calls,
+                                 Direction direction, DType type) {
   const Family* family = calls[0].method->family;
   const auto is_same = [&](const AxisCall& call) { return call.method->family == family; };
-  if (family->byte_passes == nullptr || !std::all_of(calls.begin(), calls.end(), is_same)) {
-    return {};
+  const bool applies = direction == Direction::kForward && task.source.dtype == type &&
+                       task.destination.dtype == type && std::ranges::all_of(calls, is_same);
+  return applies ? family : nullptr;
+}
+
+/// Outermost first. A window's own lengths may be 1, which hides the order of the whole arrays.
+void sort_by_memory_order(ResizeTask& task, const WholeShapes* whole) {
+  const Layout source = whole != nullptr ? layout_like(task.source, whole->source) : task.source;
+  const Layout result = whole != nullptr ? layout_like(source, whole->destination) : Layout{};
+  const Layout* destination = whole != nullptr ? &result : &task.destination;
+  // With axes of length 1 the comparison is no strict order, which std::sort would need.
+  for (auto next = task.axes.begin(); next != task.axes.end(); ++next) {
+    const auto is_inside = [&](const TaskAxis& other) {
+      return is_outside(next->index, other.index, {&task.destination, destination, &source});
+    };
+    std::rotate(std::find_if(task.axes.begin(), next, is_inside), next, next + 1);
   }
-  return family->byte_passes(calls);
 }
 
 void check_not_empty(const Dims& shape, const Dims& axes) {
@@ -165,13 +180,20 @@ std::vector<AxisCall> add_axes(ResizeTask& task, const Dims& from, const Dims& t
                          fixed_point,
                          static_cast<int>(task.axes.size())});
   };
-  if (is_forward && task.source.dtype == DType::kUInt8 && task.destination.dtype == DType::kUInt8) {
-    for (BytePass& pass : byte_passes(calls)) {
+  if (const Family* family = family_with_scheme(task, calls, direction, DType::kUInt8);
+      family != nullptr && family->byte_passes != nullptr) {
+    for (BytePass& pass : family->byte_passes(calls)) {
       add(pass.index, std::move(pass.rule), pass.fixed_point);
     }
   }
   task.is_fixed_point = !task.axes.empty();
   if (task.is_fixed_point) return calls;
+  if (const Family* family = family_with_scheme(task, calls, direction, DType::kUInt16);
+      family != nullptr && family->first_uint16_pass != nullptr) {
+    const std::optional<int64_t> first = family->first_uint16_pass(calls);
+    if (first) task.between_type = DType::kUInt16;
+    if (first == calls.back().index) std::ranges::reverse(calls);
+  }
   for (const AxisCall& call : calls) {
     add(call.index, call.method->family->make_rule(*call.method, call.request), {});
   }
@@ -203,13 +225,7 @@ ResizeTask make_task(const Layout& source, const Layout& destination, const Resi
     axis.key = taps_key(*std::ranges::find(calls, axis.index, &AxisCall::index),
                         task.is_fixed_point ? &axis.fixed_point : nullptr, direction);
   }
-  // With axes of length 1 the comparison is no strict order, which std::sort would need.
-  for (auto next = task.axes.begin(); next != task.axes.end(); ++next) {
-    const auto is_inside = [&](const TaskAxis& other) {
-      return is_outside(next->index, other.index, {&task.destination, &task.source});
-    };
-    std::rotate(std::find_if(task.axes.begin(), next, is_inside), next, next + 1);
-  }
+  sort_by_memory_order(task, whole);
   check_types(task, direction);
   return task;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,7 @@ struct TaskAxis {
   Span inputs;
   Span outputs;
   FixedPoint fixed_point{};
-  /// Its place in a fixed-point scheme's order.
+  /// Its place in the order of a library's integer scheme.
   int pass = 0;
   /// Axes with the same key have the same taps, unless it is empty.
   std::string key{};
@@ -33,6 +34,8 @@ struct ResizeTask {
   /// Outermost in memory first.
   std::vector<TaskAxis> axes;
   bool is_fixed_point = false;
+  /// As in ResizeProblem.
+  std::optional<DType> between_type{};
   FinalStep final_step{};
 
   /// Whether every output is a copy of one input.

@@ -17,7 +17,7 @@ class LabelResize final : public Operation {
         inner_(problem.inner),
         axes_(kMaxAxes - problem.axes.size()),
         threaded_(16 * problem.out_bytes() >= tuning.threaded_bytes) {
-    for (ResizedAxis& absent : axes_) absent.taps = Taps::identity(1);
+    for (ResizedAxis& absent : axes_) absent = {.taps = Taps::identity(1), .centre_taps = {0}};
     axes_.insert(axes_.end(), problem.axes.begin(), problem.axes.end());
     double taps = 1;
     for (const ResizedAxis& axis : axes_) taps *= static_cast<double>(axis.taps.max_count());
@@ -55,6 +55,11 @@ class LabelResize final : public Operation {
     }
   }
 
+  [[nodiscard]] int64_t centre_offset(int axis, int64_t output) const {
+    return (axes_[axis].taps.start(output) + axes_[axis].centre_taps[output]) *
+           axes_[axis].in_stride;
+  }
+
   void run_row(const Label* from, Label* to, int64_t z, int64_t y, Tally<Label>* tallies) const {
     std::vector<std::pair<const Label*, double>> rows;
     for_each_tap(0, z, from, [&](const Label* plane, double outer) {
@@ -62,11 +67,13 @@ class LabelResize final : public Operation {
         rows.emplace_back(row, outer * weight);
       });
     });
+    const Label* centres = from + centre_offset(0, z) + centre_offset(1, y);
     to += z * axes_[0].out_stride + y * axes_[1].out_stride;
     for (int64_t x = 0; x < axes_[2].out_size(); ++x) {
       for (int64_t channel = 0; channel < inner_.size; ++channel) {
+        const Label centre = centres[centre_offset(2, x) + channel * inner_.in_stride];
         to[x * axes_[2].out_stride + channel * inner_.out_stride] =
-            vote(tallies, slots_, [&](auto cast) {
+            vote(tallies, slots_, centre, [&](auto cast) {
               for (const auto& row : rows) {
                 for_each_tap(
                     2, x, row.first + channel * inner_.in_stride,

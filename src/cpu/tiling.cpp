@@ -127,9 +127,7 @@ std::vector<int> pass_order(const ResizeProblem& problem) {
   // A pass scales the cost of all later ones by its growth, so swapping two neighbours pays
   // exactly when this key says so.
   const auto key = [&](int axis) {
-    if (problem.arithmetic == Arithmetic::kFixedPoint) {
-      return std::pair(0.0, problem.axes[axis].pass);
-    }
+    if (problem.prescribes_order()) return std::pair(0.0, problem.axes[axis].pass);
     return std::pair((problem.axes[axis].whole.growth() - 1) / pass_cost(problem, axis), axis);
   };
   std::vector<int> order(problem.axes.size());

@@ -18,6 +18,7 @@ class WeightedResize final : public Operation {
   WeightedResize(const ResizeProblem& problem, const BlockShape& shape, const Tuning& tuning)
       : kernels_(*tuning.kernels),
         final_step_(problem.final_step),
+        between_type_(problem.between_type),
         source_{nullptr, problem.in_type, shape.in_size, shape.in_stride},
         destination_{nullptr, problem.out_type, shape.out_size, shape.out_stride},
         slabs_(shape.slabs) {
@@ -178,8 +179,9 @@ class WeightedResize final : public Operation {
       }
       Extents size = from.size;
       size[dim] = result.size[dim];
-      const Block to = Block::dense(scratch.between[i], passes_[i].out_type(), size,
-                                    passes_[i].aligned_dim(passes_[i + 1], size));
+      const Block to =
+          Block::dense(scratch.between[i], between_type_.value_or(passes_[i].out_type()), size,
+                       passes_[i].aligned_dim(passes_[i + 1], size));
       passes_[i].run(from, to, outputs[dim], false, scratch);
       from = to;
     }
@@ -188,6 +190,7 @@ class WeightedResize final : public Operation {
 
   const KernelSet& kernels_;
   FinalStep final_step_;
+  std::optional<DType> between_type_;
   /// The innermost outer dimension is part of these blocks, and `slabs_` counts through the rest.
   Block source_;
   Block destination_;

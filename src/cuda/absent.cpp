@@ -16,6 +16,12 @@ bool is_built() { return false; }
 
 std::vector<std::string> device_names() { return {}; }
 
+void check_usable(int device) { refuse_device(device); }
+
+void order_streams(const Context& /*earlier*/, const Context& /*later*/, int device) {
+  refuse_device(device);
+}
+
 std::unique_ptr<Operation> prepare_resize(const ResizeProblem& /*problem*/, int device,
                                           const Tuning& /*tuning*/) {
   refuse_device(device);

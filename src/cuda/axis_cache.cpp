@@ -45,7 +45,7 @@ AxisCache::Found AxisCache::find(const std::vector<const ImageAxis*>& axes,
     const int64_t capacity = std::max(kUsualCapacity, std::ssize(bytes));
     memory_ = std::make_shared<DeviceTables>(capacity, device);
   }
-  if (!bytes.empty()) memory_->upload(used_, bytes);
+  if (!bytes.empty()) memory_->fill(used_, bytes);
   used_ = round_up(used_ + std::ssize(bytes), Tables::kAlignment);
   std::map<Key, ByteTables>& all = entries_[method];
   all.merge(added);

@@ -17,6 +17,13 @@ bool is_built();
 /// Empty if there is no driver or no GPU.
 std::vector<std::string> device_names();
 
+/// Throws an error that says why, unless this build, the driver and the card can run the kernels.
+void check_usable(int device);
+
+/// Makes later work on one stream wait for what is queued on another. A graph cannot depend on work
+/// outside it, so this does nothing if either is being captured.
+void order_streams(const Context& earlier, const Context& later, int device);
+
 std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device,
                                           const Tuning& tuning = {});
 

@@ -104,12 +104,13 @@ class BatchPlan {
     };
     const BatchCall call{place(formulas_), memory->data(), place(tiled_), place(direct_),
                          Lookup{uploaded + lookup, static_cast<int32_t>(size_of(layout.dtype))}};
-    memory->upload_for(stream, made_bytes_, std::move(upload_).take());
+    memory->fill_for(stream, made_bytes_, std::move(upload_).take());
+    if (cached_.memory) cached_.memory->begin_use(stream);
 
     launch_batch(call, stream);
     const cudaError_t status = cudaGetLastError();
-    memory->note_use(stream);
-    if (cached_.memory) cached_.memory->note_use(stream);
+    memory->end_use(stream);
+    if (cached_.memory) cached_.memory->end_use(stream);
     check(status, "launching a batch");
     NextBlock::expect(bytes, layout.device.index);
   }
@@ -168,7 +169,7 @@ class BatchPlan {
 }  // namespace
 
 void run_batch(const BatchProblem& problem, const Context& context) {
-  const CurrentDevice current(problem.batch.layout.device.index);
+  const DeviceScope scope(problem.batch.layout.device.index);
   BatchPlan(problem).run(static_cast<cudaStream_t>(context.stream));
 }
 

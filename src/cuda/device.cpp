@@ -1,18 +1,36 @@
 #include "cuda/device.h"
 
+#include <cuda.h>
+#include <dlfcn.h>
+
 #include <cstdint>
 #include <map>
 
 #include "base/fork_safe.h"
 #include "base/message.h"
 #include "cuda/backend.h"
+#include "cuda/kernels/launch.h"
 
 namespace tenscale::detail::cuda {
 namespace {
 
+/// What the runtime does not offer. The runtime must have loaded the driver.
+struct Driver {
+  decltype(&cuCtxGetCurrent) get_context;
+  decltype(&cuCtxSetCurrent) set_context;
+
+  static const Driver& instance() {
+    static const Driver kDriver = [] {
+      void* library = dlopen("libcuda.so.1", RTLD_LAZY);
+      return Driver{reinterpret_cast<decltype(get_context)>(dlsym(library, "cuCtxGetCurrent")),
+                    reinterpret_cast<decltype(set_context)>(dlsym(library, "cuCtxSetCurrent"))};
+    }();
+    return kDriver;
+  }
+};
+
 DeviceResources create_resources(int device) {
   constexpr std::string_view kDoing = "setting up the device";
-  const RelaxedCapture relaxed;
   DeviceResources made;
   check(cudaDeviceGetAttribute(&made.multiprocessors, cudaDevAttrMultiProcessorCount, device),
         kDoing);
@@ -39,17 +57,51 @@ DeviceResources create_resources(int device) {
 void check(cudaError_t status, std::string_view doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();
-  refuse<std::runtime_error>("CUDA failed while ", doing, ": ", cudaGetErrorString(status));
+  const std::string message = concat("CUDA failed while ", doing, ": ", cudaGetErrorString(status));
+  if (status == cudaErrorMemoryAllocation) throw OutOfMemory(message);
+  throw std::runtime_error(message);
 }
 
-CurrentDevice::CurrentDevice(int device) : device_(device) {
-  check(cudaGetDevice(&previous_), "looking for a GPU");
-  if (previous_ != device) check(cudaSetDevice(device), concat("selecting cuda:", device));
+DeviceScope::DeviceScope(int device) {
+  int current = 0;
+  check(cudaGetDevice(&current), "looking for a GPU");
+  CUcontext context = nullptr;
+  Driver::instance().get_context(&context);
+  if (context == nullptr || current != device) {
+    check(cudaSetDevice(device), concat("selecting cuda:", device));
+    previous_context_ = context;
+  }
+  cudaThreadExchangeStreamCaptureMode(&capture_mode_);
 }
 
-CurrentDevice::~CurrentDevice() {
-  if (previous_ != device_) cudaSetDevice(previous_);
+DeviceScope::~DeviceScope() {
+  cudaThreadExchangeStreamCaptureMode(&capture_mode_);
+  if (previous_context_) Driver::instance().set_context(*previous_context_);
 }
+
+bool is_being_captured(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "asking about a stream");
+  return status != cudaStreamCaptureStatusNone;
+}
+
+Event::Event() {
+  check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "creating an event");
+}
+
+Event::~Event() {
+  if (event_ != nullptr) cudaEventDestroy(event_);
+}
+
+void Event::record(cudaStream_t stream) {
+  check(cudaEventRecord(event_, stream), "recording an event");
+}
+
+void Event::hold_back(cudaStream_t stream) const {
+  check(cudaStreamWaitEvent(stream, event_), "ordering two streams");
+}
+
+void Event::wait() const { check(cudaEventSynchronize(event_), "waiting for an event"); }
 
 DeviceResources DeviceResources::of(int device) {
   const Locked<std::map<int, DeviceResources>> all;
@@ -75,9 +127,25 @@ std::vector<std::string> device_names() {
   return names;
 }
 
+void check_usable(int device) {
+  const DeviceScope scope(device);
+  check(load_a_kernel(), "looking for kernels that suit the GPU");
+  DeviceResources::of(device);
+}
+
+void order_streams(const Context& earlier, const Context& later, int device) {
+  const DeviceScope scope(device);
+  auto* first = static_cast<cudaStream_t>(earlier.stream);
+  auto* second = static_cast<cudaStream_t>(later.stream);
+  if (first == second || is_being_captured(second) || is_being_captured(first)) return;
+  Event event;
+  event.record(first);
+  event.hold_back(second);
+}
+
 void copy_to_host(void* host, const void* data, std::size_t bytes, int device,
                   const Context& context) {
-  const CurrentDevice current(device);
+  const DeviceScope scope(device);
   auto* stream = static_cast<cudaStream_t>(context.stream);
   check(cudaMemcpyAsync(host, data, bytes, cudaMemcpyDeviceToHost, stream), "copying to the host");
   check(cudaStreamSynchronize(stream), "copying to the host");

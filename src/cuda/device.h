@@ -3,36 +3,52 @@
 
 #include <cuda_runtime_api.h>
 
+#include <optional>
 #include <string_view>
+#include <utility>
+
+struct CUctx_st;
 
 namespace tenscale::detail::cuda {
 
-/// Throws std::runtime_error that says what failed while `doing` what.
+/// Throws OutOfMemory or std::runtime_error, which says what failed while `doing` what.
 void check(cudaError_t status, std::string_view doing);
 
-/// Makes a device current, and gives the caller's back.
-class CurrentDevice {
+/// The state in which a thread may call CUDA, given back at the end of the scope. `device` is
+/// current, and the capture mode is relaxed, so that a graph which any thread is capturing neither
+/// refuses tenscale's allocations nor is spoilt by them.
+class DeviceScope {
  public:
-  explicit CurrentDevice(int device);
-  CurrentDevice(const CurrentDevice&) = delete;
-  CurrentDevice& operator=(const CurrentDevice&) = delete;
-  ~CurrentDevice();
+  explicit DeviceScope(int device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
 
  private:
-  int device_;
-  int previous_ = 0;
+  /// Set if the device was changed. The context is restored and not the device, because selecting a
+  /// device that the caller never used would create a context on it.
+  std::optional<CUctx_st*> previous_context_;
+  cudaStreamCaptureMode capture_mode_ = cudaStreamCaptureModeRelaxed;
 };
 
-/// Lets this thread use tenscale's own streams while some other stream is being captured.
-class RelaxedCapture {
+bool is_being_captured(cudaStream_t stream);
+
+/// A point in a stream.
+class Event {
  public:
-  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  Event();
+  Event(Event&& other) noexcept : event_(std::exchange(other.event_, nullptr)) {}
+  Event& operator=(Event&&) = delete;
+  ~Event();
+
+  void record(cudaStream_t stream);
+  [[nodiscard]] bool has_passed() const { return cudaEventQuery(event_) == cudaSuccess; }
+  /// Makes later work on `stream` wait for the event.
+  void hold_back(cudaStream_t stream) const;
+  void wait() const;
 
  private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+  cudaEvent_t event_ = nullptr;
 };
 
 /// Made on a device's first use and kept for the life of the process.
@@ -41,7 +57,7 @@ struct DeviceResources {
   /// Of one multiprocessor.
   int shared_bytes = 0;
   cudaMemPool_t pool = nullptr;
-  /// Uploads are waited for. Frees wait for the caller's kernels, so they have their own stream.
+  /// Frees wait for the caller's kernels, so they must not hold up the uploads.
   cudaStream_t upload_stream = nullptr;
   cudaStream_t free_stream = nullptr;
 

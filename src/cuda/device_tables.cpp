@@ -3,66 +3,58 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "cuda/upload.h"
+
 namespace tenscale::detail::cuda {
-
-namespace {
-
-bool is_being_captured(cudaStream_t stream) {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream, &status), "asking about a stream");
-  return status != cudaStreamCaptureStatusNone;
-}
-
-}  // namespace
 
 DeviceTables::DeviceTables(std::span<const std::byte> first_bytes, std::size_t bytes, int device)
     : bytes_(bytes), device_(device), resources_(DeviceResources::of(device)) {
-  const RelaxedCapture relaxed;
   check(cudaMallocFromPoolAsync(&data_, bytes, resources_.pool, resources_.upload_stream),
         "allocating taps");
-  upload(0, first_bytes);
-}
-
-void DeviceTables::upload_for(cudaStream_t stream, std::size_t offset,
-                              std::span<const std::byte> bytes) {
-  // CUDA's programming guide lists uploads up to this size as asynchronous. A graph would keep the
-  // address, and not the bytes.
-  constexpr std::size_t kMostQueued = 64 << 10;
-  if (bytes.size() <= kMostQueued && !is_being_captured(stream)) return copy(offset, bytes, stream);
-  upload(offset, bytes);
-}
-
-void DeviceTables::copy(std::size_t offset, std::span<const std::byte> bytes, cudaStream_t stream) {
-  if (bytes.empty()) return;
-  check(
-      cudaMemcpyAsync(data() + offset, bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream),
-      "uploading taps");
-}
-
-void DeviceTables::upload(std::size_t offset, std::span<const std::byte> bytes) {
-  const RelaxedCapture relaxed;
-  copy(offset, bytes, resources_.upload_stream);
-  check(cudaStreamSynchronize(resources_.upload_stream), "uploading taps");
+  fill(0, first_bytes);
 }
 
 DeviceTables::~DeviceTables() {
   try {
-    const CurrentDevice current(device_);
-    const RelaxedCapture relaxed;
+    const DeviceScope scope(device_);
     // While a blocking stream is captured this is refused harmlessly, and the memory is kept.
     if (is_used_on_default_stream_) record_use(cudaStreamLegacy);
-    for (const Use& use : uses_) {
-      check(cudaStreamWaitEvent(resources_.free_stream, use.last), "freeing taps");
-      cudaEventDestroy(use.last);
-    }
-    if (!is_captured_) check(cudaFreeAsync(data_, resources_.free_stream), "freeing taps");
+    if (is_captured_) return;
+    if (!is_filled_) filled_.hold_back(resources_.free_stream);
+    for (const Use& use : uses_) use.last.hold_back(resources_.free_stream);
+    check(cudaFreeAsync(data_, resources_.free_stream), "freeing taps");
   } catch (const std::exception&) {
     // Otherwise the driver has shut down or this is a forked child, and the memory is gone.
     return;
   }
 }
 
-void DeviceTables::note_use(cudaStream_t stream) const {
+void DeviceTables::fill(std::size_t offset, std::span<const std::byte> bytes) {
+  upload(data() + offset, bytes, device_, resources_.upload_stream);
+  const std::lock_guard lock(mutex_);
+  filled_.record(resources_.upload_stream);
+  is_filled_ = false;
+}
+
+void DeviceTables::fill_for(cudaStream_t stream, std::size_t offset,
+                            std::span<const std::byte> bytes) {
+  // A graph would keep the address of the bytes, and not the bytes.
+  const bool is_capturing = is_being_captured(stream);
+  if (is_capturing) fill(offset, bytes);
+  begin_use(stream);
+  if (!is_capturing) upload(data() + offset, bytes, device_, stream);
+}
+
+void DeviceTables::begin_use(cudaStream_t stream) const {
+  if (is_filled_) return;
+  const std::lock_guard lock(mutex_);
+  // A graph cannot wait for an event outside it.
+  if (is_being_captured(stream)) filled_.wait();
+  is_filled_ = filled_.has_passed();
+  if (!is_filled_) filled_.hold_back(stream);
+}
+
+void DeviceTables::end_use(cudaStream_t stream) const {
   // The default stream is never captured or destroyed, so its event can wait until the tables are
   // freed, which saves a small call a tenth of its time.
   if (stream == nullptr) {
@@ -73,29 +65,21 @@ void DeviceTables::note_use(cudaStream_t stream) const {
 }
 
 void DeviceTables::record_use(cudaStream_t stream) const {
-  constexpr std::string_view kDoing = "recording the use of taps";
   const bool is_capturing = is_being_captured(stream);
   const std::lock_guard lock(mutex_);
   is_captured_ = is_captured_ || is_capturing;
   if (is_captured_) return;
 
   unsigned long long id = 0;
-  check(cudaStreamGetId(stream, &id), kDoing);
-  auto use = std::find_if(uses_.begin(), uses_.end(),
-                          [&](const Use& other) { return other.stream_id == id; });
+  check(cudaStreamGetId(stream, &id), "recording the use of taps");
+  auto use = std::ranges::find(uses_, id, &Use::stream_id);
   if (use == uses_.end()) {
     // Taking over a finished event bounds the list in a program that keeps making streams.
-    const RelaxedCapture relaxed;
-    use = std::find_if(uses_.begin(), uses_.end(),
-                       [](const Use& other) { return cudaEventQuery(other.last) == cudaSuccess; });
+    use = std::ranges::find_if(uses_, [](const Use& other) { return other.last.has_passed(); });
   }
-  if (use == uses_.end()) {
-    cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), kDoing);
-    use = uses_.insert(uses_.end(), {id, event});
-  }
-  use->stream_id = id;
-  check(cudaEventRecord(use->last, stream), kDoing);
+  Use& taken = use != uses_.end() ? *use : uses_.emplace_back();
+  taken.stream_id = id;
+  taken.last.record(stream);
 }
 
 }  // namespace tenscale::detail::cuda

@@ -29,14 +29,15 @@ class Resize final : public Operation {
         plan_(std::move(plan)) {}
 
   void run(const void* source, void* destination, const Context& context) const override {
-    const CurrentDevice current(device_);
+    const DeviceScope scope(device_);
     auto* stream = static_cast<cudaStream_t>(context.stream);
     const Tensors tensors{static_cast<const std::byte*>(source),
                           static_cast<std::byte*>(destination), tables_.data(), plan_.in_type,
                           plan_.out_type};
+    tables_.begin_use(stream);
     queue(tensors, stream);
     const cudaError_t status = cudaGetLastError();
-    tables_.note_use(stream);
+    tables_.end_use(stream);
     check(status, "launching a resize");
   }
 
@@ -89,7 +90,7 @@ class ResizeInTwoStages final : public Operation {
         per_round_(stages.per_round) {}
 
   void run(const void* source, void* destination, const Context& context) const override {
-    const CurrentDevice current(device_);
+    const DeviceScope scope(device_);
     const StreamScratch scratch(scratch_bytes_, device_, static_cast<cudaStream_t>(context.stream));
     for (int64_t next = 0; next < outermost_.size; next += per_round_) {
       // The last round moves back to overlap the one before.
@@ -120,9 +121,11 @@ class ConstantSource final : public Operation {
         constant_(std::as_bytes(std::span(&bits, 1)), device) {}
 
   void run(const void* /*source*/, void* destination, const Context& context) const override {
-    const CurrentDevice current(device_);
+    const DeviceScope scope(device_);
+    auto* stream = static_cast<cudaStream_t>(context.stream);
+    constant_.begin_use(stream);
     operation_->run(constant_.data(), destination, context);
-    constant_.note_use(static_cast<cudaStream_t>(context.stream));
+    constant_.end_use(stream);
   }
 
   [[nodiscard]] std::size_t bytes() const override { return operation_->bytes(); }
@@ -137,13 +140,13 @@ class ConstantSource final : public Operation {
 
 std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> operation,
                                                 std::uint64_t bits, int device) {
-  const CurrentDevice current(device);
+  const DeviceScope scope(device);
   return std::make_unique<ConstantSource>(std::move(operation), bits, device);
 }
 
 std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device,
                                           const Tuning& tuning) {
-  const CurrentDevice current(device);
+  const DeviceScope scope(device);
   KernelPlan plan = plan_kernel(problem, fitted_to(device, tuning));
   if (const std::optional<TwoStages> stages = two_stages(problem, plan, tuning)) {
     return std::make_unique<ResizeInTwoStages>(*stages, device);

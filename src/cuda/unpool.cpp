@@ -10,7 +10,7 @@ namespace tenscale::detail::cuda {
 BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, bool check_indices,
                 int device, const Context& context) {
   constexpr int64_t kTilesPerRound = 1 << 18;
-  const CurrentDevice current(device);
+  const DeviceScope scope(device);
   auto* stream = static_cast<cudaStream_t>(context.stream);
   const int64_t positions = std::max(problem.pooled_positions, problem.unpooled_positions);
   const int64_t tiles = ceil_div(positions * problem.channels, kUnpoolTile);

@@ -93,6 +93,8 @@ struct Option {
   std::optional<Kind> only_for{};
   /// For a number, the values that `every_variant` tries besides the default.
   std::vector<double> usual_values{};
+  /// It has an effect only if a scale is given, so `every_variant` leaves it at its default.
+  bool needs_scale = false;
 
   [[nodiscard]] double default_for(Kind kind) const { return on_for == kind ? 1 : default_value; }
 };
@@ -112,6 +114,9 @@ struct Family {
   /// a null function, means floating point. Taps are cached, so a pass's rule must follow from its
   /// own method, request and FixedPoint.
   std::vector<BytePass> (*byte_passes)(std::span<const AxisCall> axes) = nullptr;
+  /// For uint16: the index of the axis that the library resizes first, into uint16, which clips
+  /// what a filter overshoots. None, or a null function, means that the passes share floats.
+  std::optional<int64_t> (*first_uint16_pass)(std::span<const AxisCall> axes) = nullptr;
 };
 
 /// The inside of a Method.

@@ -55,6 +55,43 @@ std::string option_text(const Option& option, double value) {
   return text.append(option.choices[static_cast<std::size_t>(value)]);
 }
 
+/// The fewest insertions, deletions and replacements of letters that turn `a` into `b`.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+/// Suggests a few close names, of the most used libraries first. A name without a prefix may have
+/// meant any library's.
+[[noreturn]] void refuse_method(std::string_view name) {
+  constexpr std::size_t kLongestName = 40;
+  constexpr std::size_t kMostSuggestions = 4;
+  name = name.substr(0, kLongestName);
+  const bool has_prefix = name.find('.') != std::string_view::npos;
+  std::vector<std::string> suggestions;
+  for (const std::string_view prefix :
+       {"", "torch.", "pillow.", "opencv.", "tensorflow.", "onnx.", "paddle."}) {
+    const Family& family = *std::ranges::find(families(), prefix, &Family::prefix);
+    const auto distance = [&](const Mode& mode) {
+      return edit_distance(name, has_prefix ? name_of(family, mode) : mode.name);
+    };
+    const Mode closest = std::ranges::min(family.modes, {}, distance);
+    if (3 * distance(closest) > name.size() || suggestions.size() == kMostSuggestions) continue;
+    suggestions.push_back(concat('\'', name_of(family, closest), '\''));
+  }
+  refuse("method '", name, "' is unknown. ",
+         suggestions.empty() ? "" : concat("Did you mean ", join(suggestions, " or "), "? "),
+         "`methods()` lists them all");
+}
+
 MethodSpec find_method(std::string_view name) {
   for (const Family& family : families()) {
     if (!name.starts_with(family.prefix)) continue;
@@ -67,9 +104,7 @@ MethodSpec find_method(std::string_view name) {
       return spec;
     }
   }
-  std::vector<std::string> names;
-  for (const MethodInfo& method : methods()) names.push_back(method.name);
-  refuse("method '", name, "' is unknown; the methods are ", join(names));
+  refuse_method(name);
 }
 
 std::size_t find_option(const MethodSpec& spec, std::string_view name) {
@@ -137,7 +172,7 @@ std::string canonical_text(const MethodSpec& spec) {
 std::vector<std::string> variant_texts(const Family& family, const Mode& mode) {
   std::vector<std::string> texts{name_of(family, mode)};
   for (const Option& option : family.options) {
-    if (option.only_for.value_or(mode.kind) != mode.kind) continue;
+    if (option.needs_scale || option.only_for.value_or(mode.kind) != mode.kind) continue;
     std::vector<double> values = option.usual_values;
     values.resize(option.type == Option::Type::kFlag ? 2 : values.size() + option.choices.size());
     if (option.type != Option::Type::kNumber) std::iota(values.begin(), values.end(), 0);

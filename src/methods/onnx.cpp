@@ -18,6 +18,7 @@ enum class Transform : std::uint8_t {
   kCorners,
   kAsymmetric,
   kCrop,
+  kHalfPixelForNearest,
 };
 enum class Nearest : std::uint8_t { kPreferFloor, kPreferCeil, kFloor, kCeil };
 
@@ -36,6 +37,8 @@ Locator coordinates(Transform transform, bool antialias, const AxisRequest& axis
     switch (transform) {
       case Transform::kAsymmetric:
         return i / s;
+      case Transform::kHalfPixelForNearest:
+        return (i + half) / s;
       case Transform::kCorners:
         return m > 1 ? i * (n - 1) / (m - 1) : 0;
       case Transform::kCrop:
@@ -91,8 +94,11 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
   const double scale =
       axis.scale ? static_cast<float>(*axis.scale) : Step(axis.out_size, axis.in_size).value();
   const bool antialias = method.flag("antialias");
-  const bool is_kept = axis.in_size == axis.out_size && antialias;
-  if (scale == 1 || axis.all_unchanged) return identity_rule();
+  const Box box = axis.box.value_or(Box{0, static_cast<double>(axis.in_size)});
+  // ONNX Runtime copies an axis that keeps its length even if it is cropped, which is a defect.
+  const bool is_whole = box.start == 0 && box.stop == static_cast<double>(axis.in_size);
+  const bool is_kept = is_whole && axis.in_size == axis.out_size && antialias;
+  if (is_whole && (scale == 1 || axis.all_unchanged)) return identity_rule();
 
   const Locator x = axis.is_long() ? coordinates<double>(transform, antialias, axis)
                                    : coordinates<float>(transform, antialias, axis);
@@ -100,7 +106,6 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
     return is_kept ? identity_rule() : interpolating_rule(method, x, step, scale, axis.is_long());
   };
   if (transform != Transform::kCrop) return rule_for(1 / scale);
-  const Box box = axis.box.value_or(Box{0, static_cast<double>(axis.in_size)});
   const double step =
       (box.stop - 1 - box.start) / static_cast<double>(std::max<int64_t>(axis.out_size - 1, 1));
   Rule rule = rule_for(step);
@@ -133,7 +138,7 @@ Family onnx_family() {
                    0,
                    Type::kChoice,
                    {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                    "asymmetric", "tf_crop_and_resize"}},
+                    "asymmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn"}},
                   {"nearest_mode",
                    0,
                    Type::kChoice,

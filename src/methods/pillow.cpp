@@ -60,6 +60,14 @@ std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
   return passes;
 }
 
+/// Filters without negative lobes cannot overshoot, and are within 1 of Pillow without this.
+std::optional<int64_t> first_uint16_pass(std::span<const AxisCall> axes) {
+  if (axes.size() != 2) return std::nullopt;
+  const AxisCall& first = axes[starts_with_height(axes[0].request, axes[1].request) ? 0 : 1];
+  const Kind kind = first.method->mode.kind;
+  return kind == Kind::kCubic || kind == Kind::kLanczos ? std::optional(first.index) : std::nullopt;
+}
+
 }  // namespace
 
 Family pillow_family() {
@@ -74,7 +82,8 @@ Family pillow_family() {
           .scaled_size = rounded_size<double>,
           .make_rule = make_rule,
           .boxes = Boxes::kWithinInput,
-          .byte_passes = byte_passes};
+          .byte_passes = byte_passes,
+          .first_uint16_pass = first_uint16_pass};
 }
 
 }  // namespace tenscale::detail

@@ -63,10 +63,18 @@ Rule interpolating_rule(const MethodSpec& method, const AxisRequest& axis) {
   return filter_rule(r, centre, filter, Border::kReplicate);
 }
 
+/// Whether an axis that keeps its length is copied, although a scale near 1 would move its samples.
+bool copies_kept_axis(const MethodSpec& method, const AxisRequest& axis) {
+  const Kind kind = method.mode.kind;
+  const bool antialias = method.flag("antialias");
+  if (!method.flag("cuda")) return kind != Kind::kCubic || antialias;
+  if (kind == Kind::kNearest || kind == Kind::kNearestExact) return axis.axis_count == 2;
+  return axis.all_unchanged && !antialias;
+}
+
 Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
   const Kind kind = method.mode.kind;
-  const bool always_resamples = kind == Kind::kCubic && !method.flag("antialias");
-  if (axis.in_size == axis.out_size && !always_resamples) return identity_rule();
+  if (axis.in_size == axis.out_size && copies_kept_axis(method, axis)) return identity_rule();
   if (kind == Kind::kArea) return adaptive_average_rule(axis.in_size, axis.out_size);
   if (kind == Kind::kNearest) return nearest_rule(axis, false);
   if (kind == Kind::kNearestExact) return nearest_rule(axis, true);
@@ -154,7 +162,9 @@ Family torch_family() {
                     {"bicubic", Kind::kCubic},
                     {"lanczos", Kind::kLanczos},
                     {"area", Kind::kArea}},
-          .options = {{"align_corners", 0}, {.name = "antialias", .on_for = Kind::kLanczos}},
+          .options = {{"align_corners", 0},
+                      {.name = "antialias", .on_for = Kind::kLanczos},
+                      {.name = "cuda", .needs_scale = true}},
           .scaled_size = truncated_size<double>,
           .make_rule = make_rule,
           .check = check,

@@ -111,14 +111,19 @@ std::vector<double> given_scale(const InterpolateAttributes& attributes, const V
   return scale;
 }
 
-struct Call {
-  ResizeOptions options;
-  Dims output_shape;
-};
+ResizeOptions options_between(const Dims& input_shape, std::string_view output_name,
+                              const Dims& output_shape, const InterpolateAttributes& attributes) {
+  Translation call = translate(input_shape, attributes);
+  if (call.output_shape == output_shape) return std::move(call.options);
+  refuse(output_name, " has shape ", output_shape, "; the attributes turn ", input_shape, " into ",
+         call.output_shape);
+}
 
-Call resolve(const Dims& shape, const InterpolateAttributes& attributes) {
+}  // namespace
+
+Translation translate(const Dims& input_shape, const InterpolateAttributes& attributes) {
   const Version& version = find_version(attributes.version);
-  ResizeOptions options{.axes = spatial_axes(shape, attributes.data_layout)};
+  ResizeOptions options{.axes = spatial_axes(input_shape, attributes.data_layout)};
   const std::size_t count = options.axes.size();
   options.methods = {method_of(attributes, version, std::ssize(options.axes))};
 
@@ -134,23 +139,13 @@ Call resolve(const Dims& shape, const InterpolateAttributes& attributes) {
     size = checked_size(detail::concat("no other size or scale is given, and ", kNames[count - 1]),
                         Dims(all.end() - std::ssize(options.axes), all.end()), count);
   }
-  Dims output_shape = resized_shape(shape, options, size);
+  Dims output_shape = resized_shape(input_shape, options, size);
   if (!version.samples_by_scale) options.scale.clear();
-  return {std::move(options), std::move(output_shape)};
+  return {std::move(output_shape), std::move(options)};
 }
-
-ResizeOptions options_between(const Dims& input_shape, std::string_view output_name,
-                              const Dims& output_shape, const InterpolateAttributes& attributes) {
-  Call call = resolve(input_shape, attributes);
-  if (call.output_shape == output_shape) return std::move(call.options);
-  refuse(output_name, " has shape ", output_shape, "; the attributes turn ", input_shape, " into ",
-         call.output_shape);
-}
-
-}  // namespace
 
 Dims interpolate_shape(const Dims& input_shape, const InterpolateAttributes& attributes) {
-  return resolve(input_shape, attributes).output_shape;
+  return translate(input_shape, attributes).output_shape;
 }
 
 void interpolate(const ConstView& input, const View& output,

@@ -88,7 +88,9 @@ Translation translate(const Dims& input_shape, const Resize& node) {
     const int64_t length = input_shape[axes[i]];
     const bool has_scale = shared || !node.scales.empty();
     const double scale = node.scales.empty() ? shared.value_or(0) : node.scales[i];
-    const bool is_kept = has_scale ? scale == 1 : node.sizes[i] == length;
+    const bool is_whole =
+        !crops || length == 1 || (node.roi[i] == 0 && node.roi[axes.size() + i] == 1);
+    const bool is_kept = is_whole && (has_scale ? scale == 1 : node.sizes[i] == length);
     // A resize needs one axis, even if none changes.
     if (is_kept && (i + 1 < axes.size() || !options.axes.empty())) continue;
     options.axes.push_back(axes[i]);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -50,9 +51,12 @@ struct ResizedAxis {
   int64_t in_size = 1;
   int64_t in_stride = 0;
   int64_t out_stride = 0;
-  /// Only in kFixedPoint, where the weights are whole numbers and the order is prescribed.
+  /// Only in kFixedPoint, where the weights are whole numbers.
   FixedPoint fixed_point{};
+  /// The axis's place among the passes, if the problem `prescribes_order`.
   int pass = 0;
+  /// Only in a vote: for each output, which of its taps lies under its centre.
+  std::vector<int32_t> centre_taps{};
 
   [[nodiscard]] int64_t out_size() const { return taps.rows(); }
 };
@@ -75,6 +79,12 @@ struct ResizeProblem {
   /// What lies inside the last resized axis: the channels, if they come last.
   Dim inner;
   FinalStep final_step;
+  /// If set, there are two axes, and the first pass's results are rounded and saturated to it.
+  std::optional<DType> between_type{};
+
+  [[nodiscard]] bool prescribes_order() const {
+    return arithmetic == Arithmetic::kFixedPoint || between_type.has_value();
+  }
 
   /// Makes `outer` and `inner` from the dimensions that are not resized, once the axes are there.
   void set_other_dims(std::vector<Dim> dims);

@@ -17,8 +17,10 @@ struct Tally {
 /// `for_each_tap(cast)` calls `cast(label, weight)` for each tap. The totals live in a hash table
 /// of `slots` tallies, a power of two, so the cost does not depend on how many labels there are.
 /// If they do not fit, they are counted in several rounds, each for a share of the hashes.
+/// A tie goes to `centre`, the label under the output's centre, or else to the smallest label.
 template <class Label, class ForEachTap>
-TENSCALE_HOST_DEVICE Label vote(Tally<Label>* tallies, int64_t slots, ForEachTap for_each_tap) {
+TENSCALE_HOST_DEVICE Label vote(Tally<Label>* tallies, int64_t slots, Label centre,
+                                ForEachTap for_each_tap) {
   // Totals that are equal in exact arithmetic differ by less than this.
   constexpr double kTie = 1e-10;
   Tally<Label> best{0, false, 0};
@@ -46,7 +48,9 @@ TENSCALE_HOST_DEVICE Label vote(Tally<Label>* tallies, int64_t slots, ForEachTap
       const Tally<Label>& tally = tallies[slot];
       if (!tally.is_used) continue;
       const double lead = tally.weight - best.weight;
-      if (!best.is_used || lead > kTie || (lead >= -kTie && tally.label < best.label)) best = tally;
+      const bool wins_tie =
+          best.label != centre && (tally.label == centre || tally.label < best.label);
+      if (!best.is_used || lead > kTie || (lead >= -kTie && wins_tie)) best = tally;
     }
     ++round;
   }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "taps/position.h"
+
 namespace tenscale::detail {
 namespace {
 
@@ -63,6 +65,26 @@ Taps AxisMap::taps(Span outputs) const {
   Taps taps = rule_.make_rows(rows, forward_in_size_).transposed(outputs);
   taps.shift_inputs(rows.begin);
   return taps;
+}
+
+std::vector<int32_t> AxisMap::centre_taps(Span outputs, const Taps& taps) const {
+  constexpr double kRoundingError = 1e-7;
+  std::vector<int32_t> centres(taps.rows());
+  for (int64_t row = 0; row < taps.rows(); ++row) {
+    double centre = 0;
+    if (rule_.fill) {
+      // Such a row interpolates or covers a cell, so its centroid lies in the centre's pixel.
+      double tap = 0;
+      for (const double weight : taps.weights(row)) centre += weight * tap++;
+    } else {
+      const Sampling at = rule_.sampling(outputs.begin + row, forward_in_size_);
+      centre = at.ruler.centre - at.ruler.shift - at.place(taps.start(row));
+    }
+    const int64_t last = std::max<int64_t>(taps.count(row) - 1, 0);
+    centres[row] = static_cast<int32_t>(
+        std::clamp<int64_t>(Position::at(centre + kRoundingError).rounded(), 0, last));
+  }
+  return centres;
 }
 
 Span AxisMap::forward_rows_reading(Span inputs) const {

@@ -1,6 +1,8 @@
 // One whole resized axis, in one direction.
 #pragma once
 
+#include <vector>
+
 #include "taps/axis_profile.h"
 #include "taps/rule.h"
 #include "taps/taps.h"
@@ -22,6 +24,9 @@ class AxisMap {
 
   /// The taps of a window of the outputs. Inputs keep their numbers in the whole axis.
   [[nodiscard]] Taps taps(Span outputs) const;
+  /// For each of `outputs` of a forward resize, which of its `taps` lies under its centre. A centre
+  /// on the edge between two inputs takes the later one, as nearest does.
+  [[nodiscard]] std::vector<int32_t> centre_taps(Span outputs, const Taps& taps) const;
 
  private:
   [[nodiscard]] Span forward_rows_reading(Span inputs) const;

@@ -1,118 +1,99 @@
-"""The maps as registered operators, for tracing, and for tensors that have no memory."""
+"""Calls as registered operators, for graphs and profiles, and for tensors that have no memory.
 
+Each takes its operands, the lengths that may be symbols, and the call's other fields as JSON.
+"""
+
+import json
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._libraries import dtype_name
-from .._maps import LinearMap, Resize, Unpool
-from ._kernels import result_layout, run
+from .._arrays.call import Call
+from .._arrays.layout import CPU, Layout, examples, known_dtype_name
+from .._arrays.run import run
+from .._calls.masks import Argmax, Labels, Threshold
+from .._calls.resize import Resize, ResizeWindow
+from .._calls.unpool import Unpool
+from ._gradients import gradients, remember
+from ._tensors import TENSORS
+
+_LIBRARY = torch.library.Library("tenscale", "DEF")
 
 
-def _resize_map(
-    size: Sequence[int],
-    axes: Sequence[int],
-    methods: str,
-    dtype: str,
-    scale: Sequence[float] | None,
-    box: Sequence[float] | None,
-    backward: bool,
-    order: int,
-) -> Resize:
-    pairs = tuple(zip(box[::2], box[1::2], strict=True)) if box else ()
-    return Resize(
-        tuple(size),
-        tuple(axes),
-        tuple(methods.split(";")),
-        dtype,
-        tuple(scale or ()),
-        pairs,
-        backward,
-        order,
+def symbolic_layout(x: Tensor) -> Layout:
+    return Layout(known_dtype_name(x.dtype), TENSORS.shape(x), x.stride(), CPU)
+
+
+def call_operator(call: Call, operands: Sequence[Tensor]) -> Sequence[Tensor]:
+    layouts = [
+        Layout(dtype, examples(shape), examples(strides), gpu)
+        for dtype, shape, strides, gpu in map(symbolic_layout, operands)
+    ]
+    orders = replace(call, size=examples(call.size)).orders(*layouts)
+    settings = {**vars(call), "traced_orders": orders}
+    size = settings.pop("size")
+    results = getattr(torch.ops.tenscale, call.name)(*operands, size, json.dumps(settings))
+    return (results,) if call.result_count == 1 else results
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+
+
+@lru_cache(maxsize=256)
+def _fields(settings: str) -> dict[str, Any]:
+    return {name: _tuples(value) for name, value in json.loads(settings).items()}
+
+
+def _register(kind: type[Call]) -> None:
+    def read(*arguments: Any) -> tuple[Call, Sequence[Tensor]]:
+        *operands, size, settings = arguments
+        return kind(size=tuple(size), **_fields(settings)), operands
+
+    def returned(results: Sequence[Tensor]) -> Any:
+        return results[0] if kind.result_count == 1 else tuple(results)
+
+    def kernel(*arguments: Any) -> Any:
+        call, operands = read(*arguments)
+        try:
+            return returned(run(call, TENSORS, operands))
+        except IndexError as error:
+            # PyTorch's graphs raise this kind of error.
+            raise (RuntimeError(str(error)) if call.caller else error) from None
+
+    def fake(*arguments: Any) -> Any:
+        call, operands = read(*arguments)
+        results = call.results(*map(symbolic_layout, operands))
+        device = operands[0].device
+        return returned(
+            [
+                torch.empty_permuted(shape, order, dtype=getattr(torch, dtype), device=device)
+                for (dtype, shape), order in zip(results, call.traced_orders, strict=True)
+            ]
+        )
+
+    def setup(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        remember(ctx, *read(*inputs), (output,) if kind.result_count == 1 else output)
+
+    def backward(ctx: Any, grad: Tensor, *unused: Tensor) -> tuple[Tensor | None, ...]:
+        return *gradients(ctx, grad, call_operator), None, None
+
+    operands = "".join(f"Tensor {name}, " for name in kind.operands)
+    results = ", ".join(["Tensor"] * kind.result_count)
+    _LIBRARY.define(
+        f"{kind.name}({operands}SymInt[] size, str settings) -> ({results})",
+        tags=(torch.Tag.needs_exact_strides, torch.Tag.pt2_compliant_tag),
     )
+    _LIBRARY.impl(kind.name, kernel, "CompositeExplicitAutograd")
+    name = f"tenscale::{kind.name}"
+    torch.library.register_fake(name, fake, lib=_LIBRARY)
+    if kind.differentiable:
+        torch.library.register_autograd(name, backward, setup_context=setup, lib=_LIBRARY)
 
 
-def _unpool_map(size: Sequence[int], axes: Sequence[int], *rest: Any) -> Unpool:
-    return Unpool(tuple(size), tuple(axes), *rest)
-
-
-@torch.library.custom_op(
-    "tenscale::resize",
-    mutates_args=(),
-    schema="(Tensor x, SymInt[] size, int[] axes, str methods, str dtype, float[]? scale, "
-    "float[]? box, bool backward, int order) -> Tensor",
-    tags=(torch.Tag.needs_exact_strides,),
-)
-def _resize(x: Tensor, *fields: Any) -> Tensor:
-    return run(_resize_map(*fields), x, None)
-
-
-@torch.library.custom_op(
-    "tenscale::unpool",
-    mutates_args=(),
-    schema="(Tensor x, Tensor indices, SymInt[] size, int[] axes, int on_bad_index, "
-    "bool backward, int order) -> Tensor",
-    tags=(torch.Tag.needs_exact_strides,),
-)
-def _unpool(x: Tensor, indices: Tensor, *fields: Any) -> Tensor:
-    return run(_unpool_map(*fields), x, indices)
-
-
-def call_operator(linear: LinearMap, x: Tensor, indices: Tensor | None) -> Tensor:
-    y: Tensor
-    if isinstance(linear, Unpool):
-        y = torch.ops.tenscale.unpool(x, indices, *linear)
-    else:
-        box = [end for pair in linear.box for end in pair]
-        y = torch.ops.tenscale.resize(
-            x,
-            linear.size,
-            linear.axes,
-            ";".join(linear.methods),
-            linear.dtype,
-            linear.scale or None,
-            box or None,
-            linear.backward,
-            linear.order,
-        )
-    return y
-
-
-def scatter_add(gather: Unpool, x: Tensor, indices: Tensor) -> Tensor:
-    """The exact transpose of unpooling's gradient, in which duplicates add up."""
-    last = tuple(range(-len(gather.axes), 0))
-    x, indices = (t.movedim(gather.axes, last).flatten(last[0]) for t in (x, indices.long()))
-    total = torch.Size(gather.size).numel()
-    is_valid = (indices >= 0) & (indices < total)
-    kept = x.masked_fill(~is_valid, 0)
-    sums = x.new_zeros((*x.shape[:-1], total)).scatter_add(-1, indices * is_valid, kept)
-    return sums.unflatten(-1, gather.size).movedim(last, gather.axes)
-
-
-def _register(operator: Any, tensor_count: int, make_map: Any) -> None:
-    def fake(x: Tensor, *rest: Any) -> Tensor:
-        linear = make_map(*rest[tensor_count - 1 :])
-        dtype = getattr(torch, linear.dtype) if isinstance(linear, Resize) else x.dtype
-        return x.new_empty_strided(*result_layout(linear, x.shape, x.stride()), dtype=dtype)
-
-    def setup(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        ctx.transposed = make_map(*inputs[tensor_count:]).transposed(
-            inputs[0].shape, dtype_name(inputs[0].dtype)
-        )
-        ctx.save_for_backward(*inputs[1:tensor_count])
-        ctx.other_inputs = len(inputs) - 1
-
-    def backward(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
-        indices: Any = ctx.saved_tensors[0] if tensor_count > 1 else None
-        is_gather = indices is not None and not ctx.transposed.backward
-        result = (scatter_add if is_gather else call_operator)(ctx.transposed, grad, indices)
-        return result, *[None] * ctx.other_inputs
-
-    operator.register_fake(fake)
-    operator.register_autograd(backward, setup_context=setup)
-
-
-_register(_resize, 1, _resize_map)
-_register(_unpool, 2, _unpool_map)
+for _kind in (Resize, ResizeWindow, Argmax, Threshold, Labels, Unpool):
+    _register(_kind)

@@ -3,6 +3,14 @@
 
 #include "cuda/kernels/elements.cuh"
 
+// On sm_120 a bulk copy to `shared::cluster` compiles to a call into the driver, which reserves
+// gigabytes. CUDA 12.8 brought both that architecture and the plain destination.
+#if CUDART_VERSION >= 12080
+#define TENSCALE_BULK_DESTINATION "shared::cta"
+#else
+#define TENSCALE_BULK_DESTINATION "shared::cluster"
+#endif
+
 namespace tenscale::detail::cuda {
 
 __device__ __forceinline__ int past_chunk(const void* address) {
@@ -56,11 +64,11 @@ class CopyEngine {
         "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(address_of(&arrivals_)),
         "r"(bytes)
         : "memory");
-    asm volatile(
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
-        "[%0], [%1], %2, [%3], %4;" ::"r"(address_of(shared)),
-        "l"(global), "r"(bytes), "r"(address_of(&arrivals_)), "l"(policy)
-        : "memory");
+    asm volatile("cp.async.bulk." TENSCALE_BULK_DESTINATION
+                 ".global.mbarrier::complete_tx::bytes.L2::cache_hint "
+                 "[%0], [%1], %2, [%3], %4;" ::"r"(address_of(shared)),
+                 "l"(global), "r"(bytes), "r"(address_of(&arrivals_)), "l"(policy)
+                 : "memory");
   }
 
   /// The whole block calls this.

@@ -22,6 +22,11 @@ __global__ void __launch_bounds__(kBlockThreads) direct_pick(const __grid_consta
 
 }  // namespace
 
+cudaError_t load_a_kernel() {
+  cudaFuncAttributes attributes;
+  return cudaFuncGetAttributes(&attributes, direct<float>);
+}
+
 void launch_direct(const KernelPlan& plan, const Launch& launch, cudaStream_t stream) {
   auto kernel = plan.arithmetic == Arithmetic::kDouble ? direct<double> : direct<float>;
   if (plan.arithmetic == Arithmetic::kFixedPoint) kernel = direct<int32_t>;

@@ -10,6 +10,7 @@ namespace tenscale::detail::cuda {
 /// One thread's share of one axis's taps for one output.
 struct Share {
   const Axis* axis;
+  int output;
   TapRow taps;
   int first;
   int step;
@@ -56,7 +57,7 @@ __device__ inline Output find_output_at(const Call& call, int64_t index, int par
   const auto share = [&](const Axis& axis) {
     const int64_t output = take(axis.out_size);
     to += output * axis.out_stride;
-    return Share{&axis, tap_row(call, axis, output), 0, 1};
+    return Share{&axis, static_cast<int>(output), tap_row(call, axis, output), 0, 1};
   };
   const Share columns = share(g.columns);
   const Share rows = share(g.rows);

@@ -128,7 +128,13 @@ __global__ void __launch_bounds__(kBlockThreads) direct_vote(const __grid_consta
     const Share* axes = output.axes;
     const int64_t slots =
         slots_for(1.0 * axes[0].taps.count * axes[1].taps.count * axes[2].taps.count, kMostSlots);
-    write(output.to, vote(tallies, slots, [&](auto cast) {
+    const std::byte* centre = picked_input(output);
+    for (const Share& share : output.axes) {
+      if (share.axis->is_identity) continue;
+      centre +=
+          table_at<int32_t>(call, share.axis->centre_taps, share.output) * share.axis->in_stride;
+    }
+    write(output.to, vote(tallies, slots, read<Label>(centre), [&](auto cast) {
             axes[2].for_each_tap<double>(
                 call, output.from, [&](const std::byte* plane, double outer) {
                   axes[1].for_each_tap<double>(

@@ -10,6 +10,9 @@
 
 namespace tenscale::detail::cuda {
 
+/// Fails if the build has no code for the current device, or none that its driver can compile.
+cudaError_t load_a_kernel();
+
 void launch_pick(const Launch& launch, cudaStream_t stream);
 void launch_expand(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);
 void launch_contract(const KernelPlan& plan, const Launch& launch, cudaStream_t stream);

@@ -243,6 +243,11 @@ KernelPlan plan_kernel(const ResizeProblem& problem, const Tuning& tuning) {
     tables.add_rows(roles.columns->taps, kWarp, g.columns);
   }
   if (plan.kernel == Kernel::kDirect) tables.add_rows(roles.rows->taps, kWarp, g.rows);
+  if (plan.final_step.kind == FinalStep::Kind::kVote) {
+    g.depth.centre_taps = tables.add(roles.depth->centre_taps);
+    g.rows.centre_taps = tables.add(roles.rows->centre_taps);
+    g.columns.centre_taps = tables.add(roles.columns->centre_taps);
+  }
   plan.tables = std::move(tables).take();
   return plan;
 }

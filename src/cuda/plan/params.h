@@ -83,6 +83,8 @@ struct Axis {
   int32_t pitch = 1;
   TableOffset rows = 0;
   TableOffset weights = 0;
+  /// Only in a vote: an int32 for each output, as in ResizedAxis.
+  TableOffset centre_taps = 0;
   /// An identity passes on whatever it is given.
   FixedPoint fixed_point{.is_wide = true};
 };

@@ -36,27 +36,31 @@ struct StageDims {
 std::optional<TwoStages> two_stages(const ResizeProblem& problem, const KernelPlan& plan,
                                     const Tuning& tuning) {
   const bool is_small = problem.moved_bytes() < kLeastBytesToChoose;
-  if (!tuning.has_two_stages.value_or(!is_small) || !can_be_cut(problem, plan)) return std::nullopt;
-  const std::vector<int> order = axes_in(plan.sums.order, problem, roles_of(problem));
-  const DType sum_type =
-      problem.arithmetic == Arithmetic::kDouble ? DType::kFloat64 : DType::kFloat32;
+  const bool is_required = problem.between_type.has_value();
+  if (!is_required && !(tuning.has_two_stages.value_or(!is_small) && can_be_cut(problem, plan))) {
+    return std::nullopt;
+  }
+  std::vector<int> order = axes_in(plan.sums.order, problem, roles_of(problem));
+  if (is_required) std::ranges::sort(order, {}, [&](int axis) { return problem.axes[axis].pass; });
+  const DType between_type = problem.between_type.value_or(
+      problem.arithmetic == Arithmetic::kDouble ? DType::kFloat64 : DType::kFloat32);
   const ResizedAxis& first_axis = problem.axes[order[0]];
   const Dim outermost = problem.outer.empty() ? Dim{} : problem.outer[0];
   const int64_t lines =
       problem.in_bytes() / size_of(problem.in_type) / first_axis.in_size / outermost.size;
-  const int64_t line_bytes = first_axis.out_size() * size_of(sum_type);
+  const int64_t line_bytes = first_axis.out_size() * size_of(between_type);
   constexpr int64_t kMostBytes = 256 << 20;
-  if (lines > kMostBytes / line_bytes) return std::nullopt;
+  if (!is_required && lines > kMostBytes / line_bytes) return std::nullopt;
   const int64_t entry_bytes = lines * line_bytes;
   const int64_t per_round =
       even_piece(outermost.size, std::max<int64_t>(tuning.round_bytes / entry_bytes, 1));
   const bool gains =
       !tuning.kernel && gains_from_two_stages(plan, problem.moved_bytes(), per_round * entry_bytes,
                                               ceil_div(outermost.size, per_round));
-  if (!tuning.has_two_stages.value_or(gains)) return std::nullopt;
+  if (!is_required && !tuning.has_two_stages.value_or(gains)) return std::nullopt;
 
-  TwoStages stages{.first = {problem.in_type, sum_type, problem.arithmetic},
-                   .second = {sum_type, problem.out_type, problem.arithmetic},
+  TwoStages stages{.first = {problem.in_type, between_type, problem.arithmetic},
+                   .second = {between_type, problem.out_type, problem.arithmetic},
                    .second_order = order[1] > order.back() ? kColumnsFirst : kColumnsLast,
                    .scratch_bytes = per_round * entry_bytes,
                    .outermost = problem.with_byte_strides(outermost),

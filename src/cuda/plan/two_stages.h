@@ -9,7 +9,8 @@ namespace tenscale::detail::cuda {
 
 /// In one kernel, wide filters read each input many times: three of them, or two with many channels
 /// last. The results of the first pass can instead wait in scratch memory, unrounded, so that the
-/// bits stay the same.
+/// bits stay the same. A problem with a `between_type` is always cut, and its scratch has that
+/// type.
 struct TwoStages {
   ResizeProblem first;
   ResizeProblem second;

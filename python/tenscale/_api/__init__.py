@@ -1,0 +1,1 @@
+"""The public functions, which turn their arguments into calls."""

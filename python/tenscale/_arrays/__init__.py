@@ -1,0 +1,1 @@
+"""Runs the core on the arrays of any library. Nothing here imports the layers above."""

@@ -1,0 +1,80 @@
+"""A call is an operator with all of its arguments but the arrays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+from .. import _core
+from .layout import ORDER_RULES, Layout, Order, Shape
+
+Array = Any
+#: What an index or a label out of range leads to. "defer" raises on the CPU; on a GPU it does not
+#: wait, and leaves the error to the framework.
+OnBadIndex = Literal["skip", "raise", "defer"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call(ABC):
+    """Calls are keys of the cache, and their fields are plain values that a graph can store."""
+
+    #: The operator's name in graphs and profiles.
+    name: ClassVar[str]
+    #: The names of the arrays that it reads.
+    operands: ClassVar[tuple[str, ...]] = ("x",)
+    #: The first result is the caller's. Any others are kept for the gradient.
+    result_count: ClassVar[int] = 1
+    #: How many of the operands, from the first on, have a gradient.
+    differentiable: ClassVar[int] = 0
+
+    #: Lengths of the result. No other field may hold symbols.
+    size: Shape = ()
+    #: The name of a rule in `ORDER_RULES`.
+    order: str = "like_input"
+    #: The results' orders in a traced call, which must not depend on the strides that it later gets.
+    traced_orders: tuple[Order, ...] = ()
+    on_bad_index: OnBadIndex = "skip"
+    #: The framework's function that the call stands in for, under which it is counted.
+    caller: str = ""
+
+    @abstractmethod
+    def results(self, *operands: Layout) -> list[tuple[str, Shape]]:
+        """Return the type and the shape of each result."""
+
+    def orders(self, *operands: Layout) -> list[Order]:
+        rule = ORDER_RULES[self.order]
+        return [rule(operands[0], shape) for _, shape in self.results(*operands)]
+
+    @abstractmethod
+    def prepare(self, *layouts: _core.Layout) -> _core.Call:
+        """Take the layouts of the operands, and then those of the results."""
+
+    def gradient(
+        self, first: tuple[str, Shape], arrays: Sequence[Array], wanted: Sequence[bool]
+    ) -> tuple["Call", Sequence[Array]]:
+        """Return the call that gives the wanted gradients, and its operands after the first.
+
+        That first is the result's gradient. `first` has the type and shape of this call's first
+        operand, and `arrays` are its operands and then its results.
+        """
+        raise NotImplementedError(f"{self.name} has no gradient")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearCall(Call):
+    """A call that is linear in its first operand, and so has derivatives of every order."""
+
+    differentiable = 1
+
+    @abstractmethod
+    def transposed(self, dtype: str, shape: Shape) -> Self:
+        """Take the type and shape of the first operand."""
+
+    def tangent(self) -> Self:
+        """Return the call without any constant that it adds."""
+        return self
+
+    def gradient(
+        self, first: tuple[str, Shape], arrays: Sequence[Array], wanted: Sequence[bool]
+    ) -> tuple[Call, Sequence[Array]]:
+        return self.transposed(*first), arrays[1 : len(self.operands)]

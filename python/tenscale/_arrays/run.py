@@ -1,0 +1,95 @@
+"""The one way from a call and its arrays to the core."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from .. import _core
+from .call import Array, Call
+from .launch import launch
+from .layout import CPU, Layout, Shape, dense_strides, known_dtype_name
+from .library import Allocator, Library, RawLayout, library_of
+
+#: How many calls have run, by their `caller`.
+runs: Counter[str] = Counter()
+
+
+class _Prepared(NamedTuple):
+    core: _core.Call
+    allocators: list[Allocator]
+
+
+def layout_of(raw: RawLayout) -> Layout:
+    return Layout(known_dtype_name(raw[0]), tuple(raw[1]), raw[2], raw[3])
+
+
+def view_of(library: Library, x: Array) -> _core.View:
+    return _core.View(library.address(x), layout_of(library.describe(x)).to_core())
+
+
+def check_out(library: Library, out: Array, dtype: str, shape: Shape) -> None:
+    if (owner := library_of("out", out)) is not library:
+        raise TypeError(f"out is a {owner.name} array; it must be a {library.name} one")
+    if tuple(out.shape) != tuple(shape):
+        raise ValueError(f"out has shape {tuple(out.shape)}; the result has {tuple(shape)}")
+    if (found := known_dtype_name(out.dtype)) != dtype:
+        raise TypeError(f"out is {found}; it must match dtype, which is {dtype}")
+
+
+@lru_cache(maxsize=1024)
+def _prepared(call: Call, library: Library, *raw: RawLayout) -> _Prepared:
+    """`raw` describes the operands, and then `out` if there is one."""
+    layouts = [layout_of(one) for one in raw]
+    # Making the core's layout refuses an unsupported type before anything is allocated.
+    for_core = [layout.to_core() for layout in layouts]
+    allocators = []
+    if len(raw) == len(call.operands):
+        orders = call.traced_orders or call.orders(*layouts)
+        for (dtype, shape), order in zip(call.results(*layouts), orders, strict=True):
+            result = Layout(dtype, shape, dense_strides(shape, order), layouts[0].gpu)
+            for_core.append(result.to_core())
+            allocators.append(library.allocator(result, order))
+    return _Prepared(call.prepare(*for_core), allocators)
+
+
+def run(
+    call: Call, library: Library, operands: Sequence[Array], out: Array | None = None
+) -> list[Array]:
+    """Return the results, unseen by any framework. `library` is that of the first operand."""
+    # The list keeps any copies alive.
+    x = library.readable(operands[0])
+    arrays, raw, addresses, others = [x], [library.describe(x)], [library.address(x)], []
+    for i in range(1, len(operands)):
+        owner = library_of(call.operands[i], operands[i])
+        arrays.append(x := owner.readable(operands[i]))
+        raw.append(owner.describe(x))
+        addresses.append(owner.address(x))
+        if owner is not library and raw[i][3] == raw[0][3]:
+            others.append(owner)
+    if out is None:
+        core, allocators = _prepared(call, library, *raw)
+        results = [allocate() for allocate in allocators]
+    else:
+        check_out(library, out, *call.results(*map(layout_of, raw))[0])
+        core, _ = _prepared(call, library, *raw, library.describe(out))
+        library.prepare_to_write(out)
+        results = [out]
+    addresses += map(library.address, results)
+    gpu = raw[0][3]
+    if gpu != CPU and call.on_bad_index == "defer":
+        library.check_later(
+            gpu,
+            lambda flag: launch(core.run, [*addresses, flag], library, gpu, others),
+            f"tenscale::{call.name}: {call.operands[1]} holds a value out of range",
+        )
+    else:
+        launch(core.run, addresses, library, gpu, others)
+    runs[call.caller] += 1
+    return results
+
+
+def apply(call: Call, *operands: Array, out: Array | None = None) -> Array:
+    """Return the call's result, with whatever gradient or trace its framework keeps."""
+    library = library_of(call.operands[0], operands[0])
+    return (library.follow(call, operands, out) or run(call, library, operands, out))[0]

@@ -1,0 +1,32 @@
+"""Makes `torch.compile` put a function in its graph whole, instead of reading its Python."""
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+#: The functions that `tenscale.torch._compile` has yet to declare to PyTorch.
+undeclared: list[Callable[..., object]] = []
+#: Once it has been imported, that module puts its `declare` here for any later ones.
+declarers: list[Callable[[Callable[..., object]], object]] = [undeclared.append]
+
+
+def traceable(function: Function) -> Function:
+    """Mark a function whose first argument is an array, and which works on PyTorch's fake ones."""
+    declarers[-1](function)
+
+    @wraps(function)
+    def wrapper(*arguments: Any, **keywords: Any) -> object:
+        torch = sys.modules.get("torch")
+        if torch is None or not torch.compiler.is_dynamo_compiling():
+            return function(*arguments, **keywords)
+        # The compiler runs an import for real. It takes seconds, so it waits until now.
+        import tenscale.torch._compile  # noqa: F401
+
+        if any(isinstance(given, torch.Tensor) for given in (*arguments[:1], *keywords.values())):
+            return function(*arguments, **keywords)
+        return torch.compiler.disable(function)(*arguments, **keywords)
+
+    return cast(Function, wrapper)

@@ -1,0 +1,1 @@
+"""What the stand-ins for the frameworks' own functions share."""

@@ -1,0 +1,44 @@
+"""How a call's gradient is found, for autograd functions and registered operators alike."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from torch import Tensor
+
+from .._arrays.call import Call
+from .._arrays.layout import known_dtype_name
+from .._calls.unpool import Unpool
+
+#: Makes a call on tensors, in whichever way PyTorch's state then needs.
+Apply = Callable[[Call, Sequence[Tensor]], Sequence[Tensor]]
+
+
+def remember(ctx: Any, call: Call, operands: Sequence[Tensor], results: Sequence[Tensor]) -> None:
+    x = operands[0]
+    ctx.wanted = [operand.requires_grad for operand in operands[: call.differentiable]]
+    first = known_dtype_name(x.dtype), x.shape
+    ctx.gradient, saved = call.gradient(first, [*operands, *results], ctx.wanted)
+    ctx.operand_count = len(operands)
+    if saved:
+        ctx.save_for_backward(*saved)
+
+
+def gradients(ctx: Any, grad: Tensor, apply: Apply) -> list[Tensor | None]:
+    """Return an entry for each operand."""
+    call, operands = ctx.gradient, (grad, *ctx.saved_tensors)
+    if isinstance(call, Unpool) and not call.backward:
+        return [_scatter_add(call, *operands), None]
+    found: list[Tensor | None] = list(apply(call, operands))
+    return found + [None] * (ctx.operand_count - len(found))
+
+
+def _scatter_add(unpool: Unpool, x: Tensor, indices: Tensor) -> Tensor:
+    """The exact transpose of unpooling's gradient, in which duplicates add up."""
+    last = tuple(range(-len(unpool.axes), 0))
+    x, indices = (t.movedim(unpool.axes, last).flatten(last[0]) for t in (x, indices.long()))
+    total = math.prod(unpool.size)
+    is_valid = (indices >= 0) & (indices < total)
+    kept = x.masked_fill(~is_valid, 0)
+    sums = x.new_zeros((*x.shape[:-1], total)).scatter_add(-1, indices * is_valid, kept)
+    return sums.unflatten(-1, unpool.size).movedim(last, unpool.axes)

@@ -1,0 +1,62 @@
+"""The one decision whether tenscale can stand in for PyTorch on a tensor."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._arrays.layout import is_symbol
+from .._drop_in.report import gpu_obstacle
+from . import _private
+from ._private import dispatch_modes, has_storage, in_forward_mode, in_torch_func, is_jit_tracing
+from ._tensors import PLAIN, has_plain_dispatch
+
+
+def depends_on_data(*values: Any) -> bool:
+    return any(is_symbol(value) and value.node.hint is None for value in values)
+
+
+def _tracing_obstacle(x: Tensor, switched: bool) -> str | None:
+    if not (has_plain_dispatch(x) or type(x) in (_private.FakeTensor, _private.FunctionalTensor)):
+        return "a subclass that dispatches operators"
+    if depends_on_data(*x.shape):
+        return "a size that depends on data"
+    if _private.is_exporting() or torch.onnx.is_in_onnx_export():
+        return "export"
+    # A registered operator has no forward-mode derivative.
+    if in_torch_func() or in_forward_mode():
+        return "torch.func or forward mode while tracing"
+    if not switched:
+        return None
+    # What watches PyTorch's operators, or stores a graph of them, does not expect tenscale's.
+    if _private.CompileContext.try_get() is None:
+        return "a dispatch mode"
+    from ._compile import claim_graph
+
+    return None if claim_graph() else "a graph whose key does not name tenscale"
+
+
+def obstacle(x: object, switched: bool) -> str | None:
+    """Return why a call on `x` must go to PyTorch. `switched`: the caller named PyTorch's function."""
+    if _private.missing:
+        return f"PyTorch lacks {_private.missing[0]}"
+    if not isinstance(x, Tensor):
+        return "not a tensor"
+    if not x.is_cpu:
+        if x.is_cuda:
+            if reason := "ROCm" if torch.version.hip else gpu_obstacle(x.get_device()):
+                return reason
+        elif switched or not x.is_meta:
+            return f"the device {x.device.type}"
+    if x.layout is not torch.strided or x.is_nested:
+        return "a sparse or nested tensor"
+    if is_jit_tracing():
+        return "TorchScript"
+    if dispatch_modes() or not (type(x) in PLAIN or has_plain_dispatch(x)):
+        return _tracing_obstacle(x, switched)
+    if in_torch_func():
+        return "functionalization" if _private.is_functionalizing() else None
+    address = x.data_ptr() if has_storage(x) else 0
+    if not address and x.numel() and not x.is_meta:
+        return "a tensor without memory"
+    return "an unaligned tensor" if address % x.element_size() else None
