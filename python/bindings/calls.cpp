@@ -6,72 +6,77 @@
 namespace tenscale::python {
 namespace {
 
-struct Addresses {
-  const void* source;
-  void* destination;
-  /// Only unpooling has these.
-  const void* indices;
-  bool* all_valid;
+/// The operands of a call, and then its results.
+using Layouts = std::vector<Layout>;
+
+/// A call's layouts with the addresses of one run. A flag's address may follow those.
+class Tensors {
+ public:
+  Tensors(const Layouts& layouts, const std::vector<std::uintptr_t>& addresses)
+      : layouts_(layouts), addresses_(addresses) {}
+
+  View operator[](std::size_t i) const { return {data(i), layouts_.at(i)}; }
+  [[nodiscard]] void* data(std::size_t i) const { return pointer(addresses_.at(i)); }
+  [[nodiscard]] const Layout& layout(std::size_t i) const { return layouts_.at(i); }
+  [[nodiscard]] bool* flag() const {
+    return addresses_.size() > layouts_.size() ? static_cast<bool*>(data(layouts_.size()))
+                                               : nullptr;
+  }
+
+ private:
+  const Layouts& layouts_;
+  const std::vector<std::uintptr_t>& addresses_;
 };
 
 /// A call holds no plan. Plans stay in the core's cache, which is bounded in bytes.
 struct Call {
-  std::function<void(const Addresses&, const Context&)> function;
+  Layouts layouts;
+  std::function<void(const Tensors&, const Context&)> function;
 
-  void run(std::uintptr_t source, std::uintptr_t destination, const Context& context,
-           std::uintptr_t indices, std::uintptr_t all_valid) const {
-    function({pointer(source), pointer(destination), pointer(indices),
-              static_cast<bool*>(pointer(all_valid))},
-             context);
+  void run(const std::vector<std::uintptr_t>& addresses, const Context& context) const {
+    function({layouts, addresses}, context);
   }
 };
 
-Call resize_call(const Layout& from, const Layout& to, const ResizeOptions& options,
-                 bool backward) {
-  return {[=](const Addresses& at, const Context& context) {
-    (backward ? ResizePlan::backward : ResizePlan::forward)(from, to, options)
-        .run(at.source, at.destination, context);
-  }};
+Call resize_call(const Layouts& layouts, const ResizeOptions& options, bool backward) {
+  return {layouts, [=](const Tensors& t, const Context& context) {
+            (backward ? ResizePlan::backward : ResizePlan::forward)(t.layout(0), t.layout(1),
+                                                                    options)
+                .run(t.data(0), t.data(1), context);
+          }};
 }
 
-Call window_call(const Layout& from, const Layout& to, const ResizeOptions& options,
-                 const Window& window) {
-  return {[=](const Addresses& at, const Context& context) {
-    resize_window({at.source, from}, {at.destination, to}, window, options, context);
-  }};
+Call window_call(const Layouts& layouts, const ResizeOptions& options, const Window& window) {
+  return {layouts, [=](const Tensors& t, const Context& context) {
+            resize_window(t[0], t[1], window, options, context);
+          }};
 }
 
-Call argmax_call(const Layout& from, const Layout& to, const ResizeOptions& options,
-                 std::int64_t axis) {
-  return {[=](const Addresses& at, const Context& context) {
-    resize_argmax({at.source, from}, {at.destination, to}, axis, options, context);
-  }};
+Call argmax_call(const Layouts& layouts, const ResizeOptions& options, std::int64_t axis) {
+  return {layouts, [=](const Tensors& t, const Context& context) {
+            resize_argmax(t[0], t[1], axis, options, context);
+          }};
 }
 
-Call threshold_call(const Layout& from, const Layout& to, const ResizeOptions& options,
-                    double threshold) {
-  return {[=](const Addresses& at, const Context& context) {
-    resize_threshold({at.source, from}, {at.destination, to}, static_cast<float>(threshold),
-                     options, context);
-  }};
+Call threshold_call(const Layouts& layouts, const ResizeOptions& options, double threshold) {
+  return {layouts, [=](const Tensors& t, const Context& context) {
+            resize_threshold(t[0], t[1], static_cast<float>(threshold), options, context);
+          }};
 }
 
-Call labels_call(const Layout& from, const Layout& to, const ResizeOptions& options,
+Call labels_call(const Layouts& layouts, const ResizeOptions& options,
                  const std::optional<Window>& window) {
-  return {[=](const Addresses& at, const Context& context) {
-    resize_labels({at.source, from}, {at.destination, to}, options, context,
-                  window ? &*window : nullptr);
-  }};
+  return {layouts, [=](const Tensors& t, const Context& context) {
+            resize_labels(t[0], t[1], options, context, window ? &*window : nullptr);
+          }};
 }
 
-/// With the address of a flag, the call reports a bad index there and does not wait to `check`.
-Call unpool_call(const Layout& from, const Layout& to, const Layout& indices, const Dims& axes,
-                 bool check, bool backward) {
-  return {[=](const Addresses& at, const Context& context) {
-    (backward ? max_unpool_backward : max_unpool)(
-        {at.source, from}, {at.indices, indices}, {at.destination, to},
-        {axes, check && at.all_valid == nullptr, at.all_valid}, context);
-  }};
+/// With a flag, the call reports a bad index there and does not wait to `check`.
+Call unpool_call(const Layouts& layouts, const Dims& axes, bool check, bool backward) {
+  return {layouts, [=](const Tensors& t, const Context& context) {
+            (backward ? max_unpool_backward : max_unpool)(
+                t[0], t[1], t[2], {axes, check && t.flag() == nullptr, t.flag()}, context);
+          }};
 }
 
 }  // namespace
@@ -82,7 +87,7 @@ void bind_calls(nb::module_& module) {
       .def_static("window", window_call)
       .def_static("argmax", argmax_call)
       .def_static("threshold", threshold_call)
-      .def_static("labels", labels_call, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("labels", labels_call, nb::arg(), nb::arg(), nb::arg().none())
       .def_static("unpool", unpool_call)
       .def("run", &Call::run, ReleaseGil());
 }

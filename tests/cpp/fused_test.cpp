@@ -141,19 +141,26 @@ TEST_P(Fused, ThresholdComparesTheFloatResize) {
   }
 }
 
-/// Resizes each label's mask in float64, from the smallest label up, and keeps the heaviest.
+/// Resizes each label's mask in float64, from the smallest label up, and keeps the heaviest. The
+/// label that nearest picks wins a tie.
 std::vector<double> heaviest_labels(const std::vector<double>& labels, const Batch& batch) {
   constexpr double kTie = 1e-10;
   std::vector<double> winners(product(batch.to.begin(), batch.to.end()));
   std::vector<double> most(winners.size(), -HUGE_VAL);
   std::vector<double> totals(winners.size());
   std::vector<double> mask(labels.size());
+  std::vector<double> centres(winners.size());
+  ResizeOptions nearest = batch.options;
+  const bool aligns = nearest.methods[0].text().find("align_corners") != std::string::npos;
+  nearest.methods = {Method::nearest({.align_corners = aligns})};
+  resize({labels.data(), {DType::kFloat64, batch.from}},
+         {centres.data(), {DType::kFloat64, batch.to}}, nearest);
   for (const double label : std::set(labels.begin(), labels.end())) {
     for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = labels[i] == label ? 1 : 0;
     resize({mask.data(), {DType::kFloat64, batch.from}},
            {totals.data(), {DType::kFloat64, batch.to}}, batch.options);
     for (std::size_t i = 0; i < totals.size(); ++i) {
-      if (totals[i] <= most[i] + kTie) continue;
+      if (totals[i] <= most[i] + (label == centres[i] ? -kTie : kTie)) continue;
       most[i] = totals[i];
       winners[i] = label;
     }

@@ -7,6 +7,7 @@ from .. import _core
 from .._arrays.call import Array
 from .._arrays.library import library_of
 from .._arrays.run import view_of
+from .._arrays.tracing import outside_graphs
 from .arguments import Axes, integers
 
 
@@ -53,6 +54,7 @@ def _on_host(name: str, x: Array) -> Array:
     return library_of(name, x).readable(x)
 
 
+@outside_graphs
 def identify(x: Array, y: Array, *, axes: Axes | None = None) -> Matches:
     """Try every method and option on `x`, and return how close each comes to `y`, best first.
 

@@ -23,6 +23,7 @@ class Library(ABC):
     name: str
     #: Whether its users often keep channels last, where the spatial axes would be expected.
     often_channels_last = False
+    has_gpus = True
     out_of_memory: type[Exception] = MemoryError
 
     @abstractmethod

@@ -27,6 +27,7 @@ def _described(x: Array, gpu: int) -> RawLayout:
 
 class NumPy(Library):
     name = "NumPy"
+    has_gpus = False
     often_channels_last = True
 
     def describe(self, x: Array) -> RawLayout:

@@ -13,20 +13,37 @@ undeclared: list[Callable[..., object]] = []
 declarers: list[Callable[[Callable[..., object]], object]] = [undeclared.append]
 
 
+def _is_compiling() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_dynamo_compiling()
+
+
 def traceable(function: Function) -> Function:
     """Mark a function whose first argument is an array, and which works on PyTorch's fake ones."""
     declarers[-1](function)
 
     @wraps(function)
     def wrapper(*arguments: Any, **keywords: Any) -> object:
-        torch = sys.modules.get("torch")
-        if torch is None or not torch.compiler.is_dynamo_compiling():
+        if not _is_compiling():
             return function(*arguments, **keywords)
-        # The compiler runs an import for real. It takes seconds, so it waits until now.
+        # The compiler runs an import for real. This one takes seconds, so it waits until now.
+        import torch
+
         import tenscale.torch._compile  # noqa: F401
 
         if any(isinstance(given, torch.Tensor) for given in (*arguments[:1], *keywords.values())):
             return function(*arguments, **keywords)
         return torch.compiler.disable(function)(*arguments, **keywords)
+
+    return cast(Function, wrapper)
+
+
+def outside_graphs(function: Function) -> Function:
+    """Mark a function at which the compiler must end its graph."""
+
+    @wraps(function)
+    def wrapper(*arguments: Any, **keywords: Any) -> object:
+        plain = sys.modules["torch"].compiler.disable(function) if _is_compiling() else function
+        return plain(*arguments, **keywords)
 
     return cast(Function, wrapper)

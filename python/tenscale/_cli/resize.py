@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import resize
-from .._arguments import MOST_CHANNELS
+from .._api.arguments import MOST_CHANNELS
 from .._npy import is_npy, read_npy
 from .console import REFUSALS, complain, integers, show_progress
 from .files import replacing

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .._arguments import MOST_CHANNELS
+from .._api.arguments import MOST_CHANNELS
 
 KIND_OF_NAME = {
     **dict.fromkeys(["t", "time"], "time"),

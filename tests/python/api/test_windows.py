@@ -101,3 +101,13 @@ print(peak() - before, y.min(), y.max())
     )
     assert extra_megabytes <= 64
     assert low == high == 1
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+@pytest.mark.parametrize("size", [(9, 30, 14), (17, 11, 13)])
+def test_thin_windows_have_the_bits_of_the_whole_in_any_memory_order(on, rng, order, size):
+    x = rng.random((17, 19, 13), np.float32).transpose(order).copy().transpose(np.argsort(order))
+    whole = on(ts.resize, x, size, "cubic")
+    for thin in itertools.product((slice(None), slice(4, 5)), repeat=3):
+        block = on.put(x)[ts.source_window(x.shape, size, thin, "cubic")]
+        assert ts.resize_window(block, x.shape, size, thin, "cubic").tolist() == whole[thin].tolist()

@@ -134,7 +134,11 @@ def read_only(x):
         ({"axes": (2, -2)}, ValueError, "twice"),
         ({"axes": (2, 4)}, ValueError, r"\[-4, 4\)"),
         ({"axes": (1, 2, 3)}, ValueError, "one entry for each"),
-        ({"method": "bilinear"}, ValueError, "'bilinear' is unknown.*torch.bilinear"),
+        ({"method": "bilinear"}, ValueError, "'bilinear' is unknown.*[Dd]id you mean.*linear"),
+        ({"size": None, "scale_factor": 2}, ValueError, "Did you mean scale="),
+        ({"size": np.zeros((900, 900, 3))}, TypeError, r"size is an array of shape \(900"),
+        ({"size": [7.5] * 9999}, ValueError, "needs 1 to 3"),
+        ({"method": np.zeros((900, 900))}, TypeError, "method is an array"),
         ({"method": ["linear"] * 3}, ValueError, "3 entries"),
         ({"method": 3}, TypeError, "method is 3"),
         ({"align": True}, ValueError, "no option 'align'.*align_corners"),
@@ -161,8 +165,9 @@ def read_only(x):
     ],
 )
 def test_bad_calls_are_refused(arguments, error, message):
-    with pytest.raises(error, match=message):
+    with pytest.raises(error, match=message) as raised:
         ts.resize(**{"x": IMAGE, "size": (9, 4), **arguments})
+    assert len(str(raised.value)) < 240
 
 
 def test_an_enormous_matrix_is_refused():

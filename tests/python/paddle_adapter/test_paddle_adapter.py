@@ -1,16 +1,18 @@
 """tenscale.paddle as a stand-in for Paddle's functions, on the CPU."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tenscale as ts
 from numpy.testing import assert_allclose
+from tenscale._arrays.library import library_named
+from tenscale._arrays.run import runs
 
 paddle = pytest.importorskip("paddle")
 tp = pytest.importorskip("tenscale.paddle")
 F = paddle.nn.functional
-counter = ts._paddle_autograd
 
 
 def with_gradient(function, x):
@@ -21,10 +23,10 @@ def with_gradient(function, x):
 
 
 def assert_same(ours, theirs, x):
-    before = counter.runs
+    before = runs.total()
     for got, expected in zip(with_gradient(ours, x), with_gradient(theirs, x), strict=True):
         assert_allclose(got, expected, atol=2e-5, strict=True)
-    assert counter.runs == before + 2
+    assert runs.total() == before + 2
 
 
 @pytest.mark.parametrize(
@@ -127,15 +129,15 @@ class Model(paddle.nn.Layer):
 def test_a_model_is_unchanged_and_a_static_graph_goes_to_paddle(rng):
     model, x = Model(), rng.random((2, 3, 8, 8), np.float32)
     expected = with_gradient(model, x)
-    before = counter.runs
+    before = runs.total()
     with tp.enable():
         got = with_gradient(model, x)
-        assert counter.runs == before + 6
+        assert runs.total() == before + 6
         static = paddle.jit.to_static(Model(model.convolution), full_graph=True)(
             paddle.to_tensor(x)
         )
     with_gradient(model, x)
-    assert counter.runs == before + 6
+    assert runs.total() == before + 6
     for a, b in zip((*got, static.numpy()), (*expected, expected[0]), strict=True):
         assert_allclose(a, b, atol=2e-5)
 
@@ -143,3 +145,48 @@ def test_a_model_is_unchanged_and_a_static_graph_goes_to_paddle(rng):
 def test_resize_is_differentiable(rng):
     y, grad = with_gradient(lambda x: ts.resize(x, (3, 9), "pillow.lanczos"), rng.random((5, 6)))
     assert_allclose(grad, ts.resize_backward(np.cos(y), (5, 6), "pillow.lanczos"))
+
+
+def test_a_tensor_changed_before_backward_is_paddles_error():
+    weight, out = paddle.ones([4], dtype="float32"), paddle.ones([4], dtype="float32")
+    weight.stop_gradient = False
+    product = (weight * out).sum()
+    ts.resize(paddle.to_tensor([5.0, 6.0]), 4, out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.backward()
+
+    indices = paddle.to_tensor([0, 2, 4, 6])
+    unpooled = ts.max_unpool(weight, indices, 8).sum()
+    indices.add_(paddle.to_tensor(1))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        unpooled.backward()
+
+
+def test_the_stream_of_a_gpu_is_asked_for_with_the_place_that_paddle_takes(monkeypatch):
+    """Paddle's own Python runs. Only what its build for the CPU lacks is made up."""
+
+    class Place:
+        def __init__(self, gpu):
+            self.get_device_id = lambda: gpu
+
+    class Stream(SimpleNamespace):
+        pass
+
+    monkeypatch.setattr(paddle, "is_compiled_with_cuda", lambda: True)
+    monkeypatch.setattr(paddle, "CUDAPlace", Place)
+    core = paddle.base.core
+    monkeypatch.setattr(core, "CUDAStream", Stream)
+    monkeypatch.setattr(core, "_get_current_stream", lambda gpu: Stream(cuda_stream=100 + gpu))
+    assert library_named("paddle").stream(3) == 103
+
+
+def test_the_report_counts_what_was_served_and_handed_back():
+    tp.report(reset=True)
+    with tp.enable():
+        F.interpolate(paddle.ones([1, 1, 4, 4]), [8, 8])
+        with pytest.raises(ValueError, match="size"):
+            F.interpolate(paddle.ones([1, 1, 4, 4]))
+    assert tp.report()["interpolate"] == {
+        "served": 1,
+        "handed_back": {"arguments that tenscale does not take": 1},
+    }

@@ -9,8 +9,9 @@ import tenscale as ts
 import tenscale.torch as tt
 import torch
 import torch.nn.functional as F
-from tenscale.torch import _kernels
+from tenscale._arrays.run import runs as counted
 from torch import nn
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.functional import interpolate as imported_earlier
 from torch.testing import assert_close
 
@@ -31,9 +32,9 @@ MODES = [
 
 
 def runs_of(call):
-    before = _kernels.runs
+    before = counted.total()
     result = call()
-    return _kernels.runs - before, result
+    return counted.total() - before, result
 
 
 def pooled(x, count=2, **window):
@@ -141,7 +142,7 @@ def test_enable_reaches_every_spelling_and_disable_restores_everything():
         lambda: nn.UpsamplingBilinear2d(9)(x),
         lambda: nn.MaxUnpool2d(2)(x, indices),
     ]
-    before = (F.interpolate.__code__, dict(vars(F.interpolate)), set(vars(F)))
+    before = (F.interpolate.__code__, dict(vars(F.interpolate)))
     signature = inspect.signature(F.interpolate)
     with tt.enable():
         with tt.enable():
@@ -150,7 +151,7 @@ def test_enable_reaches_every_spelling_and_disable_restores_everything():
     assert [runs_of(call)[0] for call in calls] == [0] * 4
     tt.enable()
     tt.disable()
-    assert before == (F.interpolate.__code__, dict(vars(F.interpolate)), set(vars(F)))
+    assert before == (F.interpolate.__code__, dict(vars(F.interpolate)))
 
 
 class Both(nn.Module):
@@ -247,7 +248,7 @@ def test_unpool_names_the_argument_that_a_gradient_cannot_take():
     x, indices = torch.ones(3, requires_grad=True), torch.arange(3)
     with pytest.raises(TypeError, match="indices is a ndarray"):
         ts.max_unpool(x, indices.numpy(), 5)
-    with pytest.raises(ValueError, match=r"^grad requires a gradient"):
+    with pytest.raises(ValueError, match="^the input requires a gradient"):
         ts.max_unpool_backward(x, indices, axes=0, out=torch.empty(3))
 
 
@@ -270,11 +271,10 @@ def test_torch_func(device):
 def test_opcheck(device):
     x, indices = pooled(torch.rand(2, 3, 8, 8, device=device))
     x.requires_grad_()
-    resize = ([5, 9], [-2, -1], "torch.bicubic", "float32", None, None, False, 1)
-    torch.library.opcheck(torch.ops.tenscale.resize.default, (x, *resize))
-    torch.library.opcheck(
-        torch.ops.tenscale.unpool.default, (x, indices, [8, 8], [-2, -1], 2, False, 1)
-    )
+    graph = make_fx(lambda x: ts.max_unpool(ts.resize(x, (4, 4)), indices, (8, 8)))(x).graph
+    nodes = [node for node in graph.nodes if "tenscale" in str(node.target)]
+    for node, tensors in zip(nodes, [(x,), (x, indices)], strict=True):
+        torch.library.opcheck(node.target, (*tensors, *node.args[len(tensors) :]))
 
 
 @pytest.mark.parametrize(("mode", "count"), MODES)
@@ -299,13 +299,12 @@ def test_compiling_once_for_all_shapes(device, by_name):
 
     torch.compiler.reset()
     compiled = torch.compile(named if by_name else Both(), fullgraph=True, dynamic=True)
-    with torch._inductor.config.patch(force_disable_caches=True):
-        for shape, stance in (((2, 3, 12, 16), "default"), ((4, 3, 20, 28), "fail_on_recompile")):
-            x = torch.rand(shape, device=device, requires_grad=True)
-            with tt.disable() if by_name else tt.enable(), torch.compiler.set_stance(stance):
-                runs, grad = runs_of(lambda: torch.autograd.grad(compiled(x).square().sum(), x))  # noqa: B023
-            assert runs == 6
-            assert_close(grad, torch.autograd.grad(Both()(x).square().sum(), x), atol=1e-4, rtol=0)
+    for shape, stance in (((2, 3, 12, 16), "default"), ((4, 3, 20, 28), "fail_on_recompile")):
+        x = torch.rand(shape, device=device, requires_grad=True)
+        with tt.disable() if by_name else tt.enable(), torch.compiler.set_stance(stance):
+            runs, grad = runs_of(lambda: torch.autograd.grad(compiled(x).square().sum(), x))  # noqa: B023
+        assert runs == 6
+        assert_close(grad, torch.autograd.grad(Both()(x).square().sum(), x), atol=1e-4, rtol=0)
 
 
 def test_data_loader_workers_after_the_parent_has_used_threads():

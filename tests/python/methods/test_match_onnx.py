@@ -107,6 +107,17 @@ def test_every_node_test_of_the_specification(on, node_tests):
         np.testing.assert_allclose(got, expected, rtol=test.rtol, atol=test.atol, err_msg=test.name)
 
 
+def test_a_region_is_cut_even_if_the_length_stays(on):
+    how = {"mode": "linear", "coordinate_transformation_mode": "tf_crop_and_resize"}
+    got = on(ts.onnx.resize, np.arange(5.0), roi=[0.25, 0.75], sizes=[5], **how)
+    assert got.tolist() == [1, 1.5, 2, 2.5, 3]
+
+
+def test_the_transformation_that_only_opset_11_has(on):
+    how = {"nearest_mode": "floor", "coordinate_transformation_mode": "tf_half_pixel_for_nn"}
+    assert on(ts.onnx.resize, np.arange(7.0), sizes=[3], **how).tolist() == [1, 3, 5]
+
+
 def test_a_box_is_a_region_and_has_a_gradient(on):
     method = "onnx.linear,coordinate_transformation_mode=tf_crop_and_resize,extrapolation_value=9"
     x = np.arange(5.0)

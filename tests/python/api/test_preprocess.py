@@ -129,3 +129,27 @@ def test_launches_do_not_grow_with_the_images():
 def test_bad_calls_are_refused(arguments, error, message):
     with pytest.raises(error, match=message):
         ts.preprocess(**{"images": PHOTOS, "size": (8, 8), **arguments})
+
+
+def test_pillow_images_of_more_than_8_bits():
+    deep = Image.fromarray(np.uint16([[0, 16448, 32896, 65535]]))
+    assert ts.preprocess([deep], (1, 4), dtype="uint8")[0, :, 0].tolist() == [[0, 64, 128, 255]] * 3
+    for mode in ("I", "F"):
+        with pytest.raises(TypeError, match="range is unknown"):
+            ts.preprocess([deep.convert(mode)], (1, 4))
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, torch.from_numpy])
+def test_channels_first_must_be_said(rng, wrap):
+    image = rng.integers(0, 256, (3, 48, 64), np.uint8)
+    for images in ([wrap(image)], wrap(image[None])):
+        with pytest.raises(ValueError, match="ambiguous; add input_layout='CHW'"):
+            ts.preprocess(images, (32, 32))
+        expected = ts.preprocess([image.transpose(1, 2, 0)], (32, 32))
+        assert ts.preprocess(images, (32, 32), input_layout="CHW").tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("name", ["boxes", "crop", "mean", "std"])
+def test_an_empty_list_is_not_ignored(name):
+    with pytest.raises(ValueError, match=name):
+        ts.preprocess([np.zeros((8, 8, 3), np.uint8)], (4, 4), **{name: []})

@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+import threading
 
 import pytest
 import tenscale as ts
 import tenscale.torch as tt
 import torch
+from programs import output_of
 
 pytestmark = pytest.mark.gpu
 
@@ -113,3 +115,80 @@ torch.cuda.synchronize()
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout.startswith("queued")
     assert "device-side assert" in result.stderr
+
+
+def test_pytorchs_cache_may_hold_all_of_the_memory():
+    code = """
+        import torch, tenscale as ts, tenscale.torch
+        x = torch.rand(1, 1, 3000, device="cuda")
+        held, size = [], 1 << 34
+        while size >= 1 << 19:
+            try:
+                held.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+            except torch.OutOfMemoryError:
+                size //= 2
+        del held
+        y = tenscale.torch.interpolate(x, 2_000_001, mode="linear")
+        print(tenscale.torch.report()["interpolate"]["served"], bool(y.max() <= 1))
+    """
+    assert output_of(code) == "1 True"
+
+
+def test_calls_work_while_another_thread_captures():
+    x, indices = pooled()
+    expected = ts.max_unpool(x, indices, (90, 90))
+    stream, results = torch.cuda.Stream(), []
+
+    def work():
+        with torch.cuda.stream(stream):
+            results[:] = tt.max_unpool2d(x, indices, 2), ts.resize(x, (61, 5 + len(results)))
+
+    # PyTorch's allocator must not need the driver during a capture.
+    work()
+    work()
+    torch.cuda.synchronize()
+    graph, thread = torch.cuda.CUDAGraph(), threading.Thread(target=work)
+    with torch.cuda.graph(graph):
+        doubled = x * 2
+        results.append(None)
+        thread.start()
+        thread.join()
+    graph.replay()
+    torch.cuda.synchronize()
+    assert len(results) == 2
+    assert torch.equal(results[0], expected)
+    assert torch.equal(doubled, x * 2)
+
+
+@pytest.mark.parametrize("way", ["device", "out", "indices"])
+def test_cupy_arrays_that_are_being_written_on_their_own_stream(way):
+    cupy = pytest.importorskip("cupy")
+    image, indices = cupy.zeros((8, 8, 3), "uint8"), cupy.zeros(1, "int64")
+    out, value = torch.empty(1, 3, 4, 4, device="cuda"), torch.full((1,), 7.0, device="cuda")
+    call = {
+        "device": lambda: ts.preprocess([image], (4, 4), rescale=1, device="cuda"),
+        "out": lambda: ts.preprocess([image], (4, 4), rescale=1, out=out),
+        "indices": lambda: ts.max_unpool(value, indices, 8, check=False)[7],
+    }[way]
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        for new in (0, 7):
+            torch.cuda.synchronize()
+            with torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)):
+                torch.cuda._sleep(300_000_000)
+            image += new
+            indices += new
+            result = call()
+    assert (result == 7).all()
+
+
+def test_a_new_shape_does_not_wait_with_one_connection_to_the_gpu():
+    code = """
+        import torch, tenscale as ts
+        x = torch.rand(2, 3, 45, 45, device="cuda")
+        ts.resize(x, (101, 70))
+        torch.cuda.synchronize()
+        torch.cuda._sleep(2_000_000_000)
+        y = ts.resize(x, (99, 70))
+        print(torch.cuda.current_stream().query(), torch.allclose(y.cpu(), ts.resize(x.cpu(), (99, 70))))
+    """
+    assert output_of(code, CUDA_DEVICE_MAX_CONNECTIONS="1") == "False True"

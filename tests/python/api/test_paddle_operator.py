@@ -12,11 +12,13 @@ from tenscale.ops import interpolate, interpolate_grad
 HALF_PIXEL = {"align_corners": False, "align_mode": 0}
 
 
-def test_results_recorded_from_paddles_cuda_kernels(on):
-    recorded = np.load(Path(__file__).parent / "data" / "paddle_v2_kernels.npz")
+@pytest.mark.parametrize(("version", "count"), [("v2", 50), ("v1", 40)])
+def test_results_recorded_from_paddles_kernels(on, version, count):
+    recorded = np.load(Path(__file__).parents[1] / "data" / f"paddle_{version}_kernels.npz")
     cases = json.loads(str(recorded["cases"]))
-    assert len(cases) == 50
-    for k, attributes in enumerate(cases):
+    assert len(cases) == count
+    for k, given in enumerate(cases):
+        attributes = given | {"version": version}
         x, grad = (recorded[f"{name}{k}"].astype(np.float32) for name in "xg")
         assert_allclose(on(interpolate, x, **attributes), recorded[f"y{k}"], rtol=0, atol=2e-4)
         got = on(interpolate_grad, grad, x.shape, **attributes)

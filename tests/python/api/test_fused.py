@@ -54,7 +54,10 @@ def one_hot_winner(labels, size, method):
     scores = ts.resize(
         np.equal.outer(values, labels).astype(float), size, method, axes=range(1, 1 + len(size))
     )
-    return values[(scores >= scores.max(0) - 1e-10).argmax(0)]
+    is_tied = scores >= scores.max(0) - 1e-10
+    centre = ts.resize(labels, size, "nearest", axes=range(len(size)))
+    centre_is_tied = (is_tied & np.equal.outer(values, centre)).any(0)
+    return np.where(centre_is_tied, centre, values[is_tied.argmax(0)])
 
 
 @pytest.mark.parametrize("method", METHODS[:5])
@@ -71,9 +74,16 @@ def test_labels_equal_one_hot_resizing(on, method, count):
         assert_array_equal(on(ts.resize_labels, labels, case.size, method), expected, strict=True)
 
 
+def test_ties_do_not_favour_the_background(on):
+    assert on(ts.resize_labels, np.uint8([0, 1, 1, 1, 1, 0, 0, 0]), 4, "area").sum() == 2
+    lines = np.uint8(np.arange(7 * 64) % 7 < 3)
+    halved = on(ts.resize_labels, on(ts.resize_labels, lines, 7 * 32, "area"), 7 * 16, "area")
+    assert halved.mean() == pytest.approx(3 / 7)
+
+
 def test_a_majority_among_thousands_of_labels(on, rng):
     labels = rng.permutation(60 * 120).astype(np.int32).reshape(60, 120)
     labels[0, :2] = 99999
-    assert on(ts.resize_labels, labels, (1, 2), "area").tolist() == [[99999, labels[:, 60:].min()]]
+    assert on(ts.resize_labels, labels, (1, 2), "area").tolist() == [[99999, labels[30, 90]]]
     with pytest.raises(TypeError, match="labels is float64"):
         ts.resize_labels(labels / 2, (2, 2))

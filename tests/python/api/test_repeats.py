@@ -5,12 +5,12 @@ import pytest
 import tenscale as ts
 import torch
 from numpy.testing import assert_array_equal
-from tenscale import _repeats, _resize
+from tenscale._api import repeats, resize
+from tenscale._arrays.run import _prepared
 
 
 @pytest.fixture
 def x(rng):
-    _repeats._prepared.clear()
     return rng.random((2, 5, 6, 7), np.float32)
 
 
@@ -24,7 +24,7 @@ def test_a_repeated_call_reads_no_arguments_and_uses_the_new_data(x, device, mon
     ]
     expected = [call(second) for call in calls]
     earlier = [call(first) for call in calls]
-    monkeypatch.delattr(_resize, "plain_options")
+    monkeypatch.delattr(resize, "per_axis")
     for call, wanted, other in zip(calls, expected, earlier, strict=True):
         result = call(second)
         assert torch.equal(result, wanted)
@@ -49,7 +49,7 @@ def test_calls_that_differ_in_anything_are_told_apart(x):
     ]
     alone = []
     for call in calls:
-        _repeats._prepared.clear()
+        _prepared.cache_clear()
         alone.append(call())
     for call, expected in zip(calls * 2, alone * 2, strict=True):
         assert_array_equal(call(), expected, strict=True)
@@ -75,7 +75,9 @@ def test_a_repeated_call_still_refuses(x):
         ts.resize(tensor, (6, 7), out=out)
 
 
-def test_few_calls_are_kept(x):
-    for length in range(1, _repeats._MOST_KEPT + 10):
-        ts.resize(x[0, 0, 0], length)
-    assert 0 < len(_repeats._prepared) <= _repeats._MOST_KEPT
+def test_few_calls_are_kept():
+    read = []
+    cached = repeats.remembered(lambda n: read.append(n) or [n])
+    for n in (0, 0, *range(1, 2000), 0):
+        assert cached(n) == [n]
+    assert read.count(0) == 2

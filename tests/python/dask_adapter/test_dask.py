@@ -192,3 +192,14 @@ def test_without_dask_the_error_says_what_to_install():
     script = "import sys; sys.modules['dask'] = None; import tenscale.dask"
     failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install 'tenscale[dask]'" in failure.stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [(np.ma.masked_array, "MaskedArray"), (lambda chunk: chunk / 3, "float64, but the array")],
+)
+def test_chunks_that_are_not_what_the_array_declares_are_refused(change, message):
+    array = da.ones((8, 8), chunks=4, dtype=np.uint8)
+    changed = array.map_blocks(change, meta=np.empty((0, 0), np.uint8))
+    with pytest.raises(TypeError, match=message):
+        tenscale.dask.resize(changed, (5, 5)).compute()

@@ -75,3 +75,14 @@ def test_three_axes_go_from_the_last_to_the_first(on, rng):
 
 def test_ties_follow_the_running_sum():
     assert ts.resize(np.arange(128), 160, "pillow.nearest")[7] == 5
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_16_bits_are_clipped_between_the_passes(on, name):
+    for case in cases(2, 100, scales=False):
+        x = case.rng.choice(np.uint16([0, 4000, 65535]), case.input)
+        got, expected = on(ts.resize, x, case.size, f"pillow.{name}"), pillow(x, case.size, name)
+        assert_allclose(got.astype(int), expected, 0, 2, err_msg=str(case))
+    checker = np.kron(np.uint16([[0, 4000], [4000, 0]]), np.ones((2, 2), np.uint16))
+    how = (checker, (8, 8))
+    assert on(ts.resize, *how, f"pillow.{name}")[3, 2] == pillow(*how, name)[3, 2]

@@ -1,0 +1,81 @@
+"""PyTorch's own samples for its operators, with and without `enable()`."""
+
+import contextlib
+
+import pytest
+import tenscale.torch as tt
+import torch
+from torch.testing import assert_close
+
+pytest.importorskip("expecttest")
+op_db = pytest.importorskip("torch.testing._internal.common_methods_invocations").op_db
+
+NAMES = ("interpolate", "upsample", "max_unpool")
+OPERATORS = [op for op in op_db if op.name.removeprefix("nn.functional.").startswith(NAMES)]
+each_operator = pytest.mark.parametrize("op", OPERATORS, ids=lambda op: op.full_name)
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def outcome(function, sample, switch):
+    """Return the result with two derivatives, or else the kind of error."""
+    x = sample.input.detach().requires_grad_(sample.input.dtype == torch.float64)
+    with switch():
+        try:
+            y = function(x, *sample.args, **sample.kwargs)
+        except Exception as error:
+            return type(error)
+        if not y.requires_grad or y.numel() == 0:
+            return [y]
+        (first,) = torch.autograd.grad(y.sin().sum(), x, create_graph=True)
+        return [y, first, *torch.autograd.grad(first.square().sum(), x)]
+
+
+def is_departure(op, sample):
+    """These are on the page of departures."""
+    if "unpool" in op.name:
+        indices = sample.args[0].flatten(-int(op.name[-2]))
+        return bool((indices.sort().values.diff() == 0).any())
+    return False
+
+
+@each_operator
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.uint8], ids=str)
+def test_values_strides_and_derivatives(op, dtype, device):
+    tt.report(reset=True)
+    samples = op.reference_inputs(device, dtype) if op.supports_dtype(dtype, device) else []
+    for sample in samples:
+        if is_departure(op, sample):
+            continue
+        expected = outcome(op, sample, contextlib.nullcontext)
+        got = outcome(op, sample, tt.enable)
+        if isinstance(expected, type):
+            assert got is expected
+        else:
+            assert got[0].stride() == expected[0].stride()
+            assert_close(got, expected, rtol=1e-5, atol=2e-5 if dtype != torch.uint8 else 0)
+    assert not any(counts["handed_back"] for counts in tt.report().values())
+
+
+@each_operator
+def test_errors(op, device):
+    for case in op.error_inputs(device) if op.error_inputs_func else []:
+        sample = case.sample_input
+        with tt.enable(), pytest.raises(case.error_type, match=case.error_regex):
+            op(sample.input, *sample.args, **sample.kwargs)
+
+
+@each_operator
+def test_compiled(op, device):
+    samples = [s for s in op.sample_inputs(device, torch.float32) if not is_departure(op, s)]
+    samples = samples[:: max(1, len(samples) // 6)]
+
+    def all_samples(inputs):
+        return [op.op(x, *s.args, **s.kwargs) for x, s in zip(inputs, samples, strict=True)]
+
+    inputs = [sample.input for sample in samples]
+    torch.compiler.reset()
+    tt.report(reset=True)
+    with tt.enable():
+        got = torch.compile(all_samples, fullgraph=True)(inputs)
+    assert sum(counts["served"] for counts in tt.report().values()) == len(samples)
+    assert_close(got, all_samples(inputs), check_stride=True)
