@@ -77,9 +77,10 @@ Dims scaled_sizes(const Dims& shape, const Dims& axes, const ResizeOptions& opti
 
 /// In the order of the shape.
 std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, const Dims& axes,
-                                 const ResizeOptions& options, bool is_float64) {
+                                 const ResizeOptions& options, DType from, DType to) {
   AxisRequest shared{
-      .is_float64 = is_float64,
+      .is_float64 = from == DType::kFloat64 || to == DType::kFloat64,
+      .is_uint16 = from == DType::kUInt16 && to == DType::kUInt16,
       .all_unchanged = in_shape == out_shape,
       .axis_count = std::ssize(axes),
       .channels = element_count(std::span(in_shape).subspan(std::ranges::max(axes) + 1))};
@@ -120,8 +121,13 @@ const Family* family_with_scheme(const ResizeTask& task, const std::vector<AxisC
 
 /// Outermost first. A window's own lengths may be 1, which hides the order of the whole arrays.
 void sort_by_memory_order(ResizeTask& task, const WholeShapes* whole) {
-  const Layout source = whole != nullptr ? layout_like(task.source, whole->source) : task.source;
-  const Layout result = whole != nullptr ? layout_like(source, whole->destination) : Layout{};
+  const auto like = [](const Layout& model, Dims shape) {
+    // Only the order matters, and the whole arrays may be larger than any memory.
+    for (int64_t& length : shape) length = std::min<int64_t>(length, 2);
+    return layout_like(model, shape);
+  };
+  const Layout source = whole != nullptr ? like(task.source, whole->source) : task.source;
+  const Layout result = whole != nullptr ? like(source, whole->destination) : Layout{};
   const Layout* destination = whole != nullptr ? &result : &task.destination;
   // With axes of length 1 the comparison is no strict order, which std::sort would need.
   for (auto next = task.axes.begin(); next != task.axes.end(); ++next) {
@@ -168,9 +174,7 @@ std::vector<AxisCall> add_axes(ResizeTask& task, const Dims& from, const Dims& t
   const bool is_forward = direction == Direction::kForward;
   const Dims& in_shape = is_forward ? from : to;
   const Dims& out_shape = is_forward ? to : from;
-  const bool is_float64 =
-      task.source.dtype == DType::kFloat64 || task.destination.dtype == DType::kFloat64;
-  std::vector<AxisCall> calls = axis_calls(in_shape, out_shape, axes, options, is_float64);
+  std::vector<AxisCall> calls = axis_calls(in_shape, out_shape, axes, options, task.source.dtype, task.destination.dtype);
   task.axes.reserve(calls.size());
   const auto add = [&](int64_t index, Rule rule, FixedPoint fixed_point) {
     task.axes.push_back({index,

@@ -52,7 +52,7 @@ std::vector<Range> source_window(const Window& window, const ResizeOptions& opti
   for (const auto& [type, reversed] : {std::pair(DType::kFloat32, false),
                                        {DType::kFloat32, true},
                                        {DType::kFloat64, false},
-                                       {DType::kUInt8, false}}) {
+{DType::kUInt16, false},{DType::kUInt8, false}}) {
     ResizeOptions placed = options;
     placed.axes.resize(count);
     std::iota(placed.axes.begin(), placed.axes.end(), 0);

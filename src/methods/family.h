@@ -23,6 +23,8 @@ struct AxisRequest {
   std::optional<double> scale{};
   std::optional<Box> box{};
   bool is_float64 = false;
+  /// Both the input and the result are.
+  bool is_uint16 = false;
   /// No resized axis of the call changes its length.
   bool all_unchanged = false;
   /// Some resized axis of the call has a scale, or else a ratio of lengths, above 1.

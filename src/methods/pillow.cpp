@@ -35,6 +35,12 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
   if (method.mode.kind != Kind::kNearest) {
     return sliding_rule({filter_of(method.mode.kind), box.start, r, axis.in_size});
   }
+  // Pillow sends 16-bit images through its general transform, which multiplies instead of summing.
+  if (!axis.is_long() && axis.is_uint16) {
+    return pick_rule(r, [=](int64_t i) {
+      return static_cast<int64_t>(r * (static_cast<double>(i) + 0.5) + box.start);
+    });
+  }
   if (!axis.is_long()) return running_sum_rule(box.start, r, axis.out_size);
   return pick_rule(r, [=, step = Step::across(length, axis.out_size)](int64_t i) {
     return step.centre(i).plus(box.start).rounded();

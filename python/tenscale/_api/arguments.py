@@ -129,7 +129,7 @@ def method_texts(method: Methods, options: Mapping[str, object]) -> tuple[str, .
 def for_each_axis(given: Any, count: int) -> list[Any]:
     """Return the entries of a list, or else `count` times a bare number."""
     entries = listed(given)
-    return entries if is_list(given) and getattr(given, "ndim", 1) else entries * count
+    return entries if getattr(given, "ndim", is_list(given)) else entries * count
 
 
 def scales(scale: Scales | None, count: int) -> tuple[float, ...]:

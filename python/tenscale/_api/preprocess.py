@@ -41,7 +41,7 @@ def _rgb_bytes(image: Any) -> Array:
 def _listed_images(images: Any) -> list[Array]:
     if hasattr(images, "ndim") and images.ndim != 4:
         raise ValueError(
-            f"images has shape {tuple(images.shape)}; it must be a list of images or one batch"
+            f"images has shape {tuple(images.shape)}; it must be a list of images or one NHWC batch"
         )
     if not is_list(images):
         raise TypeError(f"images is a {type(images).__name__}; it must be a list of images")
@@ -200,7 +200,9 @@ def preprocess(
     else:
         check_out(library, out, name, tuple(batch.shape))
         if library.needs_derivative(out) or library.is_traced(out):
-            raise ValueError("out requires a gradient or is being traced; it must be a plain tensor")
+            raise ValueError(
+                "out requires a gradient or is being traced; it must be a plain tensor"
+            )
         library.prepare_to_write(out)
     launch(
         lambda view, context: described.preprocess(view, options, channels_first, context),

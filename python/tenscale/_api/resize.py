@@ -190,5 +190,7 @@ def weights(
     """Return the (m, n) matrix by which `method` resizes float64 data from length n to m."""
     is_one_pair = box is not None and not any(is_list(entry) for entry in listed(box))
     boxes: Any = [box] if is_one_pair else box
-    how = _core.ResizeOptions([0], method_texts(method, options), scales(scale, 1), box_pairs(boxes))
+    how = _core.ResizeOptions(
+        [0], method_texts(method, options), scales(scale, 1), box_pairs(boxes)
+    )
     return _core.weights(integer("n", n), integer("m", m), how)

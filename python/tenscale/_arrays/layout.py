@@ -88,8 +88,19 @@ def suggested_by_torch(model: Layout, shape: Shape) -> Order:
     return channels_last
 
 
+def suggested_for_torch_bytes(model: Layout, shape: Shape) -> Order:
+    """PyTorch's CPU filters for uint8 disregard the stride of a batch of one."""
+    if model.shape[0] == 1:
+        outermost = max(n * stride for n, stride in zip(model.shape, model.strides, strict=True))
+        model = model._replace(strides=(outermost, *model.strides[1:]))
+    return suggested_by_torch(model, shape)
+
+
 #: The rules for the memory order of a result, by the names that calls hold.
-ORDER_RULES = {rule.__name__: rule for rule in (like_input, row_major, suggested_by_torch)}
+ORDER_RULES = {
+    rule.__name__: rule
+    for rule in (like_input, row_major, suggested_by_torch, suggested_for_torch_bytes)
+}
 
 
 def with_sizes(name: str, shape: Sequence[Any], axes: Sequence[int], size: Sequence[Any]) -> Shape:

@@ -71,7 +71,7 @@ class ResizeWindow(Resizing):
 
     def orders(self, *operands: Layout) -> list[Order]:
         """The order is that of the whole arrays, which the lengths of a thin window would hide."""
-        longest = list(map(max, self.input_size, self.whole_size))
+        longest = [min(max(pair), 2) for pair in zip(self.input_size, self.whole_size, strict=True)]
         return [like_input(operands[0], with_sizes("size", operands[0].shape, self.axes, longest))]
 
     def prepare(self, *layouts: _core.Layout) -> _core.Call:

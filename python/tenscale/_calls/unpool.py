@@ -18,7 +18,9 @@ class Unpool(LinearCall):
 
     def results(self, *operands: Layout) -> list[tuple[str, Shape]]:
         x, indices = operands
-        shape = indices.shape if self.backward else with_sizes("size", x.shape, self.axes, self.size)
+        shape = (
+            indices.shape if self.backward else with_sizes("size", x.shape, self.axes, self.size)
+        )
         return [(x.dtype, shape)]
 
     def prepare(self, *layouts: _core.Layout) -> _core.Call:

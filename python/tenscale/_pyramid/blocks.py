@@ -12,8 +12,8 @@ from typing import Any
 import zarr
 from numpy.typing import NDArray
 
-from .._arrays.threads import one_thread
 from .._api.window import resize_labels_window, resize_window, source_window
+from .._arrays.threads import one_thread
 from .levels import Shape
 from .read_zarr import read_zarr
 from .source import Source, Window

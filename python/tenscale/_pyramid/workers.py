@@ -5,8 +5,8 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExec
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 
-from .._extra import needing_dask_extra
 from .._api.runtime import get_num_threads
+from .._extra import needing_dask_extra
 from .source import Window
 
 #: Keeps a large cluster busy, and bounds what the scheduler has to remember.

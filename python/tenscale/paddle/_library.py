@@ -20,6 +20,7 @@ class TenscaleLayer(paddle.autograd.PyLayer):
         ctx.wanted = [not x.stop_gradient for x in inputs]
         first = dtype_name(inputs[0].dtype), tuple(inputs[0].shape)
         ctx.gradient, ctx.saved = call.gradient(first, [*operands, *results], ctx.wanted)
+        # Paddle does not check the tensors that a layer written in Python keeps.
         ctx.versions = _versions(ctx.saved)
         return results[0]
 
@@ -58,7 +59,9 @@ class Paddle(Library):
         dtype = getattr(paddle, layout.dtype)
         place = paddle.CPUPlace() if layout.gpu == CPU else paddle.CUDAPlace(layout.gpu)
         # paddle.empty reads "uint16" as bfloat16, and places its result on the default device.
-        return permuting(lambda shape: paddle._C_ops.empty(shape, dtype, place), layout.shape, order)
+        return permuting(
+            lambda shape: paddle._C_ops.empty(shape, dtype, place), layout.shape, order
+        )
 
     def prepare_to_write(self, out: Array) -> None:
         out._bump_inplace_version()

@@ -10,8 +10,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .._calls.resize import Resize
+from .._drop_in.report import HandBack
 from ._arguments import integers, is_widened, reals, served_type
-from ._drop_in import Reading, stands_in
+from ._drop_in import SWITCH, Reading, stands_in
 from ._private import is_autocasting
 
 #: The numbers of axes that each mode takes, and PyTorch's operator for it.
@@ -43,6 +44,21 @@ def _method(mode: str, count: int, align_corners: Any, antialias: Any) -> str:
     return f"torch.{mode},align_corners={bool(align_corners)},antialias={bool(antialias)}"
 
 
+def _order(mode: str, count: int, is_bytes_on_cpu: bool) -> str:
+    if count == (3 if mode == "area" else 1):
+        return "row_major"
+    is_filtered = mode in ("bilinear", "bicubic", "lanczos")
+    return "suggested_for_torch_bytes" if is_bytes_on_cpu and is_filtered else "suggested_by_torch"
+
+
+def _check_symbols(scale_factor: Any, recompute_scale_factor: Any) -> None:
+    """Such a symbol may come from `item()`, whose value only the compiler's first pass knows."""
+    entries = scale_factor if isinstance(scale_factor, list | tuple) else [scale_factor]
+    kinds = (torch.SymInt, torch.SymFloat) if recompute_scale_factor else torch.SymInt
+    if (recompute_scale_factor or SWITCH.is_on) and any(isinstance(e, kinds) for e in entries):
+        raise HandBack("a size that depends on data")
+
+
 def _scaled(length: Any, scale: float) -> Any:
     # A whole factor keeps a symbolic length simple.
     return length * int(scale) if scale == int(scale) else torch.sym_int(length * scale)
@@ -65,6 +81,7 @@ def _resize(
         raise ValueError(size)
     scale: tuple[float, ...] = ()
     if size is None:
+        _check_symbols(scale_factor, recompute_scale_factor)
         scale = reals(scale_factor, count)
         size = tuple(_scaled(n, s) for n, s in zip(shape[2:], scale, strict=True))
         scale = () if recompute_scale_factor else scale
@@ -74,6 +91,8 @@ def _resize(
         dtype == torch.bool and "nearest" not in mode
     ):
         raise ValueError(size)
+    if mode == "area" and dtype.is_floating_point and all(n == 1 for n in size):
+        raise HandBack("a global average")
     return Resize(
         size=size,
         axes=tuple(range(-count, 0)),
@@ -81,7 +100,7 @@ def _resize(
         dtype=served_type(dtype),
         scale=scale,
         scale_sets_size=False,
-        order="row_major" if count == (3 if mode == "area" else 1) else "suggested_by_torch",
+        order=_order(mode, count, dtype == torch.uint8 and not is_cuda),
         caller="torch.interpolate",
     )
 

@@ -38,8 +38,7 @@ class Torch(Tensors):
         for name, tensor in (("the input", x), ("out", out)):
             if self.needs_derivative(tensor):
                 raise ValueError(
-                    f"{name} requires a gradient, which a call with out would lose; "
-                    "detach it first"
+                    f"{name} requires a gradient, which a call with out would lose; detach it first"
                 )
         if all(map(has_values, (*operands, out))):
             return None

@@ -31,7 +31,8 @@ def _unpool(
     ):
         raise ValueError(count)
     kernel, step, pad = (
-        integers(v, count) for v in (kernel_size, kernel_size if stride is None else stride, padding)
+        integers(v, count)
+        for v in (kernel_size, kernel_size if stride is None else stride, padding)
     )
     given = None if output_size is None else integers(list(output_size), len(output_size))
     call = Unpool(

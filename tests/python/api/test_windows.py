@@ -110,4 +110,6 @@ def test_thin_windows_have_the_bits_of_the_whole_in_any_memory_order(on, rng, or
     whole = on(ts.resize, x, size, "cubic")
     for thin in itertools.product((slice(None), slice(4, 5)), repeat=3):
         block = on.put(x)[ts.source_window(x.shape, size, thin, "cubic")]
-        assert ts.resize_window(block, x.shape, size, thin, "cubic").tolist() == whole[thin].tolist()
+        assert (
+            ts.resize_window(block, x.shape, size, thin, "cubic").tolist() == whole[thin].tolist()
+        )

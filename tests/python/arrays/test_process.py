@@ -23,7 +23,10 @@ def test_python_may_exit_while_a_daemon_thread_is_in_a_call():
 
 @pytest.mark.parametrize("limit", ["1", "1,4"])
 def test_omp_num_threads_limits_the_pool(limit):
-    assert output_of("import tenscale; print(tenscale.get_num_threads())", OMP_NUM_THREADS=limit) == "1"
+    assert (
+        output_of("import tenscale; print(tenscale.get_num_threads())", OMP_NUM_THREADS=limit)
+        == "1"
+    )
 
 
 def test_a_data_loaders_worker_has_one_thread_unless_it_asks():

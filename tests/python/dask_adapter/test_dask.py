@@ -202,4 +202,4 @@ def test_chunks_that_are_not_what_the_array_declares_are_refused(change, message
     array = da.ones((8, 8), chunks=4, dtype=np.uint8)
     changed = array.map_blocks(change, meta=np.empty((0, 0), np.uint8))
     with pytest.raises(TypeError, match=message):
-        tenscale.dask.resize(changed, (5, 5)).compute()
+        resize(changed, (5, 5)).compute()

@@ -80,6 +80,9 @@ def test_against_onnx_runtime(on, mode, transform):
     for case in cases(2):
         inputs, attributes = random_node(case, transform)
         expected = runtime(inputs, mode | attributes)
+        # ONNX Runtime ignores the region of an axis that keeps its length.
+        if "roi" in inputs and any(np.equal(expected.shape[2:], case.input)):
+            continue
         got = on(ts.onnx.resize, inputs.pop("X"), **inputs, **mode, **attributes)
         tolerance = 0 if mode["mode"] == "nearest" else 2e-5
         np.testing.assert_allclose(

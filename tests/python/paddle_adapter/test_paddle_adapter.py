@@ -158,7 +158,7 @@ def test_a_tensor_changed_before_backward_is_paddles_error():
     indices = paddle.to_tensor([0, 2, 4, 6])
     unpooled = ts.max_unpool(weight, indices, 8).sum()
     indices.add_(paddle.to_tensor(1))
-    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+    with pytest.raises(OSError, match="modified by an inplace operation"):
         unpooled.backward()
 
 
@@ -176,7 +176,9 @@ def test_the_stream_of_a_gpu_is_asked_for_with_the_place_that_paddle_takes(monke
     monkeypatch.setattr(paddle, "CUDAPlace", Place)
     core = paddle.base.core
     monkeypatch.setattr(core, "CUDAStream", Stream)
-    monkeypatch.setattr(core, "_get_current_stream", lambda gpu: Stream(cuda_stream=100 + gpu))
+    monkeypatch.setattr(
+        core, "_get_current_stream", lambda gpu: Stream(cuda_stream=100 + gpu, place=Place(gpu))
+    )
     assert library_named("paddle").stream(3) == 103
 
 

@@ -71,6 +71,7 @@ def test_gradients_of_zeros_that_have_no_memory(device):
     "resize",
     [
         lambda x, n: F.interpolate(x, scale_factor=n.item(), mode="linear"),
+        lambda x, n: F.interpolate(x, None, n.item(), "linear", recompute_scale_factor=True),
         lambda x, n: F.interpolate(x, 2 * n.item(), mode="linear"),
         lambda x, n: F.interpolate(x[x.sum((1, 2)) > n], 4, mode="linear"),
     ],

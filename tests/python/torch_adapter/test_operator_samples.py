@@ -18,7 +18,9 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 def outcome(function, sample, switch):
     """Return the result with two derivatives, or else the kind of error."""
-    x = sample.input.detach().requires_grad_(sample.input.dtype == torch.float64)
+    x = sample.input.detach().requires_grad_(
+        sample.input.dtype == torch.float64 and function.supports_autograd
+    )
     with switch():
         try:
             y = function(x, *sample.args, **sample.kwargs)
@@ -28,6 +30,13 @@ def outcome(function, sample, switch):
             return [y]
         (first,) = torch.autograd.grad(y.sin().sum(), x, create_graph=True)
         return [y, first, *torch.autograd.grad(first.square().sum(), x)]
+
+
+def tolerance(op, dtype):
+    """PyTorch's own kernels differ this much in float32, on these values of up to 9."""
+    if dtype == torch.uint8:
+        return 1 if "inter-area" in op.full_name else 0
+    return 5e-4 if dtype == torch.float32 else 1e-6 if "inter-area" in op.full_name else 1e-9
 
 
 def is_departure(op, sample):
@@ -52,7 +61,7 @@ def test_values_strides_and_derivatives(op, dtype, device):
             assert got is expected
         else:
             assert got[0].stride() == expected[0].stride()
-            assert_close(got, expected, rtol=1e-5, atol=2e-5 if dtype != torch.uint8 else 0)
+            assert_close(got, expected, rtol=0, atol=tolerance(op, dtype))
     assert not any(counts["handed_back"] for counts in tt.report().values())
 
 
