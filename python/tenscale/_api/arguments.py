@@ -158,7 +158,8 @@ def per_axis(
         )
     if not 1 <= count <= min(rank, 3):
         raise ValueError(
-            f"{name} is {shown(given)}; for shape {tuple(shape)} it needs 1 to {min(rank, 3)} entries"
+            f"{name} is {shown(given)}; "
+            f"for shape {tuple(shape)} it needs 1 to {min(rank, 3)} entries"
         )
     last = tuple(range(rank - count, rank))
     is_image = count == 2 and rank == 3

@@ -31,7 +31,7 @@ class Call(ABC):
     size: Shape = ()
     #: The name of a rule in `ORDER_RULES`.
     order: str = "like_input"
-    #: The results' orders in a traced call, which must not depend on the strides that it later gets.
+    #: The results' orders in a traced call, which must not depend on its later strides.
     traced_orders: tuple[Order, ...] = ()
     on_bad_index: OnBadIndex = "skip"
     #: The framework's function that the call stands in for, under which it is counted.

@@ -12,6 +12,16 @@ T = TypeVar("T")
 _context_of = lru_cache(maxsize=64)(_core.Context)
 
 
+def with_room(work: Callable[..., None], *arguments: object) -> None:
+    """The frameworks keep freed memory, and may hold all of a GPU's. They give it up if need be."""
+    try:
+        work(*arguments)
+    except _core.OutOfMemory:
+        for holder in imported_libraries():
+            holder.free_cached_memory()
+        work(*arguments)
+
+
 def launch(
     work: Callable[[T, _core.Context], None],
     argument: T,
@@ -27,15 +37,9 @@ def launch(
     for stream in foreign:
         _core.order_streams(stream, context, gpu)
     try:
-        work(argument, context)
-    except _core.OutOfMemory:
-        # The frameworks keep freed memory, and may hold all of the card's.
-        for holder in imported_libraries():
-            holder.free_cached_memory()
-        try:
-            work(argument, context)
-        except _core.OutOfMemory as error:
-            raise library.out_of_memory(str(error)) from None
+        with_room(work, argument, context)
+    except _core.OutOfMemory as error:
+        raise library.out_of_memory(str(error)) from None
     # The other libraries may reuse their arrays' memory as soon as the call returns.
     for stream in foreign:
         _core.order_streams(context, stream, gpu)

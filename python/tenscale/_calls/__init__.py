@@ -1,1 +1,1 @@
-"""A class for each of the core's operators. Axes count from the end, which suits a further batch."""
+"""A class for each of the core's operators. Axes count from the end, to suit a further batch."""

@@ -1,10 +1,10 @@
 """Counts what the stand-ins served, and what they handed back to their framework."""
 
 from collections import Counter
-from functools import cache
 from typing import TypedDict
 
 from .. import _core
+from .._arrays.launch import with_room
 from .._arrays.run import runs
 
 
@@ -21,16 +21,21 @@ class Counts(TypedDict):
 handed_back: dict[str, Counter[str]] = {}
 #: The reason for a call that tenscale refuses, and which the framework mostly refuses too.
 OTHER_ARGUMENTS = "arguments that tenscale does not take"
+NO_MEMORY = "too little GPU memory"
+_gpu_obstacles: dict[int, str | None] = {}
 
 
-@cache
 def gpu_obstacle(gpu: int) -> str | None:
     """Return why this build, the driver or the card cannot run tenscale's kernels."""
-    try:
-        _core.check_gpu(gpu)
-    except (RuntimeError, ValueError) as error:
-        return str(error)
-    return None
+    if gpu not in _gpu_obstacles:
+        try:
+            with_room(_core.check_gpu, gpu)
+            _gpu_obstacles[gpu] = None
+        except _core.OutOfMemory:
+            return NO_MEMORY
+        except (RuntimeError, ValueError) as error:
+            _gpu_obstacles[gpu] = str(error)
+    return _gpu_obstacles[gpu]
 
 
 def report_of(framework: str, reset: bool) -> dict[str, Counts]:

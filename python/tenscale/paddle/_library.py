@@ -14,7 +14,7 @@ from .._arrays.run import run
 class TenscaleLayer(paddle.autograd.PyLayer):
     @staticmethod
     def forward(ctx: Any, call: Call, others: dict[str, Any], *inputs: Array) -> Array:
-        """`others` wraps the remaining operands, so that Paddle does not ask for their gradients."""
+        """`others` wraps the remaining operands, whose gradients Paddle must not ask for."""
         operands = [*inputs, *others["operands"]]
         results = run(call, PADDLE, operands)
         ctx.wanted = [not x.stop_gradient for x in inputs]

@@ -13,7 +13,7 @@ from torch.overrides import handle_torch_function, has_torch_function_unary
 from .._arrays.call import Call
 from .._arrays.tracing import traceable
 from .._drop_in.code_swap import CodeSwap
-from .._drop_in.report import OTHER_ARGUMENTS, HandBack, handed_back
+from .._drop_in.report import NO_MEMORY, OTHER_ARGUMENTS, HandBack, handed_back
 from .._drop_in.switch import Switch
 from ._autograd import apply
 from ._obstacles import obstacle
@@ -58,7 +58,7 @@ def stands_in(
                 except (TypeError, ValueError, IndexError, OverflowError):
                     reason = OTHER_ARGUMENTS
                 except torch.OutOfMemoryError:
-                    reason = "too little GPU memory"
+                    reason = NO_MEMORY
                 reasons[reason] += 1
                 return swap.original(*arguments, **keywords)
 

@@ -109,7 +109,7 @@ _known_resize = lru_cache(maxsize=1024)(_resize)
 
 
 def _is_plain(size: Any, scale_factor: Any) -> bool:
-    """Tell whether these can be a key. Tensors hash by identity, and 4.0 equals 4 but is no size."""
+    """Tell whether these suit a key. Tensors hash by identity, and 4.0 equals 4 but is no size."""
     if size is None:
         return type(scale_factor) in _NUMBERS or (
             type(scale_factor) is tuple and _NUMBERS.issuperset(map(type, scale_factor))

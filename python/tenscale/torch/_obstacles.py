@@ -37,7 +37,10 @@ def _tracing_obstacle(x: Tensor, switched: bool) -> str | None:
 
 
 def obstacle(x: object, switched: bool) -> str | None:
-    """Return why a call on `x` must go to PyTorch. `switched`: the caller named PyTorch's function."""
+    """Return why a call on `x` must go to PyTorch, if it must.
+
+    A call is `switched` if its caller named PyTorch's function, and not tenscale's.
+    """
     if _private.missing:
         return f"PyTorch lacks {_private.missing[0]}"
     if not isinstance(x, Tensor):

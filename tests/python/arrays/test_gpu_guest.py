@@ -189,6 +189,7 @@ def test_a_new_shape_does_not_wait_with_one_connection_to_the_gpu():
         torch.cuda.synchronize()
         torch.cuda._sleep(2_000_000_000)
         y = ts.resize(x, (99, 70))
-        print(torch.cuda.current_stream().query(), torch.allclose(y.cpu(), ts.resize(x.cpu(), (99, 70))))
+        print(torch.cuda.current_stream().query())
+        print(torch.allclose(y.cpu(), ts.resize(x.cpu(), (99, 70))))
     """
-    assert output_of(code, CUDA_DEVICE_MAX_CONNECTIONS="1") == "False True"
+    assert output_of(code, CUDA_DEVICE_MAX_CONNECTIONS="1").split() == ["False", "True"]

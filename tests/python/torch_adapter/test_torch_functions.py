@@ -248,7 +248,7 @@ def test_unpool_names_the_argument_that_a_gradient_cannot_take():
     x, indices = torch.ones(3, requires_grad=True), torch.arange(3)
     with pytest.raises(TypeError, match="indices is a ndarray"):
         ts.max_unpool(x, indices.numpy(), 5)
-    with pytest.raises(ValueError, match="^the input requires a gradient"):
+    with pytest.raises(ValueError, match=r"^the input requires a gradient"):
         ts.max_unpool_backward(x, indices, axes=0, out=torch.empty(3))
 
 
