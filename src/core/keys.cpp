@@ -47,9 +47,9 @@ std::string taps_key(const AxisCall& call, const FixedPoint* fixed_point, Direct
   std::string key;
   key.reserve(kUsualLength);
   // Field by field, because padding may hold anything. A new field will not compile until named.
-  const auto& [in_size, out_size, scale, box, is_float64, is_uint16, all_unchanged, any_grows, axis_count,
+  const auto& [in_size, out_size, scale, box, is_float64, is_uint16, is_integer, all_unchanged, any_grows, axis_count,
                is_last_axis, channels] = call.request;
-  append_all(key, direction, in_size, out_size, scale, box, is_float64, is_uint16, all_unchanged, any_grows,
+  append_all(key, direction, in_size, out_size, scale, box, is_float64, is_uint16, is_integer, all_unchanged, any_grows,
              axis_count, is_last_axis, channels, fixed_point != nullptr);
   if (fixed_point != nullptr) {
     const auto& [bias, shift, is_wide, truncates_terms] = *fixed_point;

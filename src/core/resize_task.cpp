@@ -81,6 +81,7 @@ std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, co
   AxisRequest shared{
       .is_float64 = from == DType::kFloat64 || to == DType::kFloat64,
       .is_uint16 = from == DType::kUInt16 && to == DType::kUInt16,
+      .is_integer = from < DType::kFloat16,
       .all_unchanged = in_shape == out_shape,
       .axis_count = std::ssize(axes),
       .channels = element_count(std::span(in_shape).subspan(std::ranges::max(axes) + 1))};

@@ -25,6 +25,8 @@ struct AxisRequest {
   bool is_float64 = false;
   /// Both the input and the result are.
   bool is_uint16 = false;
+  /// The input is.
+  bool is_integer = false;
   /// No resized axis of the call changes its length.
   bool all_unchanged = false;
   /// Some resized axis of the call has a scale, or else a ratio of lengths, above 1.
@@ -68,11 +70,13 @@ enum class Kind : std::uint8_t {
   kCubic,
   kMitchell,
   kLanczos,
+  kLanczos2,
   kLanczos5,
   kHamming,
   kGaussian,
   kBox,
   kArea,
+  kSpline,
 };
 
 /// A name within a family. Several names may stand for one kind.
@@ -89,8 +93,8 @@ struct Option {
   double default_value = 0;
   Type type = Type::kFlag;
   std::vector<std::string_view> choices{};
-  /// The one kind, if any, for which a flag is on by default.
-  std::optional<Kind> on_for{};
+  /// The one kind, if any, for which a flag has the other default.
+  std::optional<Kind> opposite_for{};
   /// The one kind, if any, that it has an effect on.
   std::optional<Kind> only_for{};
   /// For a number, the values that `every_variant` tries besides the default.
@@ -98,7 +102,7 @@ struct Option {
   /// It has an effect only if a scale is given, so `every_variant` leaves it at its default.
   bool needs_scale = false;
 
-  [[nodiscard]] double default_for(Kind kind) const { return on_for == kind ? 1 : default_value; }
+  [[nodiscard]] double default_for(Kind kind) const { return opposite_for == kind ? 1 - default_value : default_value; }
 };
 
 struct Family {
@@ -150,5 +154,8 @@ Family opencv_family();
 Family pillow_family();
 Family tensorflow_family();
 Family tensorflow_v1_family();
+Family scipy_family();
+Family skimage_family();
+Family matlab_family();
 
 }  // namespace tenscale::detail

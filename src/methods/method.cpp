@@ -21,7 +21,7 @@ const std::vector<Family>& families() {
   static const auto* all = new std::vector<Family>{
       own_family(),    paddle_family(),     paddle_v2_family(),    paddle_v1_family(),
       onednn_family(), torch_family(),      onnx_family(),         opencv_family(),
-      pillow_family(), tensorflow_family(), tensorflow_v1_family()};
+      pillow_family(), tensorflow_family(), tensorflow_v1_family(), scipy_family(), skimage_family(), matlab_family()};
   return *all;
 }
 
@@ -78,7 +78,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   const bool has_prefix = name.find('.') != std::string_view::npos;
   std::vector<std::string> suggestions;
   for (const std::string_view prefix :
-       {"", "torch.", "pillow.", "opencv.", "tensorflow.", "onnx.", "paddle."}) {
+       {"", "torch.", "pillow.", "opencv.", "tensorflow.", "onnx.", "paddle.", "scipy.", "skimage.", "matlab."}) {
     const Family& family = *std::ranges::find(families(), prefix, &Family::prefix);
     const auto distance = [&](const Mode& mode) {
       return edit_distance(name, has_prefix ? name_of(family, mode) : mode.name);

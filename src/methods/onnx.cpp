@@ -5,7 +5,7 @@
 #include "base/message.h"
 #include "methods/family.h"
 #include "methods/scaled_sizes.h"
-#include "taps/rules.h"
+#include "taps/combined_rules.h"
 
 namespace tenscale::detail {
 namespace {
@@ -108,14 +108,11 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
   if (transform != Transform::kCrop) return rule_for(1 / scale);
   const double step =
       (box.stop - 1 - box.start) / static_cast<double>(std::max<int64_t>(axis.out_size - 1, 1));
-  Rule rule = rule_for(step);
-  rule.outside_value = method.value("extrapolation_value");
-  rule.fill = [x, inside = rule](int64_t output, Row& row) {
+  const auto is_outside = [x, length = axis.in_size](int64_t output) {
     const Position at = x(output);
-    const bool is_outside = at.pixel < 0 || at.pixel + (at.fraction > 0 ? 1 : 0) >= row.in_size();
-    is_outside ? row.add(at.pixel, 0) : inside.make_row(output, row);
+    return at.pixel < 0 || at.pixel + (at.fraction > 0 ? 1 : 0) >= length;
   };
-  return rule;
+  return with_outside(rule_for(step), is_outside, method.value("extrapolation_value"));
 }
 
 void check(const MethodSpec& method) {

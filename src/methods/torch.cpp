@@ -163,7 +163,7 @@ Family torch_family() {
                     {"lanczos", Kind::kLanczos},
                     {"area", Kind::kArea}},
           .options = {{"align_corners", 0},
-                      {.name = "antialias", .on_for = Kind::kLanczos},
+                      {.name = "antialias", .opposite_for = Kind::kLanczos},
                       {.name = "cuda", .needs_scale = true}},
           .scaled_size = truncated_size<double>,
           .make_rule = make_rule,

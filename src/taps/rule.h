@@ -48,6 +48,16 @@ class Row {
     peak_ = peak;
   }
 
+  /// Makes the row all zeros for `inputs`, which lie inside the axis.
+  void reach_over(Span inputs) {
+    start_ = inputs.begin;
+    extend_to(inputs.size());
+    std::fill_n(storage_.begin(), count_, 0);
+  }
+
+  /// Adds to any input within the reach, in any order.
+  void add_within(int64_t input, double weight) { storage_.at(input - start_) += weight; }
+
   /// Makes the weights sum to one.
   void normalize() {
     double sum = 0;
