@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tenscale VERSION 0.1.0 LANGUAGES CXX)
+project(tenscale VERSION 0.2.0 LANGUAGES CXX)
 
 option(TENSCALE_TESTS "Build the C++ tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(TENSCALE_PYTHON "Build the Python module" OFF)
@@ -24,18 +24,16 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp src/*.cu)
 if(TENSCALE_WITH_CUDA)
   list(FILTER sources EXCLUDE REGEX "/src/cuda/absent.cpp$")
 else()
-  list(FILTER sources EXCLUDE REGEX "/src/cuda/(kernels/)?[^/]*$")
-  list(APPEND sources src/cuda/absent.cpp)
+  # The GPU's planner needs no CUDA, and is tested without it.
+  file(GLOB planner CONFIGURE_DEPENDS src/cuda/resize/plan/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/src/cuda/")
+  list(APPEND sources ${planner} src/cuda/absent.cpp)
 endif()
 add_library(tenscale_internal STATIC ${sources})
 target_include_directories(tenscale_internal PUBLIC include src)
 target_link_libraries(tenscale_internal PUBLIC hwy::hwy Threads::Threads)
-# For src/base/small_blocks.cpp. The symbol is that of `operator new`.
-target_link_options(tenscale_internal INTERFACE "LINKER:--wrap=_Znwm")
 set_source_files_properties(src/core/runtime.cpp PROPERTIES
   COMPILE_DEFINITIONS TENSCALE_VERSION="${PROJECT_VERSION}")
-# Else GCC keeps the branches of the filters, and cannot vectorise them.
-set_source_files_properties(src/taps/row_block.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 # The kernels are vectorised and unrolled by hand, so -O3 would only slow the build.
 string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 # A method's coordinates must round exactly as its library's do, so nothing is fused unasked.

@@ -21,6 +21,12 @@ struct Box {
   double stop = 0;
 };
 
+/// The half-open range [begin, end) along an axis.
+struct Range {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
 /// How to resize. The lists follow the order of `axes`.
 struct ResizeOptions {
   /// One to three distinct axes. Negative ones count from the end.
@@ -34,6 +40,11 @@ struct ResizeOptions {
   std::vector<Box> box{};
   /// If false, `scale` only says where to sample, and the output may have any length.
   bool scale_sets_size = true;
+  /// Each is empty, or has one entry for each axis. The input is first resized to `via`, then
+  /// `crop` is cut out, and that is resized to the output. It is one pass, with the product of the
+  /// taps.
+  Dims via{};
+  std::vector<Range> crop{};
 };
 
 /// What to give `resize` for another library's operator.

@@ -32,6 +32,9 @@ struct Context {
   void* stream = nullptr;
   /// The threads for tensors on the CPU. Null is tenscale's own pool.
   Executor* executor = nullptr;
+  /// If set, a long call on the CPU calls this about ten times a second, on the caller's thread. It
+  /// ends the call by throwing, which leaves the result partly written.
+  void (*poll)() = nullptr;
 };
 
 /// Sizes tenscale's own pool. It starts as the number of CPUs that the process may use, by its

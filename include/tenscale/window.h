@@ -8,12 +8,6 @@
 
 namespace tenscale {
 
-/// The half-open range [begin, end) along an axis.
-struct Range {
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-};
-
 /// A part of a resize's result. Each list has one entry for each resized axis.
 struct Window {
   Dims input_size;

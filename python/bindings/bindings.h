@@ -38,6 +38,9 @@ class ReleasedGil {
 
 using ReleaseGil = nb::call_guard<ReleasedGil>;
 
+/// Lets Ctrl-C end a long call that is made without the GIL.
+Context interruptible(Context context);
+
 inline void* pointer(std::uintptr_t address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
@@ -48,6 +51,7 @@ inline Device device_numbered(int gpu) { return gpu < 0 ? Device::cpu() : Device
 DType dtype_named(std::string_view name);
 
 void bind_preprocess(nb::module_& module);
+void bind_knobs(nb::module_& module);
 void bind_calls(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_contexts(nb::module_& module);

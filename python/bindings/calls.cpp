@@ -17,7 +17,6 @@ class Tensors {
 
   View operator[](std::size_t i) const { return {data(i), layouts_.at(i)}; }
   [[nodiscard]] void* data(std::size_t i) const { return pointer(addresses_.at(i)); }
-  [[nodiscard]] const Layout& layout(std::size_t i) const { return layouts_.at(i); }
   [[nodiscard]] bool* flag() const {
     return addresses_.size() > layouts_.size() ? static_cast<bool*>(data(layouts_.size()))
                                                : nullptr;
@@ -34,15 +33,13 @@ struct Call {
   std::function<void(const Tensors&, const Context&)> function;
 
   void run(const std::vector<std::uintptr_t>& addresses, const Context& context) const {
-    function({layouts, addresses}, context);
+    function({layouts, addresses}, interruptible(context));
   }
 };
 
 Call resize_call(const Layouts& layouts, const ResizeOptions& options, bool backward) {
   return {layouts, [=](const Tensors& t, const Context& context) {
-            (backward ? ResizePlan::backward : ResizePlan::forward)(t.layout(0), t.layout(1),
-                                                                    options)
-                .run(t.data(0), t.data(1), context);
+            (backward ? resize_backward : resize)(t[0], t[1], options, context);
           }};
 }
 

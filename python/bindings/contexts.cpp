@@ -1,9 +1,13 @@
 // Streams, and the threads of other libraries.
+#include <pthread.h>
+
 #include "bindings.h"
 #include "cuda/backend.h"
 
 namespace tenscale::python {
 namespace {
+
+pthread_t main_thread;
 
 class OneThread final : public Executor {
  public:
@@ -34,7 +38,19 @@ class TorchThreads final : public Executor {
 
 }  // namespace
 
+Context interruptible(Context context) {
+  // Only the main thread gets signals, and another must not ask for the GIL during shutdown.
+  if (pthread_equal(pthread_self(), main_thread) == 0) return context;
+  context.poll = [] {
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  };
+  return context;
+}
+
 void bind_contexts(nb::module_& module) {
+  main_thread =
+      nb::cast<pthread_t>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   // Python makes each executor once. None is freed, since a daemon thread may use it during exit.
   nb::class_<Context>(module, "Context")
       .def("__init__", [](Context* self,

@@ -19,6 +19,7 @@ NB_MODULE(_core, module) {
   tenscale::python::bind_resize(module);
   tenscale::python::bind_calls(module);
   tenscale::python::bind_preprocess(module);
+  tenscale::python::bind_knobs(module);
   tenscale::python::bind_ops(module);
 
   module.attr("version") = TENSCALE_VERSION;

@@ -1,6 +1,7 @@
 // Preprocessing. A batch has so many images that describing each in Python would set its pace.
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/tuple.h>
 
 #include <algorithm>
 
@@ -86,15 +87,82 @@ std::optional<Images> exchanged_images(const nb::list& arrays,
   return images;
 }
 
-void make_options(PreprocessOptions* self, Dims size, std::string_view method, Dims crop,
-                  double rescale, std::vector<double> mean, std::vector<double> spread) {
-  new (self) PreprocessOptions{std::move(size), method,          std::move(crop),  {},
-                               rescale,         std::move(mean), std::move(spread)};
+using Pair = std::pair<std::int64_t, std::int64_t>;
+using Four = std::array<std::int64_t, 4>;
+/// The fields of Python's Placement, in order.
+using PlacementFields =
+    std::tuple<std::int64_t, Pair, Four, std::int64_t, std::vector<Pair>, std::vector<Pair>,
+               std::int64_t, std::optional<Four>, std::pair<bool, bool>, Pair>;
+
+Placement placement_of(const PlacementFields& fields) {
+  const auto& [image, size, window, offset, rows, columns, channel_stride, box, flips, copies] =
+      fields;
+  const auto rectangle = [](const Four& four) {
+    return Rectangle{four[0], four[1], four[2], four[3]};
+  };
+  const auto levels = [](const std::vector<Pair>& pairs) {
+    std::vector<Level> list;
+    list.reserve(pairs.size());
+    for (const auto& [count, stride] : pairs) list.push_back({count, stride});
+    return list;
+  };
+  return {image,
+          box ? std::optional(rectangle(*box)) : std::nullopt,
+          size.first,
+          size.second,
+          rectangle(window),
+          flips.first,
+          flips.second,
+          offset,
+          levels(rows),
+          levels(columns),
+          channel_stride,
+          {copies.first, copies.second}};
+}
+
+void make_pixel_options(PixelOptions* self, std::string_view method, double rescale,
+                        std::vector<double> mean, std::vector<double> spread,
+                        std::vector<double> pad, std::vector<double> fill) {
+  new (self) PixelOptions{method,         rescale,        std::move(mean), std::move(spread),
+                          std::move(pad), std::move(fill)};
+}
+
+void make_options(PreprocessOptions* self, const PixelOptions& pixels, Dims size, Dims crop,
+                  std::optional<std::int64_t> max_size, bool letterbox, int anchor,
+                  std::vector<bool> flips, std::vector<bool> vertical_flips) {
+  new (self) PreprocessOptions{std::move(size),  pixels.method,
+                               std::move(crop),  {},
+                               pixels.rescale,   pixels.mean,
+                               pixels.std,       pixels.pad,
+                               pixels.fill,      max_size,
+                               letterbox,        static_cast<Anchor>(anchor),
+                               std::move(flips), std::move(vertical_flips)};
+}
+
+/// For each image: the scale and the offset of its rows, and then of its columns.
+std::vector<std::array<double, 4>> mappings(const Images& images,
+                                            const PreprocessOptions& options) {
+  const auto along = [](std::int64_t box_start, std::int64_t box_length, std::int64_t resized,
+                        std::int64_t start, std::int64_t length, bool flips) {
+    const double scale = static_cast<double>(resized) / static_cast<double>(box_length);
+    const double offset = -static_cast<double>(box_start) * scale - static_cast<double>(start);
+    return flips ? std::pair(-scale, static_cast<double>(length) - offset)
+                 : std::pair(scale, offset);
+  };
+  std::vector<std::array<double, 4>> list;
+  for (const Placement& p : preprocess_geometry(images.views, options)) {
+    const auto y =
+        along(p.box->top, p.box->height, p.height, p.window.top, p.window.height, p.flips_rows);
+    const auto x =
+        along(p.box->left, p.box->width, p.width, p.window.left, p.window.width, p.flips_columns);
+    list.push_back({y.first, y.second, x.first, x.second});
+  }
+  return list;
 }
 
 /// Fails unless each box is a sequence of four plain integers.
 bool set_boxes(PreprocessOptions& options, nb::handle given) {
-  std::vector<std::array<std::int64_t, 4>> boxes;
+  std::vector<Four> boxes;
   if (!nb::try_cast(given, boxes, /*convert=*/false)) return false;
   options.boxes.clear();
   for (const auto& [top, left, height, width] : boxes) {
@@ -106,8 +174,10 @@ bool set_boxes(PreprocessOptions& options, nb::handle given) {
 }  // namespace
 
 void bind_preprocess(nb::module_& module) {
+  nb::class_<PixelOptions>(module, "PixelOptions").def("__init__", make_pixel_options);
   nb::class_<PreprocessOptions>(module, "PreprocessOptions")
-      .def("__init__", make_options)
+      .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg())
       .def("set_boxes", set_boxes);
   nb::class_<Images>(module, "Images")
       .def(
@@ -119,8 +189,23 @@ void bind_preprocess(nb::module_& module) {
       .def_static("exchanged", exchanged_images, nb::arg(), nb::arg().none())
       .def("add",
            [](Images& self, std::uintptr_t address, Dims shape, Dims strides, int gpu) {
-             self.add(pointer(address), std::move(shape), std::move(strides), device_numbered(gpu));
+             if (shape.size() < 4)
+               return self.add(pointer(address), shape, strides, device_numbered(gpu));
+             for (std::int64_t i = 0; i < shape[0]; ++i) {
+               self.add(pointer(address + i * strides[0]), {shape.begin() + 1, shape.end()},
+                        {strides.begin() + 1, strides.end()}, device_numbered(gpu));
+             }
            })
+      .def("mappings", mappings)
+      .def(
+          "place",
+          [](const Images& self, const View& result, const std::vector<PlacementFields>& fields,
+             const PixelOptions& options, const Context& context) {
+            std::vector<Placement> placements(fields.size());
+            std::ranges::transform(fields, placements.begin(), placement_of);
+            place_images(self.views, placements, result, options, context);
+          },
+          ReleaseGil())
       .def(
           "batch_layout",
           [](const Images& self, const PreprocessOptions& options, bool channels_first,

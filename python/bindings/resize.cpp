@@ -8,11 +8,15 @@
 namespace tenscale::python {
 namespace {
 
+using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
+
 void make_options(ResizeOptions* self, Dims axes, const std::vector<std::string>& methods,
                   std::vector<double> scale, const std::vector<std::pair<double, double>>& box,
-                  bool scale_sets_size) {
-  ResizeOptions options{
-      std::move(axes), {methods.begin(), methods.end()}, std::move(scale), {}, scale_sets_size};
+                  bool scale_sets_size, Dims via, const Ranges& crop) {
+  ResizeOptions options{std::move(axes),  {methods.begin(), methods.end()},
+                        std::move(scale), {},
+                        scale_sets_size,  std::move(via)};
+  for (const auto& [begin, end] : crop) options.crop.push_back({begin, end});
   for (const auto& [start, stop] : box) options.box.push_back({start, stop});
   new (self) ResizeOptions(std::move(options));
 }
@@ -38,11 +42,10 @@ void bind_resize(nb::module_& module) {
 
   nb::class_<ResizeOptions>(module, "ResizeOptions")
       .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg("scale_sets_size") = true);
+           nb::arg("scale_sets_size") = true, nb::arg("via") = Dims(), nb::arg("crop") = Ranges());
   module.def("resized_shape", resized_shape);
   module.def("weights", weights_matrix);
 
-  using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
   nb::class_<Window>(module, "Window")
       .def("__init__", [](Window* self, Dims input_size, Dims size, const Ranges& ranges) {
         new (self) Window{std::move(input_size), std::move(size), {}};
@@ -69,7 +72,7 @@ void bind_resize(nb::module_& module) {
   module.def(
       "identify",
       [](const View& before, const View& after, const Dims& axes) {
-        return identify(before, after, axes);
+        return identify(before, after, axes, interruptible({}));
       },
       ReleaseGil());
 

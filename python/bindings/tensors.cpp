@@ -1,4 +1,6 @@
 // Layouts and views.
+#include <sys/mman.h>
+
 #include "base/dtype.h"
 #include "base/message.h"
 #include "bindings.h"
@@ -23,12 +25,18 @@ void bind_tensors(nb::module_& module) {
              new (self) Layout{dtype_named(dtype), std::move(shape), std::move(strides),
                                device_numbered(gpu)};
            })
-      .def_prop_ro("dtype", [](const Layout& self) { return detail::name_of(self.dtype); })
+      .def_prop_ro("element_bytes", [](const Layout& self) { return detail::size_of(self.dtype); })
       .def_ro("shape", &Layout::shape)
       .def_ro("strides", &Layout::strides);
   module.def("memory_order", [](Dims shape, Dims strides, const Dims& new_shape) {
     return detail::memory_order({.shape = std::move(shape), .strides = std::move(strides)},
                                 new_shape);
+  });
+
+  // The advice only changes speed, so a system without huge pages may refuse it.
+  module.def("prefer_huge_pages", [](std::uintptr_t address, std::uintptr_t bytes) {
+    const auto page = static_cast<std::uintptr_t>(getpagesize());
+    madvise(pointer(address / page * page), bytes + address % page, MADV_HUGEPAGE);
   });
 
   nb::class_<View>(module, "View")

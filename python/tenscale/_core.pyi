@@ -17,7 +17,7 @@ class Layout:
         self, dtype: str, shape: Sequence[int], strides: Sequence[int], gpu: int, /
     ) -> None: ...
     @property
-    def dtype(self) -> str: ...
+    def element_bytes(self) -> int: ...
     @property
     def shape(self) -> list[int]: ...
     @property
@@ -26,6 +26,9 @@ class Layout:
 def memory_order(
     shape: Sequence[int], strides: Sequence[int], new_shape: Sequence[int], /
 ) -> list[int]: ...
+def prefer_huge_pages(address: int, size: int, /) -> None: ...
+def knobs(group: str, /) -> dict[str, float]: ...
+def set_knobs(group: str, values: dict[str, float], /) -> None: ...
 
 class View:
     def __init__(self, address: int, layout: Layout, /) -> None: ...
@@ -49,6 +52,8 @@ class ResizeOptions:
         box: Sequence[tuple[float, float]],
         /,
         scale_sets_size: bool = True,
+        via: Sequence[int] = (),
+        crop: Sequence[tuple[int, int]] = (),
     ) -> None: ...
 
 class Window:
@@ -100,15 +105,22 @@ class Match:
 
 def identify(before: View, after: View, axes: Sequence[int], /) -> list[Match]: ...
 
+class PixelOptions:
+    def __init__(
+        self, method: str, rescale: float, *mean_std_pad_fill: Sequence[float]
+    ) -> None: ...
+
 class PreprocessOptions:
     def __init__(
         self,
+        pixels: PixelOptions,
         size: Sequence[int],
-        method: str,
         crop: Sequence[int],
-        rescale: float,
-        mean: Sequence[float],
-        std: Sequence[float],
+        max_size: int | None,
+        letterbox: bool,
+        anchor: int,
+        flips: Sequence[bool],
+        vertical_flips: Sequence[bool],
         /,
     ) -> None: ...
     def set_boxes(self, boxes: object, /) -> bool: ...
@@ -119,6 +131,10 @@ class Images:
     def exchanged(arrays: list[object], has_channels_first: bool | None, /) -> Images | None: ...
     def add(
         self, address: int, shape: Sequence[int], strides: Sequence[int], gpu: int, /
+    ) -> None: ...
+    def mappings(self, options: PreprocessOptions, /) -> list[list[float]]: ...
+    def place(
+        self, result: View, placements: Sequence[object], options: PixelOptions, context: Context, /
     ) -> None: ...
     def batch_layout(
         self, options: PreprocessOptions, channels_first: bool, dtype: str, /

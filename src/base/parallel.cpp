@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -105,12 +106,37 @@ class ThreadPool final : public Executor {
   int working_ = 0;
 };
 
+using Clock = std::chrono::steady_clock;
+thread_local bool is_in_task = false;
+
+/// Runs the first 64th of a range, and the rest in such pieces too if that took a millisecond. It
+/// stops once `between` returns false.
+template <class Between>
+void in_pieces(int64_t begin, int64_t end, const Executor::Task& task, Between between) {
+  constexpr int64_t kFirstShare = 64;
+  const int64_t first = end - begin < kFirstShare ? end : begin + (end - begin) / kFirstShare;
+  const Clock::time_point start = Clock::now();
+  task(begin, first);
+  const bool is_long = Clock::now() - start > std::chrono::milliseconds(1);
+  const int64_t length = is_long ? first - begin : end - first;
+  for (int64_t next = first; between() && next < end; next += length)
+    task(next, std::min(next + length, end));
+}
+
+void poll_if_due(const Context& context) {
+  thread_local Clock::time_point due;
+  const Clock::time_point now = Clock::now();
+  if (now < due) return;
+  due = now + std::chrono::milliseconds(100);
+  context.poll();
+}
+
 }  // namespace
 
 void parallel_for(int64_t count, bool threaded, const Context& context,
                   const Executor::Task& task) {
-  thread_local bool is_in_task = false;
   if (!threaded || count <= 1 || is_in_task) return task(0, count);
+  const std::thread::id caller = std::this_thread::get_id();
   std::exception_ptr failure;
   std::atomic_flag has_failed;
   Executor& executor = context.executor != nullptr ? *context.executor : ThreadPool::instance();
@@ -123,7 +149,14 @@ void parallel_for(int64_t count, bool threaded, const Context& context,
     std::fesetenv(&callers_modes);
     is_in_task = true;
     try {
-      task(begin, end);
+      if (context.poll == nullptr) {
+        task(begin, end);
+      } else if (!has_failed.test()) {
+        in_pieces(begin, end, task, [&] {
+          if (std::this_thread::get_id() == caller) poll_if_due(context);
+          return !has_failed.test();
+        });
+      }
     } catch (...) {
       if (!has_failed.test_and_set()) failure = std::current_exception();
     }

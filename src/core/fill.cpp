@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/scalar.h"
 #include "core/operation.h"
-#include "cpu/scalar.h"
 #include "cuda/backend.h"
 
 namespace tenscale::detail {
@@ -15,7 +15,7 @@ namespace {
 ResizeProblem broadcast(ResizeProblem problem, std::size_t axis, int64_t count) {
   problem.in_type = problem.out_type;
   problem.arithmetic = Arithmetic::kCopy;
-  problem.final_step = {};
+  problem.ending = {};
   problem.between_type.reset();
   problem.inner.in_stride = 0;
   for (Dim& dim : problem.outer) dim.in_stride = 0;
@@ -28,40 +28,59 @@ ResizeProblem broadcast(ResizeProblem problem, std::size_t axis, int64_t count) 
   return problem;
 }
 
+/// Writes one value to the outputs of a broadcast.
+class Constant {
+ public:
+  Constant(const ResizeProblem& broadcast, double value, Device device)
+      : copy_(prepare_on(device, broadcast)) {
+    visit_type(broadcast.out_type, [&]<class T>(T element) {
+      element = narrow<T>(broadcast.out_type == DType::kBool && value != 0 ? 1 : value);
+      std::memcpy(&bits_, &element, sizeof(T));
+    });
+    if (device.kind == Device::Kind::kCuda) {
+      copy_ = cuda::with_constant_source(std::move(copy_), bits_, device.index);
+    }
+  }
+
+  void write(void* destination, const Context& context) const {
+    copy_->run({&bits_, destination}, context);
+  }
+  [[nodiscard]] std::size_t bytes() const { return copy_->bytes(); }
+
+ private:
+  std::unique_ptr<Operation> copy_;
+  std::uint64_t bits_ = 0;
+};
+
 class Fill final : public Operation {
  public:
   Fill(std::unique_ptr<Operation> before, const ResizeProblem& problem, std::size_t axis,
        Span outputs, Device device)
       : before_(std::move(before)),
-        copy_(prepare_on(device, broadcast(problem, axis, outputs.size()))),
+        outside_(*problem.axes[axis].whole.outside_value),
         offset_(outputs.begin * problem.axes[axis].out_stride * size_of(problem.out_type)) {
-    const FinalStep& step = problem.final_step;
-    double value = *problem.axes[axis].whole.outside_value;
-    if (step.kind == FinalStep::Kind::kArgmax) value = 0;
-    if (step.kind == FinalStep::Kind::kThreshold) {
-      value = static_cast<float>(value) > step.threshold ? 1 : 0;
-    }
-    cpu::visit_type(problem.out_type, [&]<class T>(T element) {
-      element = cpu::narrow<T>(problem.out_type == DType::kBool && value != 0 ? 1 : value);
-      std::memcpy(&value_, &element, sizeof(T));
-    });
-    if (device.kind == Device::Kind::kCuda) {
-      copy_ = cuda::with_constant_source(std::move(copy_), value_, device.index);
-    }
+    const ResizeProblem filled = broadcast(problem, axis, outputs.size());
+    constants_.emplace_back(filled, problem.ending.compares() ? 0 : outside_, device);
+    if (problem.ending.kind == Ending::Kind::kThreshold) constants_.emplace_back(filled, 1, device);
   }
 
-  void run(const void* source, void* destination, const Context& context) const override {
-    before_->run(source, destination, context);
-    copy_->run(&value_, static_cast<std::byte*>(destination) + offset_, context);
+  void run(const Operands& operands, const Context& context) const override {
+    before_->run(operands, context);
+    const bool exceeds = static_cast<float>(outside_) > operands.threshold;
+    (exceeds ? constants_.back() : constants_.front())
+        .write(operands.moved(0, offset_).destination, context);
   }
 
-  [[nodiscard]] std::size_t bytes() const override { return before_->bytes() + copy_->bytes(); }
+  [[nodiscard]] std::size_t bytes() const override {
+    return before_->bytes() + constants_.size() * constants_[0].bytes();
+  }
 
  private:
   std::unique_ptr<Operation> before_;
-  std::unique_ptr<Operation> copy_;
+  double outside_;
   int64_t offset_;
-  std::uint64_t value_ = 0;
+  /// A threshold has two, for false and for true.
+  std::vector<Constant> constants_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/message.h"
+#include "core/ending_in_parts.h"
 #include "core/keys.h"
 #include "core/layout.h"
 #include "core/operation.h"
@@ -16,24 +17,45 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace)
 
-/// The taps are those of a resize to float32, whatever the output's type.
-std::shared_ptr<const Operation> operation_ending_in(const FinalStep& step, const Layout& input,
-                                                     const Layout& output,
-                                                     const ResizeOptions& options,
-                                                     const Window* window = nullptr) {
-  const auto make = [&] {
-    Layout floats = output;
-    floats.dtype = DType::kFloat32;
-    ResizeTask task = window != nullptr ? make_window_task(input, floats, *window, options)
-                                        : make_task(input, floats, options, Direction::kForward);
-    task.destination.dtype = output.dtype;
-    const bool is_unanimous = step.kind == FinalStep::Kind::kVote && task.picks();
-    if (!is_unanimous) task.final_step = step;
-    return make_operation(std::move(task), Direction::kForward);
-  };
-  if (window != nullptr) return make();
-  return cached_operation(plan_key(input, output, options, Direction::kForward, step), input.device,
-                          make);
+Layout as_floats(Layout layout) {
+  layout.dtype = DType::kFloat32;
+  return layout;
+}
+
+/// The taps are those of a resize to float32, whatever the result's type. `result` has length 1
+/// along `class_axis`, if there is one.
+std::unique_ptr<Operation> prepare_ending(Ending::Kind kind, const Layout& input,
+                                          const Layout& result, std::optional<int64_t> class_axis,
+                                          const ResizeOptions& options) {
+  Layout one_class = input;
+  Dims all_classes = result.shape;
+  Ending ending{kind};
+  if (class_axis) {
+    ending = {kind, input.shape[*class_axis], input.strides[*class_axis]};
+    all_classes[*class_axis] = std::exchange(one_class.shape[*class_axis], 1);
+  }
+  ResizeTask task = make_task(one_class, as_floats(result), options, Direction::kForward);
+  const Layout floats = as_floats(layout_like(input, all_classes));
+  if (auto in_parts = end_in_parts(make_task(input, floats, options, Direction::kForward), result,
+                                   kind, class_axis)) {
+    return in_parts;
+  }
+  task.destination.dtype = result.dtype;
+  task.ending = ending;
+  return make_operation(std::move(task), Direction::kForward);
+}
+
+void run_ending(Ending::Kind kind, const Layout& input, const Layout& result,
+                std::optional<int64_t> class_axis, const ResizeOptions& options,
+                const Operands& operands, const Context& context) {
+  const auto operation =
+      cached<Operation>(plan_key("ending", kind, input, result, class_axis.value_or(-1), options),
+                        input.device, [&](bool /*is_new*/, bool& /*is_kept*/) {
+                          return prepare_ending(kind, input, result, class_axis, options);
+                        });
+  Footprint("out", result)
+      .check_apart(operands.destination, Footprint("input", input), operands.source);
+  operation->run(operands, context);
 }
 
 void check_holds_classes(DType type, int64_t classes) {
@@ -70,13 +92,8 @@ void resize_argmax(const ConstView& logits, const View& output, int64_t class_ax
   }
   result.shape.insert(result.shape.begin() + axis, 1);
   result.strides.insert(result.strides.begin() + axis, 0);
-  Layout one_class = all;
-  one_class.shape[axis] = 1;
-
-  const auto operation = operation_ending_in(
-      {FinalStep::Kind::kArgmax, all.shape[axis], all.strides[axis]}, one_class, result, options);
-  Footprint("out", result).check_apart(output.data, Footprint("input", all), logits.data);
-  operation->run(logits.data, output.data, context);
+  run_ending(Ending::Kind::kArgmax, all, result, axis, options, {logits.data, output.data},
+             context);
 }
 
 void resize_threshold(const ConstView& input, const View& output, float threshold,
@@ -84,9 +101,9 @@ void resize_threshold(const ConstView& input, const View& output, float threshol
   if (checked_input("out", output.layout).dtype != DType::kBool) {
     refuse<TypeError>("out is ", name_of(output.layout.dtype), "; it must be bool");
   }
-  operation_ending_in({.kind = FinalStep::Kind::kThreshold, .threshold = threshold}, input.layout,
-                      output.layout, options)
-      ->run(input.data, output.data, context);
+  const Layout logits = checked_input("input", input.layout);
+  run_ending(Ending::Kind::kThreshold, logits, checked_output("out", output.layout, logits),
+             std::nullopt, options, {input.data, output.data, threshold}, context);
 }
 
 void resize_labels(const ConstView& labels, const View& output, const ResizeOptions& options,
@@ -96,8 +113,22 @@ void resize_labels(const ConstView& labels, const View& output, const ResizeOpti
     refuse<TypeError>("labels is ", name_of(type), " and out is ", name_of(output.layout.dtype),
                       "; they must have one integer or bool type");
   }
-  operation_ending_in({FinalStep::Kind::kVote}, labels.layout, output.layout, options, window)
-      ->run(labels.data, output.data, context);
+  const auto make = [&](bool /*is_new*/, bool& /*is_kept*/) {
+    const Layout floats = as_floats(output.layout);
+    ResizeTask task = window != nullptr
+                          ? make_window_task(labels.layout, floats, *window, options)
+                          : make_task(labels.layout, floats, options, Direction::kForward);
+    task.destination.dtype = type;
+    task.votes = !task.picks();
+    return make_operation(std::move(task), Direction::kForward);
+  };
+  bool is_kept = false;
+  const std::shared_ptr<const Operation> operation =
+      window != nullptr
+          ? make(true, is_kept)
+          : cached<Operation>(plan_key("labels", labels.layout, output.layout, options),
+                              labels.layout.device, make);
+  operation->run({labels.data, output.data}, context);
 }
 
 }  // namespace tenscale

@@ -1,19 +1,39 @@
-// What the caches find their entries by.
+// What the cache finds its plans by.
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
 
-#include "methods/family.h"
-#include "problem/resize_problem.h"
 #include "tenscale/resize.h"
 
 namespace tenscale::detail {
 
-/// Equal for two calls exactly when they can share an operation.
-std::string plan_key(const Layout& source, const Layout& destination, const ResizeOptions& options,
-                     Direction direction, const FinalStep& step = {});
+template <class T>
+requires std::is_arithmetic_v<T> || std::is_enum_v<T>
+void append_to_key(std::string& key, T value) {
+  key.append(reinterpret_cast<const char*>(&value), sizeof(T));
+}
 
-/// Equal for two axes only if they have the same taps. `fixed_point` is null for floating point.
-std::string taps_key(const AxisCall& call, const FixedPoint* fixed_point, Direction direction);
+template <class T>
+void append_to_key(std::string& key, const std::vector<T>& values) {
+  append_to_key(key, values.size());
+  key.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
+}
+
+void append_to_key(std::string& key, const Layout& layout);
+void append_to_key(std::string& key, const ResizeOptions& options);
+
+/// Two calls of the function `name` can share a plan exactly if their `fields` are equal.
+template <class... Fields>
+std::string plan_key(std::string_view name, const Fields&... fields) {
+  constexpr std::size_t kUsualLength = 384;
+  std::string key;
+  key.reserve(kUsualLength);
+  key.append(name).push_back(';');
+  (append_to_key(key, fields), ...);
+  return key;
+}
 
 }  // namespace tenscale::detail

@@ -24,4 +24,8 @@ struct TapLimits {
 std::unique_ptr<Operation> make_operation(ResizeTask task, Direction direction,
                                           const TapLimits& limits = {});
 
+/// An operation without tables, if that is quicker for a single run, and else null. The bits are
+/// those of `make_operation`.
+std::unique_ptr<Operation> make_operation_for_one_run(const ResizeTask& task, Direction direction);
+
 }  // namespace tenscale::detail

@@ -1,4 +1,4 @@
-// Remembers the operations of recent calls.
+// Remembers the plans of recent calls.
 #pragma once
 
 #include <bitset>
@@ -10,63 +10,62 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "problem/resize_problem.h"
+#include "problem/operation.h"
+#include "tenscale/tensor.h"
 
 namespace tenscale::detail {
 
-/// The operation for `key` from the process's cache, to which it is added if it has to be made.
-std::shared_ptr<const Operation> cached_operation(
-    std::string key, Device device, const std::function<std::unique_ptr<Operation>()>& make);
+/// Makes the plan for a key that is not in the cache. For a key that `is_new`, it may return a plan
+/// that is quicker to make and slower to run, and must then clear `is_kept`.
+using PlanMaker = std::function<std::unique_ptr<Plan>(bool is_new, bool& is_kept)>;
 
-/// Least recently used out first, bounded in bytes.
-class RecentPlans {
+/// The plan for `key` from the process's cache, or else from `make`.
+std::shared_ptr<const Plan> cached_plan(std::string key, Device device, const PlanMaker& make);
+
+template <class Kind>
+std::shared_ptr<const Kind> cached(std::string key, Device device, const PlanMaker& make) {
+  return std::static_pointer_cast<const Kind>(cached_plan(std::move(key), device, make));
+}
+
+void forget_plans();
+
+/// Least recently used out first, and bounded in bytes. It has no lock of its own.
+///
+/// Small blocks that live on beside a freed tensor keep glibc from reusing it for an aligned one of
+/// the same size. So the plans of random crops must not pile up: one for the CPU is kept only if
+/// its key was seen recently, and only until many other keys have been.
+class PlanCache {
  public:
+  static constexpr std::size_t kMostBytes = std::size_t{128} << 20;
+  static constexpr int kRecentKeys = 1024;
+
   struct Entry {
     std::string key;
-    std::shared_ptr<const Operation> operation;
+    std::shared_ptr<const Plan> plan;
+    Device device;
   };
-
-  explicit RecentPlans(std::size_t max_bytes) : max_bytes_(max_bytes) {}
+  /// What was removed, so that the caller can free it after letting go of its lock.
+  using Evicted = std::list<Entry>;
 
   /// Null if there is none.
-  std::shared_ptr<const Operation> find(std::string_view key);
-
-  /// Returns what made room, so that the caller can free it after letting go of its lock.
-  std::list<Entry> insert(std::string key, std::shared_ptr<const Operation> operation);
+  std::shared_ptr<const Plan> find(std::string_view key);
+  /// Notes a key that was not found, and tells whether it is new.
+  bool note(std::string_view key, Evicted& evicted);
+  void insert(Entry entry, Evicted& evicted);
+  void clear(Evicted& evicted);
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
  private:
-  std::size_t max_bytes_;
+  void evict(std::list<Entry>::iterator entry, Evicted& evicted);
+
   std::size_t bytes_ = 0;
   /// The most recently used first.
   std::list<Entry> entries_;
   std::unordered_map<std::string_view, std::list<Entry>::iterator> index_;
-};
-
-/// The plan of a random crop is seldom used again, and new pages for it can cost more than making
-/// it. So a small CPU plan is on trial at first, in a little memory that is soon reused, and is
-/// kept only if it has to be made again. The cache has no lock of its own.
-class PlanCache {
- public:
-  static constexpr std::size_t kMostBytes = std::size_t{128} << 20;
-
-  /// These are as for RecentPlans.
-  std::shared_ptr<const Operation> find(std::string_view key);
-  std::list<RecentPlans::Entry> insert(std::string key, std::shared_ptr<const Operation> operation,
-                                       Device device);
-  [[nodiscard]] std::size_t bytes() const { return on_trial_.bytes() + kept_.bytes(); }
-
- private:
-  static constexpr std::size_t kTrialBytes = std::size_t{1} << 20;
-
-  bool is_first_sight(std::string_view key);
-
-  RecentPlans on_trial_{kTrialBytes};
-  RecentPlans kept_{kMostBytes - kTrialBytes};
-  /// By the hash of a key. A collision only keeps a plan without a trial.
-  std::bitset<1 << 18> seen_;
-  std::size_t seen_count_ = 0;
+  /// By the hash of a key. A collision only keeps a plan early.
+  std::bitset<1 << 20> seen_;
+  int seen_count_ = 0;
 };
 
 }  // namespace tenscale::detail

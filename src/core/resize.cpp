@@ -17,11 +17,15 @@ using detail::Direction;
 std::shared_ptr<const detail::Operation> operation_for(const Layout& source,
                                                        const Layout& destination,
                                                        const ResizeOptions& options,
-                                                       Direction direction) {
-  return detail::cached_operation(
-      detail::plan_key(source, destination, options, direction), source.device, [&] {
-        return make_operation(make_task(source, destination, options, direction), direction);
-      });
+                                                       Direction direction, bool may_run_once) {
+  const auto make = [&](bool is_new, bool& is_kept) {
+    detail::ResizeTask task = make_task(source, destination, options, direction);
+    auto quick = is_new && may_run_once ? make_operation_for_one_run(task, direction) : nullptr;
+    is_kept = is_kept && !quick;
+    return quick ? std::move(quick) : make_operation(std::move(task), direction);
+  };
+  return detail::cached<detail::Operation>(
+      detail::plan_key("resize", source, destination, options, direction), source.device, make);
 }
 
 }  // namespace
@@ -31,27 +35,28 @@ ResizePlan::ResizePlan(std::shared_ptr<const detail::Operation> operation)
 
 ResizePlan ResizePlan::forward(const Layout& input, const Layout& output,
                                const ResizeOptions& options) {
-  return ResizePlan(operation_for(input, output, options, Direction::kForward));
+  return ResizePlan(operation_for(input, output, options, Direction::kForward, false));
 }
 
 ResizePlan ResizePlan::backward(const Layout& grad_output, const Layout& grad_input,
                                 const ResizeOptions& options) {
-  return ResizePlan(operation_for(grad_output, grad_input, options, Direction::kBackward));
+  return ResizePlan(operation_for(grad_output, grad_input, options, Direction::kBackward, false));
 }
 
 void ResizePlan::run(const void* source, void* destination, const Context& context) const {
-  operation_->run(source, destination, context);
+  operation_->run({source, destination}, context);
 }
 
 void resize(const ConstView& input, const View& output, const ResizeOptions& options,
             const Context& context) {
-  ResizePlan::forward(input.layout, output.layout, options).run(input.data, output.data, context);
+  operation_for(input.layout, output.layout, options, Direction::kForward, true)
+      ->run({input.data, output.data}, context);
 }
 
 void resize_backward(const ConstView& grad_output, const View& grad_input,
                      const ResizeOptions& options, const Context& context) {
-  ResizePlan::backward(grad_output.layout, grad_input.layout, options)
-      .run(grad_output.data, grad_input.data, context);
+  operation_for(grad_output.layout, grad_input.layout, options, Direction::kBackward, true)
+      ->run({grad_output.data, grad_input.data}, context);
 }
 
 std::vector<double> weights(std::int64_t in_size, std::int64_t out_size,

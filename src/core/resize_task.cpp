@@ -7,9 +7,9 @@
 
 #include "base/dtype.h"
 #include "base/message.h"
-#include "core/keys.h"
 #include "core/layout.h"
 #include "methods/family.h"
+#include "taps/combined_rules.h"
 
 namespace tenscale {
 namespace detail {
@@ -41,6 +41,13 @@ void check_lists(const ResizeOptions& options) {
 Box checked_box(const MethodSpec& method, Box box, int64_t in_size) {
   if (method.family->boxes == Boxes::kNone) {
     refuse("box was given, but method '", method.text, "' defines none; slice the input instead");
+  }
+  if (method.family->boxes == Boxes::kAscending) {
+    if (box.start < box.stop && std::max(-box.start, box.stop) <= 0x1p31 &&
+        box.stop - box.start <= 0x1p31)
+      return box;
+    refuse("box is (", box.start, ", ", box.stop,
+           "); it needs start < stop, and a length and ends within 2^31");
   }
   if (method.family->boxes == Boxes::kAnywhere) {
     if (std::abs(box.start) <= 0x1p40 && std::abs(box.stop) <= 0x1p40) return box;
@@ -109,6 +116,41 @@ std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, co
   return calls;
 }
 
+/// The shapes after the first resize and after the crop, and what that keeps of each axis.
+struct Chain {
+  Dims via;
+  Dims cropped;
+  std::vector<Span> kept;
+
+  Chain(const Dims& shape, const Dims& axes, const ResizeOptions& options)
+      : via(shape), kept(shape.size()) {
+    if (!options.box.empty() || !options.scale.empty()) {
+      refuse("via or crop was given with a box or a scale; give a size, and no box");
+    }
+    const Dims& lengths = options.via;
+    if (!lengths.empty() && (lengths.size() != axes.size() || std::ranges::min(lengths) < 1 ||
+                             std::ranges::max(lengths) > kMaxLength)) {
+      refuse("via is ", lengths, "; it needs a positive length for each of the ", axes.size(),
+             " axes");
+    }
+    if (!options.crop.empty() && options.crop.size() != axes.size()) {
+      refuse("crop has ", options.crop.size(), " entries; give one (start, stop) for each of the ",
+             axes.size(), " axes");
+    }
+    for (std::size_t i = 0; i < lengths.size(); ++i) via[axes[i]] = lengths[i];
+    cropped = via;
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const int64_t length = via[axes[i]];
+      const auto [begin, end] = options.crop.empty() ? Range{0, length} : options.crop[i];
+      if (begin < 0 || begin >= end || end > length) {
+        refuse("crop is (", begin, ", ", end, "); it needs 0 <= start < stop <= ", length);
+      }
+      kept[axes[i]] = {begin, end};
+      cropped[axes[i]] = end - begin;
+    }
+  }
+};
+
 /// A family's integer schemes apply only forward, from one type to itself, and if every axis uses
 /// that family. Null otherwise.
 const Family* family_with_scheme(const ResizeTask& task, const std::vector<AxisCall>& calls,
@@ -170,13 +212,15 @@ std::string_view destination_name(Direction direction) {
   return direction == Direction::kForward ? "out" : "grad_input";
 }
 
-std::vector<AxisCall> add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
-                               const ResizeOptions& options, Direction direction) {
+void add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
+              const ResizeOptions& options, Direction direction) {
   const bool is_forward = direction == Direction::kForward;
   const Dims& in_shape = is_forward ? from : to;
   const Dims& out_shape = is_forward ? to : from;
-  std::vector<AxisCall> calls = axis_calls(in_shape, out_shape, axes, options, task.source.dtype, task.destination.dtype);
-  task.axes.reserve(calls.size());
+  const auto calls_between = [&](const Dims& before, const Dims& after) {
+    return axis_calls(before, after, axes, options, task.source.dtype, task.destination.dtype);
+  };
+  task.axes.reserve(axes.size());
   const auto add = [&](int64_t index, Rule rule, FixedPoint fixed_point) {
     task.axes.push_back({index,
                          {std::move(rule), in_shape[index], out_shape[index], direction},
@@ -185,6 +229,17 @@ std::vector<AxisCall> add_axes(ResizeTask& task, const Dims& from, const Dims& t
                          fixed_point,
                          static_cast<int>(task.axes.size())});
   };
+  if (!options.via.empty() || !options.crop.empty()) {
+    const Chain chain(in_shape, axes, options);
+    const std::vector<AxisCall> firsts = calls_between(in_shape, chain.via);
+    const std::vector<AxisCall> seconds = calls_between(chain.cropped, out_shape);
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const int64_t index = firsts[i].index;
+      add(index, product_rule(firsts[i].rule(), chain.kept[index], seconds[i].rule()), {});
+    }
+    return;
+  }
+  std::vector<AxisCall> calls = calls_between(in_shape, out_shape);
   if (const Family* family = family_with_scheme(task, calls, direction, DType::kUInt8);
       family != nullptr && family->byte_passes != nullptr) {
     for (BytePass& pass : family->byte_passes(calls)) {
@@ -192,7 +247,7 @@ std::vector<AxisCall> add_axes(ResizeTask& task, const Dims& from, const Dims& t
     }
   }
   task.is_fixed_point = !task.axes.empty();
-  if (task.is_fixed_point) return calls;
+  if (task.is_fixed_point) return;
   if (const Family* family = family_with_scheme(task, calls, direction, DType::kUInt16);
       family != nullptr && family->first_uint16_pass != nullptr) {
     const std::optional<int64_t> first = family->first_uint16_pass(calls);
@@ -200,9 +255,8 @@ std::vector<AxisCall> add_axes(ResizeTask& task, const Dims& from, const Dims& t
     if (first == calls.back().index) std::ranges::reverse(calls);
   }
   for (const AxisCall& call : calls) {
-    add(call.index, call.method->family->make_rule(*call.method, call.request), {});
+    add(call.index, call.rule(), {});
   }
-  return calls;
 }
 
 ResizeTask make_task(const Layout& source, const Layout& destination, const ResizeOptions& options,
@@ -225,11 +279,7 @@ ResizeTask make_task(const Layout& source, const Layout& destination, const Resi
            out_shape);
   }
 
-  const std::vector<AxisCall> calls = add_axes(task, from, to, axes, options, direction);
-  for (TaskAxis& axis : task.axes) {
-    axis.key = taps_key(*std::ranges::find(calls, axis.index, &AxisCall::index),
-                        task.is_fixed_point ? &axis.fixed_point : nullptr, direction);
-  }
+  add_axes(task, from, to, axes, options, direction);
   sort_by_memory_order(task, whole);
   check_types(task, direction);
   return task;

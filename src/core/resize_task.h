@@ -3,12 +3,11 @@
 
 #include <algorithm>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "methods/family.h"
-#include "problem/resize_problem.h"
+#include "problem/formula_problem.h"
 #include "taps/axis_map.h"
 #include "tenscale/resize.h"
 
@@ -24,8 +23,6 @@ struct TaskAxis {
   FixedPoint fixed_point{};
   /// Its place in the order of a library's integer scheme.
   int pass = 0;
-  /// Axes with the same key have the same taps, unless it is empty.
-  std::string key{};
 };
 
 struct ResizeTask {
@@ -36,7 +33,9 @@ struct ResizeTask {
   bool is_fixed_point = false;
   /// As in ResizeProblem.
   std::optional<DType> between_type{};
-  FinalStep final_step{};
+  Ending ending{};
+  /// The tensors hold labels, and each output is a vote.
+  bool votes = false;
 
   /// Whether every output is a copy of one input.
   [[nodiscard]] bool picks() const {
@@ -56,25 +55,29 @@ struct WholeShapes {
 };
 
 /// Has each method make its axis's rule, for a call that has been checked. Of the task it reads
-/// only the two types, and it leaves the axes in the order of their passes. Returns what the
-/// methods were asked.
-std::vector<AxisCall> add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
-                               const ResizeOptions& options, Direction direction);
+/// only the two types, and it leaves the axes in the order of their passes.
+void add_axes(ResizeTask& task, const Dims& from, const Dims& to, const Dims& axes,
+              const ResizeOptions& options, Direction direction);
 
 /// Checks the whole call, and adds the axes.
 ResizeTask make_task(const Layout& source, const Layout& destination, const ResizeOptions& options,
                      Direction direction, const WholeShapes* whole = nullptr);
 
 /// The problem that computes one window of a task's result.
-struct Part {
+struct Subproblem {
   ResizeProblem problem;
   /// In bytes, from the whole tensors' addresses to the problem's.
   int64_t source_offset = 0;
   int64_t destination_offset = 0;
+  /// Only if the task votes: for each of the problem's axes, as in LabelAxis.
+  std::vector<std::vector<int32_t>> centres{};
 };
 
 /// `outputs` has one range for each of `task.axes`. The result must not be empty.
-Part make_part(const ResizeTask& task, const std::vector<Span>& outputs);
+Subproblem make_subproblem(const ResizeTask& task, const std::vector<Span>& outputs);
+
+/// None unless exactly one axis changes, by a formula, and the sums are only stored.
+std::optional<FormulaProblem> formula_problem(const ResizeTask& task, Direction direction);
 
 Arithmetic arithmetic_of(const ResizeTask& task);
 

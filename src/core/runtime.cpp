@@ -2,7 +2,7 @@
 
 #include "base/message.h"
 #include "base/parallel.h"
-#include "cpu/kernels.h"
+#include "cpu/kernels/kernel_set.h"
 #include "cuda/backend.h"
 
 namespace tenscale {

@@ -28,15 +28,12 @@ void check_window(const Window& window) {
 
 /// The inputs of the two ends of a window bound those of the rest.
 void widen_to_inputs(const AxisMap& map, Range outputs, Range& inputs) {
-  constexpr int64_t kEndRows = 1024;
-  const int64_t rows = std::min(kEndRows, outputs.end - outputs.begin);
+  const auto end_rows = static_cast<int64_t>(std::clamp(0x1p16 / map.profile().width, 1.0, 1024.0));
+  const int64_t rows = std::min(end_rows, outputs.end - outputs.begin);
   for (const int64_t first : {outputs.begin, outputs.end - rows}) {
-    const Taps taps = map.taps({first, first + rows});
-    Span read = taps.source({0, rows});
-    // These outputs lie outside the input, so those between the ends may reach its edges.
-    if (taps.total_count() == 0 && rows < outputs.end - outputs.begin) {
-      read = {0, map.profile().in_size};
-    }
+    // If these outputs lie outside the input, those between the ends may reach its edges.
+    const Span otherwise{0, rows < outputs.end - outputs.begin ? map.profile().in_size : 1};
+    const Span read = map.source({first, first + rows}).value_or(otherwise);
     inputs = {std::min(inputs.begin, read.begin), std::max(inputs.end, read.end)};
     if (rows == outputs.end - outputs.begin) return;
   }
@@ -52,7 +49,8 @@ std::vector<Range> source_window(const Window& window, const ResizeOptions& opti
   for (const auto& [type, reversed] : {std::pair(DType::kFloat32, false),
                                        {DType::kFloat32, true},
                                        {DType::kFloat64, false},
-{DType::kUInt16, false},{DType::kUInt8, false}}) {
+                                       {DType::kUInt16, false},
+                                       {DType::kUInt8, false}}) {
     ResizeOptions placed = options;
     placed.axes.resize(count);
     std::iota(placed.axes.begin(), placed.axes.end(), 0);
@@ -98,7 +96,7 @@ void resize_window(const ConstView& block, const View& output, const Window& win
                    const ResizeOptions& options, const Context& context) {
   make_operation(make_window_task(block.layout, output.layout, window, options),
                  Direction::kForward)
-      ->run(block.data, output.data, context);
+      ->run({block.data, output.data}, context);
 }
 
 }  // namespace tenscale

@@ -7,7 +7,7 @@
 #include <new>
 #include <vector>
 
-#include "cpu/kernels.h"
+#include "cpu/kernels/kernel_set.h"
 
 namespace tenscale::detail::cpu {
 
@@ -51,8 +51,6 @@ struct Scratch {
   /// One class of a tile, the best values so far, and their classes.
   std::array<Buffer, 3> compared;
   std::vector<Line> lines;
-  /// Those of a Lookahead.
-  std::vector<Line> next_lines;
 
   static Scratch& of_this_thread() {
     thread_local Scratch scratch;

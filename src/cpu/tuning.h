@@ -3,7 +3,8 @@
 
 #include <algorithm>
 
-#include "cpu/kernels.h"
+#include "cpu/kernels/kernel_set.h"
+#include "cpu/knobs.h"
 #include "cpu/processor.h"
 
 namespace tenscale::detail::cpu {
@@ -17,26 +18,26 @@ struct Tuning {
   /// The same for the axes before the last, with floats. Volumes whose rows fill most of an
   /// AVX-512 vector are up to twice as fast in half vectors as transposed.
   int64_t shortest_row_bytes = std::min<int64_t>(shortest_line_bytes, 40);
-  /// Transposing counts as this many times as slow as it is thought to be.
+  /// Multiplies the estimated cost of transposing. Tests raise it to force the `along` kernel.
   double along_preference = 1;
-  /// Rows of a tensor this large are asked for ahead, where several are used side by side.
-  int64_t distant_bytes = 512 << 10;
-  /// A tensor this large is in no cache, so an input is asked for ahead in any case.
-  int64_t uncached_bytes = 16 << 20;
-  /// `across` asks for its inputs only as far as the second-level cache.
-  bool asks_second_level = prefers_second_level();
-  /// A result this large would not stay in the cache anyway, and is written past it.
-  int64_t streamed_bytes = gains_from_streaming() ? 20 << 20 : INT64_MAX;
-  /// A store waits for its cache line, so a distant result that is not streamed is asked for about
-  /// so far ahead. That gains up to a quarter on results of 8 to 20 MB (Zen 3).
-  int64_t result_lead_bytes = 1536;
+  /// A tensor this large exceeds the L2 cache.
+  int64_t l2_bytes = 512 << 10;
+  /// A tensor this large exceeds one core's share of the last-level cache.
+  int64_t llc_bytes = 16 << 20;
+  /// A result this large would not stay in the cache anyway, and gets non-temporal stores.
+  int64_t non_temporal_bytes = gains_from_non_temporal_stores() ? 20 << 20 : INT64_MAX;
+  /// A plain store waits for its cache line, so a result that exceeds L2 is prefetched this far
+  /// ahead.
+  int64_t result_prefetch_bytes = mechanisms.result_prefetch != 0 ? 1536 : 0;
   /// Less work than this is not worth waking another thread for.
   int64_t threaded_bytes = 256 << 10;
 
-  [[nodiscard]] bool streams(int64_t result_bytes) const { return result_bytes >= streamed_bytes; }
+  [[nodiscard]] bool is_non_temporal(int64_t result_bytes) const {
+    return result_bytes >= non_temporal_bytes && mechanisms.non_temporal_stores != 0;
+  }
 
-  [[nodiscard]] int64_t lead_for(int64_t result_bytes) const {
-    return result_bytes >= distant_bytes && !streams(result_bytes) ? result_lead_bytes : 0;
+  [[nodiscard]] int64_t prefetch_for(int64_t result_bytes) const {
+    return result_bytes >= l2_bytes && !is_non_temporal(result_bytes) ? result_prefetch_bytes : 0;
   }
 };
 

@@ -27,13 +27,31 @@ std::unique_ptr<Operation> prepare_resize(const ResizeProblem& /*problem*/, int 
   refuse_device(device);
 }
 
+std::unique_ptr<Operation> prepare_formula(const FormulaProblem& /*problem*/, int device) {
+  refuse_device(device);
+}
+
+std::unique_ptr<Operation> prepare_labels(const LabelProblem& /*problem*/, int device) {
+  refuse_device(device);
+}
+
+void run_ending(const EndingProblem& /*problem*/, const Operands& /*operands*/, int device,
+                const Context& /*context*/) {
+  refuse_device(device);
+}
+
+void with_scratch(std::size_t /*bytes*/, int device, const Context& /*context*/,
+                  const std::function<void(void*)>& /*use*/) {
+  refuse_device(device);
+}
+
 std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> /*operation*/,
                                                 std::uint64_t /*bits*/, int device) {
   refuse_device(device);
 }
 
 void run_batch(const BatchProblem& problem, const Context& /*context*/) {
-  refuse_device(problem.batch.layout.device.index);
+  refuse_device(problem.device.index);
 }
 
 BadIndex unpool(const UnpoolProblem& /*problem*/, const UnpoolData& /*data*/,

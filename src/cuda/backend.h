@@ -1,13 +1,15 @@
 // What the CUDA back end offers to the core. A build without CUDA refuses each of these clearly.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "cuda/plan/kernel_plan.h"
+#include "cuda/resize/plan/kernel_plan.h"
 #include "problem/batch_problem.h"
-#include "problem/resize_problem.h"
+#include "problem/formula_problem.h"
+#include "problem/label_problem.h"
 #include "problem/unpool_problem.h"
 
 namespace tenscale::detail::cuda {
@@ -26,6 +28,16 @@ void order_streams(const Context& earlier, const Context& later, int device);
 
 std::unique_ptr<Operation> prepare_resize(const ResizeProblem& problem, int device,
                                           const Tuning& tuning = {});
+
+std::unique_ptr<Operation> prepare_formula(const FormulaProblem& problem, int device);
+std::unique_ptr<Operation> prepare_labels(const LabelProblem& problem, int device);
+
+void run_ending(const EndingProblem& problem, const Operands& operands, int device,
+                const Context& context);
+
+/// Calls `use` with memory for the work that it queues on the context's stream.
+void with_scratch(std::size_t bytes, int device, const Context& context,
+                  const std::function<void(void*)>& use);
 
 /// Runs `operation` with `bits`, kept on the device, in place of whatever source it is given.
 std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> operation,

@@ -48,6 +48,8 @@ struct AxisCall {
   int64_t index;
   const MethodSpec* method;
   AxisRequest request;
+
+  [[nodiscard]] Rule rule() const;
 };
 
 /// One pass of a library's integer scheme for bytes. The rule's weights are whole numbers.
@@ -60,7 +62,7 @@ struct BytePass {
   static BytePass rounding(const AxisCall& axis, Rule rule, int bits);
 };
 
-enum class Boxes : std::uint8_t { kNone, kWithinInput, kAnywhere };
+enum class Boxes : std::uint8_t { kNone, kWithinInput, kAscending, kAnywhere };
 
 enum class Kind : std::uint8_t {
   kNearest,
@@ -102,7 +104,9 @@ struct Option {
   /// It has an effect only if a scale is given, so `every_variant` leaves it at its default.
   bool needs_scale = false;
 
-  [[nodiscard]] double default_for(Kind kind) const { return opposite_for == kind ? 1 - default_value : default_value; }
+  [[nodiscard]] double default_for(Kind kind) const {
+    return opposite_for == kind ? 1 - default_value : default_value;
+  }
 };
 
 struct Family {
@@ -117,8 +121,7 @@ struct Family {
   void (*check)(const MethodSpec& method) = nullptr;
   Boxes boxes = Boxes::kNone;
   /// The library's passes over bytes, first to last, for axes in the order of the shape. None, or
-  /// a null function, means floating point. Taps are cached, so a pass's rule must follow from its
-  /// own method, request and FixedPoint.
+  /// a null function, means floating point.
   std::vector<BytePass> (*byte_passes)(std::span<const AxisCall> axes) = nullptr;
   /// For uint16: the index of the axis that the library resizes first, into uint16, which clips
   /// what a filter overshoots. None, or a null function, means that the passes share floats.

@@ -19,9 +19,10 @@ namespace {
 const std::vector<Family>& families() {
   // Never destroyed: methods point into it, and may outlive static destruction.
   static const auto* all = new std::vector<Family>{
-      own_family(),    paddle_family(),     paddle_v2_family(),    paddle_v1_family(),
-      onednn_family(), torch_family(),      onnx_family(),         opencv_family(),
-      pillow_family(), tensorflow_family(), tensorflow_v1_family(), scipy_family(), skimage_family(), matlab_family()};
+      own_family(),     paddle_family(),     paddle_v2_family(),     paddle_v1_family(),
+      onednn_family(),  torch_family(),      onnx_family(),          opencv_family(),
+      pillow_family(),  tensorflow_family(), tensorflow_v1_family(), scipy_family(),
+      skimage_family(), matlab_family()};
   return *all;
 }
 
@@ -77,8 +78,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   name = name.substr(0, kLongestName);
   const bool has_prefix = name.find('.') != std::string_view::npos;
   std::vector<std::string> suggestions;
-  for (const std::string_view prefix :
-       {"", "torch.", "pillow.", "opencv.", "tensorflow.", "onnx.", "paddle.", "scipy.", "skimage.", "matlab."}) {
+  for (const std::string_view prefix : {"", "torch.", "pillow.", "opencv.", "tensorflow.", "onnx.",
+                                        "paddle.", "scipy.", "skimage.", "matlab."}) {
     const Family& family = *std::ranges::find(families(), prefix, &Family::prefix);
     const auto distance = [&](const Mode& mode) {
       return edit_distance(name, has_prefix ? name_of(family, mode) : mode.name);
@@ -212,6 +213,8 @@ std::vector<Method> every_variant(int64_t axis_count) {
   }
   return all;
 }
+
+Rule AxisCall::rule() const { return method->family->make_rule(*method, request); }
 
 BytePass BytePass::rounding(const AxisCall& axis, Rule rule, int bits) {
   // A pass that only copies needs no scaling, and may then be left out.

@@ -1,9 +1,10 @@
-// tenscale's own methods: pixel centres, exact coordinates, taps outside the input dropped.
+// tenscale's own methods: pixel centres, exact coordinates, taps outside the input dropped. An
+// output whose centre lies outside the input is zero.
 #include <algorithm>
 #include <cmath>
 
 #include "methods/family.h"
-#include "taps/rules.h"
+#include "taps/combined_rules.h"
 
 namespace tenscale::detail {
 namespace {
@@ -18,23 +19,25 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
   const bool corners = method.flag("align_corners");
   const Step step = corners ? Step::across(box.stop - box.start - 1, axis.out_size - 1)
                             : Step::across(box.stop - box.start, axis.out_size);
-  // The point `halves` half-steps past output i's centre, plus `pixels` half-pixels.
-  const auto locate = [=](int64_t halves, int64_t pixels) -> Locator {
+  // Output i's centre moved by `halves` half-steps and `pixels` half-pixels.
+  const auto at = [&](int64_t halves, int64_t pixels) {
     const int64_t inset = corners ? 0 : 1;
-    return [=](int64_t i) {
-      return step.in_halves(2 * i + inset + halves, pixels - inset).plus(box.start);
-    };
+    return Coordinates{step, inset + halves, pixels - inset, box.start};
   };
-
-  if (method.mode.kind == Kind::kNearest) {
-    return pick_rule(step.value(), [cell = locate(0, 1)](int64_t i) { return cell(i).pixel; });
-  }
-  if (method.mode.kind == Kind::kArea) {
-    return coverage_rule(step.value(), locate(-1, 1), locate(1, 1), Border::kDrop);
-  }
   const double stretch = method.flag("antialias") ? std::max(step.value(), 1.0) : 1;
-  return filter_rule(step.value(), locate(0, 0), filter_of(method.mode.kind), Border::kDrop,
-                     stretch);
+  const Kind kind = method.mode.kind;
+  Rule rule = formula_rule(
+      kind == Kind::kNearest ? Formula{Formula::Kind::kPick, at(0, 1)}
+      : kind == Kind::kArea
+          ? Formula{Formula::Kind::kCells, at(-1, 1)}
+          : Formula{Formula::Kind::kFilter, at(0, 0), {filter_of(kind), Border::kDrop, stretch}});
+  const auto is_outside = [centre = at(0, 1), length = axis.in_size](int64_t output) {
+    const int64_t pixel = centre(output).pixel;
+    return pixel < 0 || pixel >= length;
+  };
+  const bool passes_edge = box.start < 0 || box.stop > static_cast<double>(axis.in_size);
+  if (!passes_edge || !(is_outside(0) || is_outside(axis.out_size - 1))) return rule;
+  return with_outside(std::move(rule), is_outside, 0);
 }
 
 double scaled_size(int64_t in_size, double scale) {
@@ -53,7 +56,7 @@ Family own_family() {
           .options = {{"antialias", 1}, {"align_corners", 0}},
           .scaled_size = scaled_size,
           .make_rule = make_rule,
-          .boxes = Boxes::kWithinInput};
+          .boxes = Boxes::kAscending};
 }
 
 }  // namespace tenscale::detail

@@ -1,10 +1,7 @@
 // torch.nn.functional.interpolate. Coordinates are float64 for float64 data and else float32.
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <tuple>
 
-#include "base/fork_safe.h"
 #include "base/message.h"
 #include "methods/family.h"
 #include "methods/scaled_sizes.h"
@@ -13,27 +10,13 @@
 namespace tenscale::detail {
 namespace {
 
+using Rounding = Coordinates::Rounding;
+
 /// PyTorch's CPU kernels disagree with one another on nearest. This is its CUDA formula.
 Rule nearest_rule(const AxisRequest& axis, bool half_pixel) {
   const Step step(axis.in_size, axis.out_size, axis.scale);
-  if (axis.is_long()) {
-    return pick_rule(step.value(), [=](int64_t i) {
-      return step.in_halves(2 * i + (half_pixel ? 1 : 0), 0).pixel;
-    });
-  }
-  return pick_rule(step.value(), [half_pixel, r = step.value<float>()](int64_t i) {
-    return static_cast<int64_t>((static_cast<float>(i) + (half_pixel ? 0.5F : 0.0F)) * r);
-  });
-}
-
-template <class Real>
-Locator rounded_centres(Real step, bool corners, bool antialias) {
-  return [=](int64_t output) {
-    const auto i = static_cast<Real>(output);
-    const Real half = 0.5;
-    if (antialias) return Position::at(static_cast<double>(step * (i + half)) - 0.5);
-    return Position::at(corners ? step * i : std::fma(step, i + half, -half));
-  };
+  const Rounding rounding = axis.is_long() ? Rounding::kExact : Rounding::kFloat;
+  return formula_rule({Formula::Kind::kPick, {step, half_pixel ? 1 : 0, 0, 0, rounding}});
 }
 
 Rule interpolating_rule(const MethodSpec& method, const AxisRequest& axis) {
@@ -41,26 +24,20 @@ Rule interpolating_rule(const MethodSpec& method, const AxisRequest& axis) {
   const bool antialias = method.flag("antialias");
   const Step step = corners ? Step::between_corners(axis.in_size, axis.out_size)
                             : Step(axis.in_size, axis.out_size, axis.scale);
-  double r = step.value();
-  Locator centre;
-  if (axis.is_long()) {
-    // With antialiasing PyTorch takes the corners' step but still samples at pixel centres.
-    centre = [=](int64_t i) { return corners && !antialias ? step.corner(i) : step.centre(i); };
-  } else if (axis.is_float64) {
-    centre = rounded_centres(r, corners, antialias);
-  } else {
-    r = step.value<float>();
-    centre = rounded_centres(step.value<float>(), corners, antialias);
-  }
+  // With antialiasing PyTorch takes the corners' step but still samples at pixel centres.
+  const int64_t inset = corners && !antialias ? 0 : 1;
+  Rounding rounding = antialias ? Rounding::kFloat : Rounding::kFusedFloat;
+  if (axis.is_float64) rounding = antialias ? Rounding::kDouble : Rounding::kFusedDouble;
+  if (axis.is_long()) rounding = Rounding::kExact;
+  const Coordinates centres{step, inset, -inset, 0, rounding};
 
   Filter filter = triangle();
   if (method.mode.kind == Kind::kCubic) filter = keys(antialias ? -0.5 : -0.75);
   if (method.mode.kind == Kind::kLanczos) filter = lanczos(3);
-  if (antialias) {
-    return filter_rule(r, centre, filter, Border::kDrop, std::max(r, 1.0),
-                       !axis.is_long() && !axis.is_float64);
-  }
-  return filter_rule(r, centre, filter, Border::kReplicate);
+  const StretchedFilter widened{filter, Border::kDrop, std::max(centres.rounded_step, 1.0),
+                                rounding == Rounding::kFloat};
+  return formula_rule({Formula::Kind::kFilter, centres,
+                       antialias ? widened : StretchedFilter{filter, Border::kReplicate}});
 }
 
 /// Whether an axis that keeps its length is copied, although a scale near 1 would move its samples.
@@ -96,28 +73,6 @@ double peak_weight(const MethodSpec& method, const AxisRequest& axis, const Rule
   return peak;
 }
 
-/// Finding a peak takes every row, which is a quarter of planning a crop. Random crops soon
-/// repeat a length, so recent peaks are kept.
-double cached_peak_weight(const MethodSpec& method, const AxisRequest& axis, const Rule& rule) {
-  constexpr std::size_t kMostKept = 4096;
-  const std::tuple key{axis.in_size,
-                       axis.out_size,
-                       axis.scale,
-                       method.mode.kind,
-                       method.flag("align_corners"),
-                       method.flag("antialias")};
-  using Peaks = std::map<std::remove_const_t<decltype(key)>, double>;
-  {
-    const Locked<Peaks> peaks;
-    if (const auto known = peaks->find(key); known != peaks->end()) return known->second;
-  }
-  const double peak = peak_weight(method, axis, rule);
-  const Locked<Peaks> peaks;
-  if (peaks->size() == kMostKept) peaks->clear();
-  peaks->emplace(key, peak);
-  return peak;
-}
-
 /// As Pillow's scheme, but always from the last axis, and with as many bits as fit an int16.
 std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
   constexpr int kMostBits = 22;
@@ -128,7 +83,7 @@ std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
     request.is_float64 = true;
     Rule rule =
         request.in_size == request.out_size ? identity_rule() : make_rule(*axis->method, request);
-    const double peak = rule.picks ? 1 : cached_peak_weight(*axis->method, request, rule);
+    const double peak = rule.picks ? 1 : peak_weight(*axis->method, request, rule);
     int bits = 0;
     while (bits < kMostBits && 0.5 + std::ldexp(peak, bits + 1) < 0x1p15) ++bits;
     passes.push_back(BytePass::rounding(*axis, std::move(rule), bits));

@@ -5,16 +5,16 @@
 #include <limits>
 
 #include "base/message.h"
+#include "base/scalar.h"
 #include "core/layout.h"
-#include "cpu/scalar.h"
 #include "methods/family.h"
 #include "tenscale/resize.h"
 
 namespace tenscale {
 namespace {
 
-using detail::cpu::visit_type;
-using detail::cpu::widen;
+using detail::visit_type;
+using detail::widen;
 
 /// A dense tensor of the result's shape and type.
 class Result {
@@ -95,6 +95,7 @@ std::vector<Match> identify(const ConstView& before, const ConstView& after, con
     const detail::Kind kind = detail::MethodSpec::of(method).mode.kind;
     const bool picks = kind == detail::Kind::kNearest || kind == detail::Kind::kNearestExact;
     if (layout.dtype == DType::kBool && !picks) continue;
+    if (context.poll != nullptr) context.poll();
     const Result result = result_of(method);
     const double error = result.distance(target);
     // Only groups with the same error can have the same result, so few are computed again.

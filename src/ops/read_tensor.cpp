@@ -3,9 +3,9 @@
 
 #include "base/dtype.h"
 #include "base/message.h"
+#include "base/scalar.h"
 #include "base/walk.h"
 #include "core/layout.h"
-#include "cpu/scalar.h"
 #include "cuda/backend.h"
 #include "tenscale/ops.h"
 
@@ -25,7 +25,7 @@ std::vector<Number> read(std::string_view name, const ConstView& tensor, const C
     walk.append(layout.shape[d], layout.strides[d]);
   }
   std::vector<Number> numbers;
-  detail::cpu::visit_type(layout.dtype, [&]<class T>(T value) {
+  detail::visit_type(layout.dtype, [&]<class T>(T value) {
     if (std::is_integral_v<Number> && !std::is_integral_v<T>) {
       detail::refuse<TypeError>(name, " is ", detail::name_of(layout.dtype), "; it needs integers");
     }
@@ -40,7 +40,7 @@ std::vector<Number> read(std::string_view name, const ConstView& tensor, const C
       if constexpr (std::is_integral_v<T>) {
         numbers.push_back(static_cast<Number>(value));
       } else {
-        numbers.push_back(static_cast<Number>(detail::cpu::widen<double>(value)));
+        numbers.push_back(static_cast<Number>(detail::widen<double>(value)));
       }
     }
   });

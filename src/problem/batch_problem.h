@@ -1,4 +1,4 @@
-// Images of different sizes on their way into one batch, as the back ends see them.
+// Images of different sizes on their way into one result, as the back ends see them.
 #pragma once
 
 #include <array>
@@ -22,19 +22,21 @@ struct ImageAxis {
   int pass;
 };
 
-struct BatchImage {
-  const std::byte* data = nullptr;
+/// A resize from bytes to dense bytes, which images of one size and layout share.
+struct ImageResize {
   Arithmetic arithmetic = Arithmetic::kFixedPoint;
   /// Outermost in memory first.
   std::array<ImageAxis, 2> axes;
   int64_t channel_stride = 1;
+  /// Of the dense bytes: for the height, the width and the channels.
+  std::array<int64_t, 3> strides;
+  int64_t bytes;
 
-  /// The resize to bytes, whose result has `strides` for its height, width and channels.
-  [[nodiscard]] ResizeProblem problem(int64_t channels, const Dims& strides) const {
-    ResizeProblem made{.in_type = DType::kUInt8,
-                       .out_type = DType::kUInt8,
-                       .arithmetic = arithmetic,
-                       .inner = {channels, channel_stride, strides[2]}};
+  [[nodiscard]] ResizeProblem problem(int64_t channels) const {
+    ResizeProblem made{
+        .in_type = DType::kUInt8, .out_type = DType::kUInt8, .arithmetic = arithmetic};
+    const Dim dim{channels, channel_stride, strides[2]};
+    if (channels > 1) (strides[2] == 1 ? made.inner : made.outer.emplace_back()) = dim;
     for (const ImageAxis& axis : axes) {
       made.axes.push_back({axis.map.profile(), axis.map.taps(axis.outputs),
                            axis.map.profile().in_size, axis.in_stride, strides[axis.index],
@@ -44,16 +46,51 @@ struct BatchImage {
   }
 };
 
-struct BatchProblem {
-  std::vector<BatchImage> images;
-  /// With an axis's lengths and window, it identifies the axis's taps.
-  std::string method;
-  /// (images, height, width, channels), with its strides filled in.
-  View batch;
-  /// For each channel, the 256 elements of the batch's type that the bytes turn into.
-  std::vector<std::byte> lookup;
+/// The rows or the columns of a window.
+struct WindowAxis {
+  int32_t size = 1;
+  /// The entries that the resize makes. The others are padding.
+  int32_t begin = 0;
+  int32_t end = 0;
+  /// Three levels lead through the result, of which these are the sizes of the inner two.
+  int32_t middle = 1;
+  int32_t inner = 1;
+  int64_t strides[3] = {};
 
-  [[nodiscard]] int64_t channels() const { return batch.layout.shape[3]; }
+  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t offset(int32_t entry) const {
+    if (inner == size) return entry * strides[2];
+    const int32_t outside = entry / inner;
+    return outside / middle * strides[0] + outside % middle * strides[1] +
+           entry % inner * strides[2];
+  }
+};
+
+/// Offsets and strides are in elements of the result.
+struct StoredWindow {
+  const std::byte* image = nullptr;
+  /// Its number in the problem, or -1 if the window is all padding.
+  int64_t resize = -1;
+  int64_t offset = 0;
+  WindowAxis rows;
+  WindowAxis columns;
+  int64_t channel_stride = 1;
+  int64_t copies = 1;
+  int64_t copy_stride = 0;
+};
+
+/// Each channel has an element of the result's type for each byte, and then one for padding.
+constexpr int64_t kLookupEntries = 257;
+
+struct BatchProblem {
+  std::vector<ImageResize> resizes;
+  std::vector<StoredWindow> windows;
+  /// With an axis's lengths and outputs, it identifies the axis's taps.
+  std::string method;
+  int64_t channels = 1;
+  void* result = nullptr;
+  DType type = DType::kFloat32;
+  Device device;
+  std::vector<std::byte> lookup;
 };
 
 }  // namespace tenscale::detail

@@ -7,7 +7,13 @@
 namespace tenscale::detail {
 namespace {
 
-/// Outermost in the result first, with those that continue one another in both tensors merged.
+bool is_inside(const Dim& dim, const ResizedAxis& axis) {
+  if (axis.out_size() > 1) return std::abs(dim.out_stride) < std::abs(axis.out_stride);
+  return std::abs(dim.in_stride) < std::abs(axis.in_stride);
+}
+
+}  // namespace
+
 std::vector<Dim> merged(std::vector<Dim> dims) {
   std::erase_if(dims, [](const Dim& dim) { return dim.size == 1; });
   std::sort(dims.begin(), dims.end(), [](const Dim& a, const Dim& b) {
@@ -24,13 +30,6 @@ std::vector<Dim> merged(std::vector<Dim> dims) {
   }
   return result;
 }
-
-bool is_inside(const Dim& dim, const ResizedAxis& axis) {
-  if (axis.out_size() > 1) return std::abs(dim.out_stride) < std::abs(axis.out_stride);
-  return std::abs(dim.in_stride) < std::abs(axis.in_stride);
-}
-
-}  // namespace
 
 void ResizeProblem::set_other_dims(std::vector<Dim> dims) {
   outer = merged(std::move(dims));

@@ -1,6 +1,7 @@
 // A resize as the back ends see it: taps, strides and types, with no method or direction.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,11 +10,11 @@
 
 #include "base/dtype.h"
 #include "base/walk.h"
-#include "problem/final_step.h"
+#include "problem/ending.h"
+#include "problem/operation.h"
 #include "taps/axis_profile.h"
 #include "taps/fixed_point.h"
 #include "taps/taps.h"
-#include "tenscale/runtime.h"
 #include "tenscale/tensor.h"
 
 namespace tenscale::detail {
@@ -24,6 +25,9 @@ struct Dim {
   int64_t in_stride = 1;
   int64_t out_stride = 1;
 };
+
+/// Outermost in the result first, with those that continue one another in both tensors merged.
+std::vector<Dim> merged(std::vector<Dim> dims);
 
 /// Numbers the combinations of some dimensions' indices, and finds each in both tensors.
 struct Slabs {
@@ -55,8 +59,6 @@ struct ResizedAxis {
   FixedPoint fixed_point{};
   /// The axis's place among the passes, if the problem `prescribes_order`.
   int pass = 0;
-  /// Only in a vote: for each output, which of its taps lies under its centre.
-  std::vector<int32_t> centre_taps{};
 
   [[nodiscard]] int64_t out_size() const { return taps.rows(); }
 };
@@ -78,12 +80,16 @@ struct ResizeProblem {
   std::vector<ResizedAxis> axes;
   /// What lies inside the last resized axis: the channels, if they come last.
   Dim inner;
-  FinalStep final_step;
+  Ending ending;
   /// If set, there are two axes, and the first pass's results are rounded and saturated to it.
   std::optional<DType> between_type{};
 
   [[nodiscard]] bool prescribes_order() const {
     return arithmetic == Arithmetic::kFixedPoint || between_type.has_value();
+  }
+
+  [[nodiscard]] bool has_long_sum() const {
+    return std::any_of(axes.begin(), axes.end(), [](auto& a) { return a.whole.width > kLongSum; });
   }
 
   /// Makes `outer` and `inner` from the dimensions that are not resized, once the axes are there.
@@ -109,15 +115,6 @@ struct ResizeProblem {
   [[nodiscard]] double moved_bytes() const {
     return static_cast<double>(in_bytes()) + static_cast<double>(out_bytes());
   }
-};
-
-/// A problem that a back end has prepared. It is immutable, so threads may share it.
-class Operation {
- public:
-  virtual ~Operation() = default;
-  virtual void run(const void* source, void* destination, const Context& context) const = 0;
-  /// The memory that it holds, on the host and on a device.
-  [[nodiscard]] virtual std::size_t bytes() const = 0;
 };
 
 }  // namespace tenscale::detail

@@ -14,15 +14,47 @@ struct Tally {
   double weight;
 };
 
-/// `for_each_tap(cast)` calls `cast(label, weight)` for each tap. The totals live in a hash table
-/// of `slots` tallies, a power of two, so the cost does not depend on how many labels there are.
-/// If they do not fit, they are counted in several rounds, each for a share of the hashes.
 /// A tie goes to `centre`, the label under the output's centre, or else to the smallest label.
+template <class Label>
+TENSCALE_HOST_DEVICE void keep_heavier(Tally<Label>& best, const Tally<Label>& tally,
+                                       Label centre) {
+  // Totals that are equal in exact arithmetic differ by less than this.
+  constexpr double kTie = 1e-10;
+  const double lead = tally.weight - best.weight;
+  const bool wins_tie = best.label != centre && (tally.label == centre || tally.label < best.label);
+  if (!best.is_used || lead > kTie || (lead >= -kTie && wins_tie)) best = tally;
+}
+
+/// Counts one label in each pass over the taps, from the smallest up, which needs no memory.
+/// `for_each_tap(cast)` calls `cast(label, weight)` for each tap. Fails if there are many labels.
+template <class Label, class ForEachTap>
+TENSCALE_HOST_DEVICE bool vote_among_few(Label centre, ForEachTap for_each_tap, Label& winner) {
+  constexpr int kFew = 4;
+  Tally<Label> best{0, false, 0};
+  Label counted = 0;
+  for (int pass = 0; pass < kFew; ++pass) {
+    Tally<Label> next{0, false, 0};
+    bool has_more = false;
+    for_each_tap([&](Label label, double weight) {
+      if (pass > 0 && label <= counted) return;
+      has_more |= next.is_used && label != next.label;
+      if (!next.is_used || label < next.label) next = {label, true, 0};
+      if (label == next.label) next.weight += weight;
+    });
+    keep_heavier(best, next, centre);
+    winner = best.label;
+    if (!has_more) return true;
+    counted = next.label;
+  }
+  return false;
+}
+
+/// The totals live in a hash table of `slots` tallies, a power of two, so the cost does not depend
+/// on how many labels there are. If they do not fit, they are counted in several rounds, each for a
+/// share of the hashes.
 template <class Label, class ForEachTap>
 TENSCALE_HOST_DEVICE Label vote(Tally<Label>* tallies, int64_t slots, Label centre,
                                 ForEachTap for_each_tap) {
-  // Totals that are equal in exact arithmetic differ by less than this.
-  constexpr double kTie = 1e-10;
   Tally<Label> best{0, false, 0};
   for (std::uint64_t round = 0, rounds = 1; round < rounds;) {
     for (int64_t slot = 0; slot < slots; ++slot) tallies[slot].is_used = false;
@@ -45,12 +77,7 @@ TENSCALE_HOST_DEVICE Label vote(Tally<Label>* tallies, int64_t slots, Label cent
       continue;
     }
     for (int64_t slot = 0; slot < slots; ++slot) {
-      const Tally<Label>& tally = tallies[slot];
-      if (!tally.is_used) continue;
-      const double lead = tally.weight - best.weight;
-      const bool wins_tie =
-          best.label != centre && (tally.label == centre || tally.label < best.label);
-      if (!best.is_used || lead > kTie || (lead >= -kTie && wins_tie)) best = tally;
+      if (tallies[slot].is_used) keep_heavier(best, tallies[slot], centre);
     }
     ++round;
   }

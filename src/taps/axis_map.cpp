@@ -67,12 +67,30 @@ Taps AxisMap::taps(Span outputs) const {
   return taps;
 }
 
-std::vector<int32_t> AxisMap::centre_taps(Span outputs, const Taps& taps) const {
+std::optional<Span> AxisMap::source(Span outputs) const {
+  if (!rule_.formula || rule_.weight_bits) {
+    const Taps made = taps(outputs);
+    return made.total_count() > 0 ? std::optional(made.source({0, made.rows()})) : std::nullopt;
+  }
+  Span all{kMaxLength, 0};
+  visit_rows(*rule_.formula, [&]<class Row>(Row /*kind*/) {
+    for (int64_t output = outputs.begin; output < outputs.end; ++output) {
+      const Row row(*rule_.formula, output, forward_in_size_);
+      Span kept = row.inputs();
+      while (kept.size() > 0 && row.weight(*rule_.formula, kept.end - 1) == 0) --kept.end;
+      while (kept.size() > 0 && row.weight(*rule_.formula, kept.begin) == 0) ++kept.begin;
+      if (kept.size() > 0) all = {std::min(all.begin, kept.begin), std::max(all.end, kept.end)};
+    }
+  });
+  return all.size() > 0 ? std::optional(all) : std::nullopt;
+}
+
+std::vector<int32_t> AxisMap::centres(Span outputs, const Taps& taps) const {
   constexpr double kRoundingError = 1e-7;
   std::vector<int32_t> centres(taps.rows());
   for (int64_t row = 0; row < taps.rows(); ++row) {
     double centre = 0;
-    if (rule_.fill) {
+    if (!rule_.sample && !rule_.sliding) {
       // Such a row interpolates or covers a cell, so its centroid lies in the centre's pixel.
       double tap = 0;
       for (const double weight : taps.weights(row)) centre += weight * tap++;
@@ -82,6 +100,7 @@ std::vector<int32_t> AxisMap::centre_taps(Span outputs, const Taps& taps) const 
     }
     const int64_t last = std::max<int64_t>(taps.count(row) - 1, 0);
     centres[row] = static_cast<int32_t>(
+        taps.start(row) +
         std::clamp<int64_t>(Position::at(centre + kRoundingError).rounded(), 0, last));
   }
   return centres;
@@ -91,6 +110,11 @@ Span AxisMap::forward_rows_reading(Span inputs) const {
   if (inputs.size() == forward_in_size_ || rule_.step < 0) return {0, forward_out_size_};
   Row row(forward_in_size_);
   const auto reach = [&](int64_t output) {
+    if (rule_.formula) {
+      return visit_rows(*rule_.formula, [&]<class Kind>(Kind /*kind*/) {
+        return Kind(*rule_.formula, output, forward_in_size_).inputs();
+      });
+    }
     rule_.make_row(output, row);
     return row.reach();
   };

@@ -20,13 +20,16 @@ class AxisMap {
 
   [[nodiscard]] const AxisProfile& profile() const { return profile_; }
   /// That of the forward resize.
-  [[nodiscard]] const std::optional<SlidingFilter>& formula() const { return rule_.formula; }
+  [[nodiscard]] const Rule& rule() const { return rule_; }
 
   /// The taps of a window of the outputs. Inputs keep their numbers in the whole axis.
   [[nodiscard]] Taps taps(Span outputs) const;
-  /// For each of `outputs` of a forward resize, which of its `taps` lies under its centre. A centre
-  /// on the edge between two inputs takes the later one, as nearest does.
-  [[nodiscard]] std::vector<int32_t> centre_taps(Span outputs, const Taps& taps) const;
+  /// The inputs that `outputs` of a forward resize read, as `Taps::source` gives them. None if they
+  /// read none.
+  [[nodiscard]] std::optional<Span> source(Span outputs) const;
+  /// For each of `outputs` of a forward resize, which input of its `taps` lies under its centre. A
+  /// centre on the edge between two inputs takes the later one, as nearest does.
+  [[nodiscard]] std::vector<int32_t> centres(Span outputs, const Taps& taps) const;
 
  private:
   [[nodiscard]] Span forward_rows_reading(Span inputs) const;

@@ -75,6 +75,8 @@ Rule product_rule(Rule first, Span kept, Rule second) {
 
 Rule with_outside(Rule rule, std::function<bool(int64_t)> is_outside, double value) {
   Rule bounded{.width = rule.width, .step = rule.step, .picks = rule.picks, .outside_value = value};
+  // Labels find an output's centre by this.
+  bounded.sample = rule.sample;
   bounded.fill = [inside = std::move(rule), is_outside = std::move(is_outside)](int64_t output,
                                                                                 Row& row) {
     inside.make_row(output, row);

@@ -9,9 +9,21 @@
 
 namespace tenscale::detail {
 
+/// Exactly zero at the whole numbers other than 0, where std::sin is not.
+template <class Real>
+TENSCALE_HOST_DEVICE Real sinc(Real x) {
+  if (x == std::floor(x)) return x == 0 ? 1 : 0;
+  const Real angle = x * std::numbers::pi_v<Real>;
+#ifdef __CUDA_ARCH__
+  return sinpi(x) / angle;
+#else
+  return std::sin(angle) / angle;
+#endif
+}
+
 struct Filter {
-  /// The named shapes need only arithmetic, which rounds alike on the host and on a GPU.
-  enum class Shape : std::uint8_t { kOther, kBox, kTriangle, kKeys };
+  /// A GPU can evaluate the named shapes.
+  enum class Shape : std::uint8_t { kOther, kLanczos, kBox, kTriangle, kKeys };
 
   /// Only for kOther.
   double (*function)(double distance, double parameter) = nullptr;
@@ -20,6 +32,11 @@ struct Filter {
   double parameter = 0;
   Shape shape = Shape::kOther;
 
+  /// Whether it needs only arithmetic, which rounds alike on the host and on a GPU.
+  [[nodiscard]] bool is_portable() const { return shape > Shape::kLanczos; }
+
+  /// `Real` is the type in which sines are taken.
+  template <class Real = double>
   TENSCALE_HOST_DEVICE double operator()(double distance) const {
     const double x = std::abs(distance);
     const double a = parameter;
@@ -31,6 +48,10 @@ struct Filter {
       case Shape::kKeys:
         if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
         return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
+      case Shape::kLanczos:
+        return x < radius ? sinc(static_cast<Real>(distance)) *
+                                sinc(static_cast<Real>(distance) / static_cast<Real>(radius))
+                          : 0;
       default:
         return function(distance, parameter);
     }
@@ -45,13 +66,6 @@ TENSCALE_HOST_DEVICE inline double snapped(double distance, double rounding_erro
   return std::abs(distance - whole) < rounding_error ? whole : distance;
 }
 
-/// Exactly zero at the whole numbers other than 0, where std::sin is not.
-inline double sinc(double x) {
-  if (x == std::floor(x)) return x == 0 ? 1 : 0;
-  x *= std::numbers::pi;
-  return std::sin(x) / x;
-}
-
 constexpr Filter rectangle() { return {.radius = 0.5, .shape = Filter::Shape::kBox}; }
 constexpr Filter triangle() { return {.radius = 1, .shape = Filter::Shape::kTriangle}; }
 
@@ -61,10 +75,7 @@ constexpr Filter keys(double coefficient) {
 }
 
 constexpr Filter lanczos(double lobes) {
-  const auto function = [](double x, double radius) {
-    return std::abs(x) < radius ? sinc(x) * sinc(x / radius) : 0;
-  };
-  return {function, lobes, lobes};
+  return {.radius = lobes, .shape = Filter::Shape::kLanczos};
 }
 
 }  // namespace tenscale::detail

@@ -13,28 +13,34 @@ struct Position {
   int64_t pixel = 0;
   double fraction = 0;
 
-  static Position at(double coordinate) {
+  TENSCALE_HOST_DEVICE static Position at(double coordinate) {
     // Without SSE4 std::floor is several times as slow.
     auto whole = static_cast<int64_t>(coordinate);
     if (static_cast<double>(whole) > coordinate) --whole;
     return {whole, coordinate - static_cast<double>(whole)};
   }
 
-  /// `denominator` is positive.
-  static Position ratio(int64_t numerator, int64_t denominator) {
-    const int64_t rest = (numerator % denominator + denominator) % denominator;
-    return {(numerator - rest) / denominator,
-            static_cast<double>(rest) / static_cast<double>(denominator)};
+  /// `denominator` is positive, and `inverse` about its inverse. That spares a slow division of
+  /// integers, and misses the quotient by at most 1.
+  TENSCALE_HOST_DEVICE static Position ratio(int64_t numerator, int64_t denominator,
+                                             double inverse) {
+    int64_t whole = at(static_cast<double>(numerator) * inverse).pixel;
+    const int64_t over = numerator - whole * denominator;
+    whole += over < 0 ? -1 : over >= denominator ? 1 : 0;
+    return {whole, static_cast<double>(numerator - whole * denominator) /
+                       static_cast<double>(denominator)};
   }
 
-  [[nodiscard]] Position plus(double distance) const {
+  [[nodiscard]] TENSCALE_HOST_DEVICE Position plus(double distance) const {
     const Position moved = at(distance);
     const Position carry = at(moved.fraction + fraction);
     return {pixel + moved.pixel + carry.pixel, carry.fraction};
   }
 
   /// The nearest pixel. Ties go up.
-  [[nodiscard]] int64_t rounded() const { return pixel + (fraction >= 0.5 ? 1 : 0); }
+  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t rounded() const {
+    return pixel + (fraction >= 0.5 ? 1 : 0);
+  }
 };
 
 /// The distance between neighbouring outputs, in input pixels: a ratio of lengths, which is kept
@@ -42,7 +48,10 @@ struct Position {
 class Step {
  public:
   Step(int64_t inputs, int64_t outputs, std::optional<double> scale = std::nullopt)
-      : inputs_(inputs), outputs_(outputs), scale_(scale) {}
+      : inputs_(inputs),
+        outputs_(outputs),
+        scale_(scale),
+        half_inverse_(0.5 / static_cast<double>(outputs)) {}
 
   /// The step that puts the first and last outputs on the first and last inputs.
   static Step between_corners(int64_t in_size, int64_t out_size) {
@@ -69,8 +78,9 @@ class Step {
   [[nodiscard]] Position centre(int64_t i) const { return in_halves(2 * i + 1, -1); }
 
   /// (steps * step + pixels) / 2
-  [[nodiscard]] Position in_halves(int64_t steps, int64_t pixels) const {
-    if (!scale_) return Position::ratio(steps * inputs_ + pixels * outputs_, 2 * outputs_);
+  [[nodiscard]] TENSCALE_HOST_DEVICE Position in_halves(int64_t steps, int64_t pixels) const {
+    if (!scale_)
+      return Position::ratio(steps * inputs_ + pixels * outputs_, 2 * outputs_, half_inverse_);
     return Position::at((static_cast<double>(steps) / *scale_ + static_cast<double>(pixels)) / 2);
   }
 
@@ -78,6 +88,7 @@ class Step {
   int64_t inputs_;
   int64_t outputs_;
   std::optional<double> scale_;
+  double half_inverse_;
 };
 
 }  // namespace tenscale::detail

@@ -1,7 +1,5 @@
 #include "taps/rule.h"
 
-#include "taps/row_block.h"
-
 namespace tenscale::detail {
 
 void Rule::make_row(int64_t output, Row& row) const {
@@ -20,22 +18,12 @@ Taps Rule::make_rows(Span outputs, int64_t in_size) const {
   const auto taps_each =
       static_cast<int64_t>(std::min(std::ceil(width), static_cast<double>(in_size)));
   Taps taps;
-  // A block's rows can be longer until their zeros are trimmed.
-  taps.reserve(outputs.size(), outputs.size() * taps_each + RowBlock::kMostRows);
-  const bool suits_blocks = !fill && filter.shape != Filter::Shape::kOther;
-  RowBlock block;
-  const auto end_block = [&] {
-    if (block.rows > 0) block.move_to(taps, filter, weight_bits);
-  };
+  taps.reserve(outputs.size(), outputs.size() * taps_each);
   Row row(in_size);
   for (int64_t output = outputs.begin; output < outputs.end; ++output) {
-    if (block.rows == RowBlock::kMostRows) end_block();
-    if (suits_blocks && block.try_adding(sampling(output, in_size), in_size)) continue;
-    end_block();
     make_row(output, row);
     taps.append(row.reach().begin, row.weights());
   }
-  end_block();
   return taps;
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/integers.h"
 #include "taps/fixed_point.h"
+#include "taps/formula.h"
 #include "taps/sliding_filter.h"
 #include "taps/taps.h"
 
@@ -112,8 +113,10 @@ struct Rule {
   std::optional<double> outside_value{};
   Filter filter{};
   std::function<Sampling(int64_t output, int64_t in_size)> sample{};
-  /// If set, it stands for `sample`. That saves an allocation.
-  std::optional<SlidingFilter> formula{};
+  /// If set, this stands for `sample`. That saves an allocation.
+  std::optional<SlidingFilter> sliding{};
+  /// Set if the rows have a closed form, before any `weight_bits`.
+  std::optional<Formula> formula{};
   /// If set, the weights are scaled by 2 to this power and rounded.
   std::optional<int> weight_bits{};
 
@@ -121,7 +124,7 @@ struct Rule {
   [[nodiscard]] Taps make_rows(Span outputs, int64_t in_size) const;
 
   [[nodiscard]] Sampling sampling(int64_t output, int64_t in_size) const {
-    return formula ? formula->sampling(output) : sample(output, in_size);
+    return sliding ? sliding->sampling(output) : sample(output, in_size);
   }
 };
 

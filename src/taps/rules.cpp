@@ -5,19 +5,6 @@
 #include <utility>
 
 namespace tenscale::detail {
-namespace {
-
-/// A ratio of two lengths that is not whole misses a whole number by at least 2^-32.
-constexpr double kRoundingError = 1e-13;
-
-/// With kDrop, the part of `inputs` inside the axis, which is never left empty.
-Span visited(Span inputs, int64_t in_size, Border border) {
-  if (border == Border::kReplicate) return inputs;
-  const int64_t begin = std::clamp<int64_t>(inputs.begin, 0, in_size - 1);
-  return {begin, std::clamp(inputs.end, begin + 1, in_size)};
-}
-
-}  // namespace
 
 Rule identity_rule() {
   return pick_rule(1, [](int64_t output) { return output; });
@@ -37,54 +24,55 @@ Rule running_sum_rule(double start, double step, int64_t out_size) {
 
 Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch,
                  bool rounds_ends) {
-  const double radius = filter.radius * stretch;
-  auto sample = [=, centre = std::move(centre), reach = static_cast<int64_t>(std::ceil(radius)),
-                 inverse = 1 / stretch](int64_t output, int64_t in_size) {
-    const Position x = centre(output);
-    Span inputs{x.pixel + 1 - reach, x.pixel + 1 + reach};
-    if (rounds_ends) {
-      const auto from_edge = static_cast<float>(static_cast<double>(x.pixel) + x.fraction + 0.5);
-      const auto end = [&](double side) {
-        return Position::at(from_edge + static_cast<float>(side)).rounded();
-      };
-      inputs = {end(-radius), end(radius)};
-    }
-    return Sampling{
-        visited(inputs, in_size, border), x.pixel, {x.fraction, 0, inverse, kRoundingError}};
+  const StretchedFilter stretched{filter, border, stretch, rounds_ends};
+  auto sample = [stretched, centre = std::move(centre)](int64_t output, int64_t in_size) {
+    return stretched.around(centre(output), in_size);
   };
-  return {.width = 2 * radius, .step = step, .filter = filter, .sample = std::move(sample)};
+  return {
+      .width = 2 * stretched.radius, .step = step, .filter = filter, .sample = std::move(sample)};
 }
 
 Rule sliding_rule(const SlidingFilter& formula) {
   return {.width = formula.width(),
           .step = formula.step(),
           .filter = formula.filter(),
-          .formula = formula};
+          .sliding = formula};
 }
 
 Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border,
                    bool divides_by_step) {
   auto fill = [=, cell_begin = std::move(cell_begin), cell_end = std::move(cell_end)](
                   int64_t output, Row& row) {
-    const Position low = cell_begin(output);
-    const Position high = cell_end(output);
-    const Span inputs = visited({low.pixel, high.pixel + 1}, row.in_size(), border);
-    for (int64_t j = inputs.begin; j < inputs.end; ++j) {
-      const double overlap =
-          (j == high.pixel ? high.fraction : 1) - (j == low.pixel ? low.fraction : 0);
-      // Such a cell takes its pixel, even if it has no width.
-      const bool is_within_pixel = inputs.size() == 1 && (overlap <= 0 || low.fraction > 0);
-      row.add(j, is_within_pixel ? 1 : divides_by_step ? overlap / step : overlap);
-    }
+    const Cell cell{cell_begin(output), cell_end(output)};
+    const Span inputs = cell.inputs(row.in_size(), border);
+    row.add_all(inputs, [&](int64_t j) {
+      return cell.is_within_pixel(inputs) ? 1 : cell.overlap(j) / (divides_by_step ? step : 1);
+    });
     if (!divides_by_step) row.normalize();
   };
   return {.fill = std::move(fill), .width = step + 1, .step = step};
 }
 
+Rule formula_rule(const Formula& formula) {
+  const Coordinates& at = formula.coordinates;
+  const StretchedFilter& shape = formula.filter;
+  Rule rule;
+  if (formula.kind == Formula::Kind::kPick) {
+    rule = pick_rule(at.step.value(), [at](int64_t output) { return at(output).pixel; });
+  } else if (formula.kind == Formula::Kind::kFilter) {
+    rule = filter_rule(at.rounded_step, at, shape.filter, shape.border, shape.stretch,
+                       shape.rounds_ends);
+  } else {
+    rule = coverage_rule(
+        at.step.value(), [formula](int64_t output) { return formula.cell(output).low; },
+        [formula](int64_t output) { return formula.cell(output).high; }, Border::kDrop);
+  }
+  rule.formula = formula;
+  return rule;
+}
+
 Rule adaptive_average_rule(int64_t in_size, int64_t out_size) {
-  return coverage_rule(
-      Step(in_size, out_size).value(), [=](int64_t i) { return Position{i * in_size / out_size}; },
-      [=](int64_t i) { return Position{ceil_div((i + 1) * in_size, out_size)}; }, Border::kDrop);
+  return formula_rule({Formula::Kind::kWholeCells, {Step(in_size, out_size)}});
 }
 
 }  // namespace tenscale::detail

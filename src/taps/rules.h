@@ -4,22 +4,12 @@
 #include <cstdint>
 #include <functional>
 
-#include "taps/filters.h"
-#include "taps/position.h"
 #include "taps/rule.h"
 
 namespace tenscale::detail {
 
 /// Where an output lies in the input.
 using Locator = std::function<Position(int64_t output)>;
-
-/// What becomes of taps outside the input.
-enum class Border : std::uint8_t {
-  /// They count as the edge pixel.
-  kReplicate,
-  /// They are left out, and the rest are renormalised.
-  kDrop,
-};
 
 Rule identity_rule();
 
@@ -29,8 +19,7 @@ Rule pick_rule(double step, std::function<int64_t(int64_t output)> input);
 /// Picks by adding `step` again and again, so that the sum's rounding error decides ties.
 Rule running_sum_rule(double start, double step, int64_t out_size);
 
-/// Samples `filter`, made `stretch` times as wide, around each centre. Pixel j sits at j. With
-/// `rounds_ends`, the ends of the filter are found in float32, which can lose a tiny weight.
+/// Samples `filter`, made `stretch` times as wide, around each centre. Pixel j sits at j.
 Rule filter_rule(double step, Locator centre, Filter filter, Border border, double stretch = 1,
                  bool rounds_ends = false);
 
@@ -40,6 +29,9 @@ Rule sliding_rule(const SlidingFilter& formula);
 /// is divided by that of the overlaps, unless `divides_by_step`.
 Rule coverage_rule(double step, Locator cell_begin, Locator cell_end, Border border,
                    bool divides_by_step = false);
+
+/// The rule that `formula` is the closed form of.
+Rule formula_rule(const Formula& formula);
 
 /// Adaptive average pooling: every input that the cell touches counts the same.
 Rule adaptive_average_rule(int64_t in_size, int64_t out_size);

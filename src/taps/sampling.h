@@ -26,7 +26,9 @@ struct Sampling {
   int64_t origin = 0;
   Ruler ruler;
 
-  [[nodiscard]] double place(int64_t input) const { return static_cast<double>(input - origin); }
+  [[nodiscard]] TENSCALE_HOST_DEVICE double place(int64_t input) const {
+    return static_cast<double>(input - origin);
+  }
 };
 
 }  // namespace tenscale::detail

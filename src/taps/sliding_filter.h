@@ -23,7 +23,7 @@ class SlidingFilter {
         squeeze_(1 / std::max(step, 1.0)),
         in_size_(in_size) {}
 
-  [[nodiscard]] bool is_portable() const { return filter_.shape != Filter::Shape::kOther; }
+  [[nodiscard]] bool is_portable() const { return filter_.is_portable(); }
   [[nodiscard]] const Filter& filter() const { return filter_; }
   [[nodiscard]] double step() const { return step_; }
   [[nodiscard]] double width() const { return 2 * radius_; }

@@ -15,9 +15,12 @@ Taps Taps::identity(int64_t size) {
 }
 
 void Taps::append(int64_t start, std::span<const double> weights) {
-  const Span kept = trimmed(std::ssize(weights), [&](int64_t k) { return weights[k]; });
-  for (const double weight : weights.subspan(kept.begin, kept.size())) weights_.push_back(weight);
-  end_row(start, kept);
+  while (!weights.empty() && weights.back() == 0) weights = weights.first(weights.size() - 1);
+  for (; !weights.empty() && weights.front() == 0; ++start) weights = weights.subspan(1);
+  for (const double weight : weights) weights_.push_back(weight);
+  starts_.push_back(weights.empty() ? 0 : static_cast<int32_t>(start));
+  offsets_.push_back(total_count());
+  max_count_ = std::max(max_count_, std::ssize(weights));
 }
 
 void Taps::reserve(int64_t rows, int64_t weights) {

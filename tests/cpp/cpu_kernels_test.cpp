@@ -6,8 +6,8 @@
 #include <numeric>
 #include <set>
 
+#include "base/scalar.h"
 #include "cpu/backend.h"
-#include "cpu/scalar.h"
 #include "support/instruction_sets.h"
 #include "support/resize_case.h"
 
@@ -81,18 +81,18 @@ TEST_P(CpuKernels, EveryPathMatchesTheReferenceWithTheSameBits) {
   const KernelSet kernels = AllSpies::watch(*GetParam());
   const std::vector<cpu::Tuning> forced{
       {.kernels = &kernels, .tile_bytes = 2048, .threaded_bytes = 0},
-      {.kernels = &kernels, .uncached_bytes = 0, .asks_second_level = false, .streamed_bytes = 0},
-      {.kernels = &kernels, .distant_bytes = 0, .uncached_bytes = 0, .asks_second_level = true},
-      {.kernels = &kernels, .tile_bytes = 4096, .distant_bytes = 0, .streamed_bytes = 0},
-      {.kernels = &kernels, .distant_bytes = 0, .result_lead_bytes = 0},
-      {.kernels = &kernels, .distant_bytes = 0, .uncached_bytes = 0, .result_lead_bytes = 256},
+      {.kernels = &kernels, .llc_bytes = 0, .non_temporal_bytes = 0},
+      {.kernels = &kernels, .l2_bytes = 0, .llc_bytes = 0},
+      {.kernels = &kernels, .tile_bytes = 4096, .l2_bytes = 0, .non_temporal_bytes = 0},
+      {.kernels = &kernels, .l2_bytes = 0, .result_prefetch_bytes = 0},
+      {.kernels = &kernels, .l2_bytes = 0, .llc_bytes = 0, .result_prefetch_bytes = 256},
       {.kernels = &kernels, .shortest_line_bytes = 1},
       {.kernels = &kernels, .along_preference = 0},
       {.kernels = &kernels, .tile_bytes = 8192, .along_preference = 100},
       {.kernels = &kernels,
        .shortest_line_bytes = 400,
        .shortest_row_bytes = 400,
-       .streamed_bytes = 0}};
+       .non_temporal_bytes = 0}};
   for (int seed = 0; seed < 500; ++seed) {
     ResizeCase resize = ResizeCase::random(seed);
     const Tensor usual = run(resize, tuned({.kernels = &kernels}));
@@ -262,7 +262,7 @@ TEST_P(CpuKernels, PhotographsAreFilteredAlongTheirRowsWithTheSameBytes) {
                                             .tile_bytes = tile_bytes,
                                             .shortest_line_bytes = 64,
                                             .along_preference = 100,
-                                            .distant_bytes = i % 2 == 0 ? 0 : kMaxLength}));
+                                            .l2_bytes = i % 2 == 0 ? 0 : kMaxLength}));
     const Tensor transposed = run(resize, tuned({.kernels = &kernels, .along_preference = 0}));
     ASSERT_TRUE(along.is_untouched_elsewhere() && same_bits(along, transposed))
         << resize.describe();
@@ -295,7 +295,7 @@ TEST_P(CpuKernels, NeighbouringOutputsShareTheLoadsOfTheirInputs) {
         const Tensor result = run(resize, tuned({.kernels = &kernels, .shortest_line_bytes = 1}));
         ASSERT_TRUE(matches_reference(resize, result));
         EXPECT_GE(taps_shared, least_share * taps_seen) << resize.describe();
-        const Tensor streamed = run(resize, tuned({.kernels = &kernels, .streamed_bytes = 0}));
+        const Tensor streamed = run(resize, tuned({.kernels = &kernels, .non_temporal_bytes = 0}));
         ASSERT_TRUE(streamed.is_untouched_elsewhere() && same_bits(streamed, result));
       }
     }
@@ -340,7 +340,7 @@ TEST_P(CpuKernels, PairsCoverLinesOfEveryLength) {
 }
 
 TEST_P(CpuKernels, StreamedLinesMayStartAndEndAnywhere) {
-  const cpu::Tuning streamed{.kernels = GetParam(), .streamed_bytes = 0};
+  const cpu::Tuning streamed{.kernels = GetParam(), .non_temporal_bytes = 0};
   for (const DType type :
        {DType::kFloat32, DType::kFloat16, DType::kBFloat16, DType::kFloat64, DType::kUInt8}) {
     for (const char* method : {"nearest", "linear", "cubic"}) {
@@ -368,11 +368,11 @@ TEST_P(CpuKernels, ShortLinesAreStreamedFromScratchMemory) {
   static std::atomic<bool> copy_streamed;
   KernelSet kernels = *real;
   kernels.across = [](const cpu::Lines& lines, const cpu::AcrossTaps& taps) {
-    if (lines.stream) across_streamed = true;
+    if (lines.non_temporal) across_streamed = true;
     real->across(lines, taps);
   };
   kernels.copy = [](const cpu::Lines& lines) {
-    if (lines.stream) copy_streamed = true;
+    if (lines.non_temporal) copy_streamed = true;
     real->copy(lines);
   };
   for (const auto& [method, length, is_short] : {std::tuple("linear", 21, true),
@@ -386,15 +386,15 @@ TEST_P(CpuKernels, ShortLinesAreStreamedFromScratchMemory) {
                       {DType::kFloat32, {23, length}}};
     Random random(length);
     fill(resize.source, random);
-    EXPECT_TRUE(
-        matches_reference(resize, run(resize, tuned({.kernels = &kernels, .streamed_bytes = 0}))));
+    EXPECT_TRUE(matches_reference(
+        resize, run(resize, tuned({.kernels = &kernels, .non_temporal_bytes = 0}))));
     EXPECT_EQ(copy_streamed, is_short) << resize.describe();
     EXPECT_EQ(across_streamed, !is_short) << resize.describe();
   }
 }
 
 TEST_P(CpuKernels, StreamedShufflesMayStartAndEndAnywhere) {
-  const cpu::Tuning streamed{.kernels = GetParam(), .streamed_bytes = 0};
+  const cpu::Tuning streamed{.kernels = GetParam(), .non_temporal_bytes = 0};
   for (const int64_t pixel_bytes : {1, 2, 4}) {
     for (const int64_t length : {17, 64, 129, 256, 257, 513, 1024, 1055}) {
       for (const int64_t inputs : {length / 2 + 32, length * 3 / 2}) {
@@ -440,9 +440,9 @@ TEST_P(CpuKernels, SmallPixelsAreShuffledInTheWidestBlocks) {
 TEST_P(CpuKernels, TwoPassesRunAsOneWithTheSameBits) {
   const KernelSet kernels = Spies<&KernelSet::across_twice>::watch(*GetParam());
   std::atomic<int>& calls = Spy<&KernelSet::across_twice>::calls;
-  const cpu::Tuning streamed{.kernels = &kernels, .streamed_bytes = 0};
+  const cpu::Tuning streamed{.kernels = &kernels, .non_temporal_bytes = 0};
   const cpu::Tuning asked_for{
-      .kernels = &kernels, .distant_bytes = 0, .uncached_bytes = 0, .result_lead_bytes = 256};
+      .kernels = &kernels, .l2_bytes = 0, .llc_bytes = 0, .result_prefetch_bytes = 256};
   struct Case {
     Dims from;
     Dims to;
@@ -489,7 +489,7 @@ TEST_P(CpuKernels, VectorsRoundAsScalarsDo) {
     values.push_back(std::bit_cast<float>(bits));
   }
   for (int bits = 0; bits < 0x10000; ++bits) {
-    const float half = cpu::to_float(cpu::Half{static_cast<uint16_t>(bits)});
+    const float half = detail::to_float(detail::Half{static_cast<uint16_t>(bits)});
     const auto high = std::bit_cast<uint32_t>(half);
     if (!std::isfinite(half)) continue;
     for (const uint32_t low : {0, 1, 0xFFF, 0x1000, 0x1001, 0x1FFF}) {
@@ -519,11 +519,11 @@ TEST(CpuKernels, AWindowWithoutAnyTapIsZeroed) {
   const ResizeTask task =
       make_task({DType::kFloat32, {1, 16}}, {DType::kFloat32, {9, 16}},
                 {.axes = {0}, .methods = {"torch.nearest"}}, Direction::kBackward);
-  const Part part = make_part(task, {{3, 9}});
+  const Subproblem part = make_subproblem(task, {{3, 9}});
   ASSERT_EQ(part.problem.axes[0].taps.total_count(), 0);
   const std::vector<float> gradient(16, 1);
   std::vector<float> window(gradient.size() * 6, 7);
-  cpu::prepare_resize(part.problem)->run(gradient.data(), window.data(), {});
+  cpu::prepare_resize(part.problem)->run({gradient.data(), window.data()}, {});
   EXPECT_EQ(window, std::vector<float>(window.size()));
 }
 
@@ -531,7 +531,8 @@ TEST(CpuKernels, TablesOfLongAxesDoNotGrowWithTheChannels) {
   const ResizeTask task =
       make_task({DType::kFloat32, {200000, 12}}, {DType::kFloat32, {400000, 12}}, {.axes = {0}},
                 Direction::kForward);
-  EXPECT_LT(cpu::prepare_resize(make_part(task, all_outputs(task)).problem)->bytes(), 32 << 20);
+  EXPECT_LT(cpu::prepare_resize(make_subproblem(task, all_outputs(task)).problem)->bytes(),
+            32 << 20);
 }
 
 TEST(CpuKernels, LongRowsAreNotJoinedIntoALineThatOverflows) {
@@ -556,12 +557,12 @@ TEST(CpuKernels, TheBestInstructionSetHasVectors) {
 }
 
 TEST(Scalars, HalvesRoundOnceToEven) {
-  using cpu::narrow;
-  EXPECT_EQ(narrow<cpu::Half>(1 + 0x1p-11).bits, 0x3C00);
-  EXPECT_EQ(narrow<cpu::Half>(1 + 0x1p-11 + 0x1p-40).bits, 0x3C01);
-  EXPECT_EQ(narrow<cpu::Half>(0x1p-24).bits, 1);
-  EXPECT_EQ(narrow<cpu::Half>(65520.0).bits, 0x7C00);
-  EXPECT_EQ(narrow<cpu::BFloat>(1 + 0x1p-8 + 0x1p-40).bits, 0x3F81);
+  using detail::narrow;
+  EXPECT_EQ(narrow<detail::Half>(1 + 0x1p-11).bits, 0x3C00);
+  EXPECT_EQ(narrow<detail::Half>(1 + 0x1p-11 + 0x1p-40).bits, 0x3C01);
+  EXPECT_EQ(narrow<detail::Half>(0x1p-24).bits, 1);
+  EXPECT_EQ(narrow<detail::Half>(65520.0).bits, 0x7C00);
+  EXPECT_EQ(narrow<detail::BFloat>(1 + 0x1p-8 + 0x1p-40).bits, 0x3F81);
   EXPECT_EQ(narrow<int64_t>(1e19), INT64_MAX);
   EXPECT_EQ(narrow<uint8_t>(2.5F), 2);
 }

@@ -5,10 +5,10 @@
 
 #include "base/parallel.h"
 #include "cuda/backend.h"
-#include "cuda/plan/byte_tiles.h"
-#include "cuda/plan/launch_plan.h"
-#include "cuda/plan/staged_taps.h"
-#include "cuda/plan/two_stages.h"
+#include "cuda/resize/plan/byte_tiles.h"
+#include "cuda/resize/plan/launch_plan.h"
+#include "cuda/resize/plan/staged_taps.h"
+#include "cuda/resize/plan/two_stages.h"
 #include "support/resize_case.h"
 
 namespace tenscale::test {
@@ -143,9 +143,9 @@ TEST(GpuPlan, AStagedTileFitsTheMemoryThatItIsGiven) {
 TEST(GpuPlan, AnAxisThatShrinksGoesBeforeOneThatGrows) {
   using cuda::Role;
   const ResizeOptions options{.axes = {0, 1, 2}};
-  EXPECT_EQ(plan_for({30, 59, 104}, {8, 910, 8}, options).sums.order.back(), Role::kRows);
+  EXPECT_EQ(plan_for({30, 59, 104}, {8, 910, 8}, options).order.back(), Role::kRows);
   const auto plan = plan_for({8, 910, 8}, {30, 59, 104}, options);
-  EXPECT_EQ(plan.sums.order.front(), Role::kRows);
+  EXPECT_EQ(plan.order.front(), Role::kRows);
   EXPECT_EQ(plan.kernel, Kernel::kStaged);
 }
 
@@ -331,13 +331,13 @@ class GpuKernels : public testing::Test {
 };
 
 TEST_F(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
-  parallel_for(8000, true, {}, [&](int64_t begin, int64_t end) {
+  parallel_for(12000, true, {}, [&](int64_t begin, int64_t end) {
     for (int64_t seed = begin; seed < end && !HasFailure(); ++seed) check(static_cast<int>(seed));
   });
-  // The bytes kernel; staged with ten choices of types (with pairs and without) and four sizes of
-  // copy; and for three bands: expand (with a depth and without) in six formats and contract in
-  // five, with three kinds of access and with mixed types.
-  EXPECT_EQ(instances_run(), 1 + 2 * 10 + 4 + 3 * (2 * (6 * 3 + 1) + 5 * 3 + 1));
+  // The bytes kernel; staged with 13 choices of types (with pairs and without) and four sizes of
+  // copy; and for three bands: expand (with a depth and without) in nine formats and contract in
+  // eight, with three kinds of access and with mixed types.
+  EXPECT_EQ(instances_run(), 1 + 2 * 13 + 4 + 3 * (2 * (9 * 3 + 1) + 8 * 3 + 1));
 }
 
 TEST_F(GpuKernels, CasesFewEnoughForTheSanitizersMatchToo) {

@@ -66,7 +66,7 @@ TEST_P(Promises, AnAxisRunWindowByWindowKeepsItsBits) {
       result.with_view(GetParam(), [&](const View& to) {
         make_operation(make_task(from.layout, to.layout, resize.options, resize.direction),
                        resize.direction, {40, 40, 40, 40})
-            ->run(from.data, to.data, {});
+            ->run({from.data, to.data}, {});
       });
     });
     ASSERT_TRUE(same_bits(result, run(resize, Backend::usual(GetParam())))) << resize.describe();

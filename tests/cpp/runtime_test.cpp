@@ -3,12 +3,10 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <map>
 #include <thread>
 
 #include "core/operation.h"
 #include "core/plan_cache.h"
-#include "core/taps_cache.h"
 #include "support/executors.h"
 #include "support/tensor.h"
 
@@ -69,109 +67,50 @@ std::shared_ptr<const Operation> plan_for(int64_t size) {
                         Direction::kForward);
 }
 
-TEST(Runtime, RecentPlansAreKeptWithinTheirBytes) {
-  RecentPlans cache(1 << 20);
-  for (int64_t size = 1; size <= 2000; ++size) {
-    cache.insert(std::to_string(size), plan_for(size));
-    ASSERT_NE(cache.find("1"), nullptr);
-    ASSERT_LE(cache.bytes(), 1U << 20);
-  }
-  EXPECT_EQ(cache.find("2"), nullptr);
-  EXPECT_NE(cache.find("2000"), nullptr);
-}
-
-TEST(Runtime, PlansThatNeverRecurTakeLittleMemory) {
+TEST(Runtime, ThePlansUsedLastAreKeptWithinTheirBytes) {
   PlanCache cache;
-  const auto plan = plan_for(100);
-  const auto made_in_a_round = [&] {
-    int made = 0;
-    for (int i = 0; i < 1000; ++i) {
-      if (cache.find(std::to_string(i))) continue;
-      cache.insert(std::to_string(i), plan, Device::cpu());
-      ++made;
-    }
-    return made;
-  };
-  EXPECT_EQ(made_in_a_round(), 1000);
-  EXPECT_LT(cache.bytes(), 1000 * plan->bytes() / 4);
-  EXPECT_NE(cache.find("999"), nullptr);
-  EXPECT_GT(made_in_a_round(), 750);
-  EXPECT_EQ(made_in_a_round(), 0);
-}
-
-TEST(Runtime, LargePlansAndThoseOfAGpuAreKeptAtOnce) {
-  PlanCache cache;
-  const auto plan = plan_for(100);
-  cache.insert("large", plan_for(20000), Device::cpu());
-  cache.insert("gpu", plan, Device::cuda(0));
-  cache.insert("small", plan, Device::cpu());
-  for (int i = 0; i < 1000; ++i) cache.insert(std::to_string(i), plan, Device::cpu());
-  EXPECT_NE(cache.find("large"), nullptr);
-  EXPECT_NE(cache.find("gpu"), nullptr);
-  EXPECT_EQ(cache.find("small"), nullptr);
-}
-
-TEST(Runtime, ThePlanCacheStaysWithinItsBytes) {
-  PlanCache cache;
+  PlanCache::Evicted evicted;
   const auto plan = plan_for(20000);
   for (std::size_t i = 0; i * plan->bytes() < 2 * PlanCache::kMostBytes; ++i) {
-    cache.insert(std::to_string(i), plan, Device::cpu());
+    cache.insert({std::to_string(i), plan, Device::cpu()}, evicted);
+    ASSERT_NE(cache.find("0"), nullptr);
     ASSERT_LE(cache.bytes(), PlanCache::kMostBytes);
   }
+  EXPECT_EQ(cache.find("1"), nullptr);
 }
 
-TEST(Runtime, TheTapsCacheKeepsWhatRecursWithinItsBytes) {
-  TapsCache cache(1 << 20);
-  const Taps taps = Taps::identity(100);
-  int kept = 0;
-  for (int i = 0; i < 2000; ++i) {
-    const std::string key = std::to_string(i);
-    cache.offer(key, taps);
-    ASSERT_EQ(cache.find(key), nullptr);
-    cache.offer(key, taps);
-    kept += cache.find(key) ? 1 : 0;
-    ASSERT_LE(cache.bytes(), 1U << 20);
-  }
-  EXPECT_GT(kept, 1990);
-  EXPECT_EQ(cache.find("0"), nullptr);
-  for (int i = 0; i < 2; ++i) cache.offer("long", Taps::identity(10000));
-  EXPECT_EQ(cache.find("long"), nullptr);
+TEST(Runtime, OnTheCpuOnlyAPlanThatRecursIsKept) {
+  int made = 0;
+  const auto ask = [&](const std::string& key, Device device) {
+    cached_plan(key, device, [&](bool /*is_new*/, bool& /*is_kept*/) {
+      ++made;
+      return make_operation(make_task({DType::kFloat32, {3}}, {DType::kFloat32, {5}}, {.axes = {0}},
+                                      Direction::kForward),
+                            Direction::kForward);
+    });
+  };
+  const auto made_in_five_calls = [&](const std::string& key, Device device) {
+    made = 0;
+    for (int i = 0; i < 5; ++i) ask(key, device);
+    return made;
+  };
+  EXPECT_EQ(made_in_five_calls("cpu", Device::cpu()), 2);
+  EXPECT_EQ(made_in_five_calls("gpu", Device::cuda(0)), 1);
+  for (int i = 0; i < 2 * PlanCache::kRecentKeys; ++i) ask(std::to_string(i), Device::cpu());
+  EXPECT_EQ(made_in_five_calls("cpu", Device::cpu()), 2);
+  EXPECT_EQ(made_in_five_calls("gpu", Device::cuda(0)), 0);
 }
 
-TEST(Runtime, AxesWithOneKeyHaveTheSameTaps) {
-  const auto listed = [](const Taps& taps) {
-    std::vector<std::pair<int64_t, std::vector<double>>> rows;
-    for (int64_t i = 0; i < taps.rows(); ++i) {
-      rows.emplace_back(taps.start(i), std::vector(taps.weights(i).begin(), taps.weights(i).end()));
-    }
-    return rows;
+TEST(Runtime, PollingCanEndALongCall) {
+  std::vector<float> input(1 << 22);
+  std::vector<float> output(1 << 23);
+  const auto call = [&] {
+    resize({input.data(), {DType::kFloat32, {1 << 22}}},
+           {output.data(), {DType::kFloat32, {1 << 23}}},
+           {.axes = {0}, .methods = {Method::lanczos()}},
+           {.poll = [] { throw std::domain_error("stop"); }});
   };
-  std::map<std::string, Taps> first_with_key;
-  int shared = 0;
-  const auto compare = [&](const ResizeTask& task) {
-    for (const TaskAxis& axis : task.axes) {
-      const Taps taps = axis.map.taps(axis.outputs);
-      const auto [first, is_new] = first_with_key.try_emplace(axis.key, taps);
-      shared += is_new ? 0 : 1;
-      if (listed(first->second) != listed(taps)) return false;
-    }
-    return true;
-  };
-  for (const Method& method : every_variant(2)) {
-    for (const DType type : {DType::kUInt8, DType::kFloat32, DType::kFloat64}) {
-      // Some libraries change their rule if both axes halve, stay or grow, or with the channels.
-      for (const auto& [height, width, channels] : std::vector<std::array<int64_t, 3>>{
-               {7, 7, 2}, {7, 9, 2}, {7, 7, 3}, {7, 9, 3}, {7, 20, 3}, {14, 14, 3}, {14, 9, 3}}) {
-        const Layout input{type, {14, 14, channels}};
-        const Layout output{type, {height, width, channels}};
-        const ResizeOptions options{.axes = {0, 1}, .methods = {method}};
-        ASSERT_TRUE(compare(make_task(input, output, options, Direction::kForward)) &&
-                    compare(make_task(output, input, options, Direction::kBackward)))
-            << method.text() << " to " << height << "x" << width << "x" << channels;
-      }
-    }
-  }
-  EXPECT_GT(shared, 1000);
+  EXPECT_THROW(call(), std::domain_error);
 }
 
 TEST(Runtime, MethodsHaveOneSpelling) {

@@ -1,5 +1,5 @@
 // The order of the CPU's tiles, and how they are dealt out to threads.
-#include "cpu/tile_walk.h"
+#include "cpu/weighted/tile_walk.h"
 
 #include "support/resize_case.h"
 
@@ -10,11 +10,11 @@ using cpu::TileWalk;
 
 /// The numbers of the elements that these steps make, in a dense result.
 std::vector<int64_t> elements_of(const TileWalk& walk, const Extents& whole, Span steps) {
-  const TileWalk::Place begin = walk.place_of(steps.begin);
-  const TileWalk::Place end = walk.place_of(steps.end);
+  const TileWalk::Cursor begin = walk.cursor_at(steps.begin);
+  const TileWalk::Cursor end = walk.cursor_at(steps.end);
   std::vector<int64_t> all;
   for (int64_t number = begin.tile; number <= end.tile; ++number) {
-    const auto part = walk.part_of(number, begin, end);
+    const auto part = walk.share_of(number, begin, end);
     if (!part) continue;
     std::vector<int64_t> elements{part->slab};
     for (int dim = 0; dim < kBlockRank; ++dim) {

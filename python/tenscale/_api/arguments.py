@@ -51,7 +51,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def integer(name: str, value: Any, bits: int = 64) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0) > 0:
         raise TypeError(f"{name} holds {shown(value)}; it needs integers")
     if abs(operator.index(value)) >= 1 << (bits - 1):
         raise ValueError(f"{name} holds {value}, which is out of range")

@@ -141,7 +141,8 @@ def resize(
             one for each axis.
         scale: The factor for each axis. The method's library decides how it rounds.
         axes: The axes to resize; by default the last ones. Needed where that is ambiguous.
-        box: The part of each axis to resize, as (start, stop) in input pixels.
+        box: The part of each axis to resize, as (start, stop) in input pixels. With tenscale's
+            own methods it may pass the edge, and outputs whose centres lie outside are zero.
         dtype: The result's type; by default that of `out`, or else of `x`.
         out: An array to write the result to.
         **options: The method's options.

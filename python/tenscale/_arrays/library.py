@@ -3,6 +3,7 @@
 A framework is only looked up among the modules that the caller has already imported.
 """
 
+import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -11,12 +12,13 @@ from typing import Any
 
 from .. import _core
 from .call import Array, Call
-from .layout import Layout, Order, Shape
+from .layout import CPU, Layout, Order, Shape
 from .threads import own_threads
 
 #: A `Layout` as a plain tuple with the library's own type object, which is quicker to make.
 RawLayout = tuple[Any, Shape, Shape, int]
 Allocator = Callable[[], Array]
+_LEAST_FOR_HUGE_PAGES = 4 << 20
 
 
 class Library(ABC):
@@ -116,3 +118,17 @@ def permuting(allocate: Callable[[list[int]], Array], shape: Shape, order: Order
     if axes == sorted(axes):
         return lambda: allocate(stored)
     return lambda: allocate(stored).transpose(axes)
+
+
+def allocator_of(library: Library, layout: Layout, order: Order) -> Allocator:
+    """A large result on the CPU is new memory, whose small pages take longer than any resize."""
+    allocate = library.allocator(layout, order)
+    size = math.prod(layout.shape) * layout.to_core().element_bytes
+    if layout.gpu != CPU or size < _LEAST_FOR_HUGE_PAGES:
+        return allocate
+
+    def allocate_huge_pages() -> Array:
+        _core.prefer_huge_pages(library.address(result := allocate()), size)
+        return result
+
+    return allocate_huge_pages

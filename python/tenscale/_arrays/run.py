@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import _core
 from .call import Array, Call
 from .launch import launch
 from .layout import CPU, Layout, Shape, dense_strides, known_dtype_name
-from .library import Allocator, Library, RawLayout, library_of
+from .library import Allocator, Library, RawLayout, allocator_of, library_of
 
 #: How many calls have run, by their `caller`.
 runs: Counter[str] = Counter()
@@ -18,6 +17,12 @@ runs: Counter[str] = Counter()
 class _Prepared(NamedTuple):
     core: _core.Call
     allocators: list[Allocator]
+
+
+_MOST_SEEN = 1024
+#: The hashes of recent calls.
+_seen: set[int] = set()
+_kept: dict[tuple[Any, ...], _Prepared] = {}
 
 
 def layout_of(raw: RawLayout) -> Layout:
@@ -37,8 +42,7 @@ def check_out(library: Library, out: Array, dtype: str, shape: Shape) -> None:
         raise TypeError(f"out is {found}; it must match dtype, which is {dtype}")
 
 
-@lru_cache(maxsize=1024)
-def _prepared(call: Call, library: Library, *raw: RawLayout) -> _Prepared:
+def _prepare(call: Call, library: Library, *raw: RawLayout) -> _Prepared:
     """`raw` describes the operands, and then `out` if there is one."""
     layouts = [layout_of(one) for one in raw]
     # Making the core's layout refuses an unsupported type before anything is allocated.
@@ -49,8 +53,21 @@ def _prepared(call: Call, library: Library, *raw: RawLayout) -> _Prepared:
         for (dtype, shape), order in zip(call.results(*layouts), orders, strict=True):
             result = Layout(dtype, shape, dense_strides(shape, order), layouts[0].gpu)
             for_core.append(result.to_core())
-            allocators.append(library.allocator(result, order))
+            allocators.append(allocator_of(library, result, order))
     return _Prepared(call.prepare(*for_core), allocators)
+
+
+def _prepared(*key: Any) -> _Prepared:
+    """Keep only calls that recur, for the reason that the core's PlanCache gives."""
+    if (prepared := _kept.get(key)) is None:
+        prepared = _prepare(*key)
+        if len(_seen) >= _MOST_SEEN:
+            _seen.clear()
+            _kept.clear()
+        if (number := hash(key)) in _seen:
+            _kept[key] = prepared
+        _seen.add(number)
+    return prepared
 
 
 def run(

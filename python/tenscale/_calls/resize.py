@@ -2,14 +2,12 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Self
 
 from .. import _core
 from .._arrays.call import Call, LinearCall
 from .._arrays.layout import Layout, Order, Shape, like_input, with_sizes
 
-_parsed_options = lru_cache(maxsize=256)(_core.ResizeOptions)
 _OUTSIDE_VALUE = re.compile(r",\s*extrapolation_value[^,]*", re.IGNORECASE)
 
 
@@ -25,9 +23,13 @@ class Resizing(Call):
     box: tuple[tuple[float, float], ...] = ()
     #: Whether the core checks that `scale` gives `size`.
     scale_sets_size: bool = True
+    via: tuple[int, ...] = ()
+    crop: tuple[tuple[int, int], ...] = ()
 
     def options(self) -> _core.ResizeOptions:
-        return _parsed_options(self.axes, self.methods, self.scale, self.box, self.scale_sets_size)
+        return _core.ResizeOptions(
+            self.axes, self.methods, self.scale, self.box, self.scale_sets_size, self.via, self.crop
+        )
 
     def results(self, *operands: Layout) -> list[tuple[str, Shape]]:
         x = operands[0]

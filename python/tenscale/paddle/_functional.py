@@ -41,7 +41,7 @@ def _check_served(x: Any) -> None:
     if not x.is_dense() or 0 in x.shape or not x._is_initialized():
         raise HandBack("a sparse, distributed or empty tensor")
     if x.place.is_gpu_place():
-        if paddle.is_compiled_with_rocm():
+        if paddle.device.is_compiled_with_rocm():
             raise HandBack("ROCm")
         if reason := gpu_obstacle(x.place.gpu_device_id()):
             raise HandBack(reason)

@@ -80,13 +80,14 @@ class Paddle(Library):
             raise ValueError(
                 f"{name} requires a gradient, which a call with out would lose; detach it first"
             )
-        return [TenscaleLayer.apply(call, {"operands": others}, *inputs)]
+        return [TenscaleLayer.apply(call, {"operands": others}, *inputs)]  # type: ignore[no-untyped-call]
 
     def on_host(self, x: Array) -> Array:
         return x.detach().cpu()
 
     def stream(self, gpu: int) -> int:
-        return paddle.device.current_stream(paddle.CUDAPlace(gpu)).stream_base.cuda_stream
+        stream: Any = paddle.device.current_stream(paddle.CUDAPlace(gpu))
+        return stream.stream_base.cuda_stream
 
     def free_cached_memory(self) -> None:
         paddle.device.cuda.empty_cache()

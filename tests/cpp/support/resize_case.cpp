@@ -73,7 +73,7 @@ const std::vector<Method>& all_methods() {
 ResizeProblem problem_for(const Dims& from, const Dims& to, const ResizeOptions& options,
                           DType type, Direction direction) {
   const ResizeTask task = make_task({type, from}, {type, to}, options, direction);
-  return make_part(task, all_outputs(task)).problem;
+  return make_subproblem(task, all_outputs(task)).problem;
 }
 
 ResizeCase ResizeCase::random(int64_t seed) {
@@ -107,8 +107,9 @@ ResizeCase ResizeCase::random(int64_t seed) {
   }
 
   const auto any_type = [&] { return static_cast<DType>(random.between(1, kDTypeCount - 1)); };
-  const auto usual_type = random.among<DType>(
-      {DType::kFloat32, DType::kFloat16, DType::kBFloat16, DType::kUInt8, DType::kFloat64});
+  const auto usual_type =
+      random.among<DType>({DType::kFloat32, DType::kFloat16, DType::kBFloat16, DType::kUInt8,
+                           DType::kFloat64, DType::kInt16, DType::kUInt16, DType::kInt32});
   const DType in_type = is_for_bytes ? DType::kUInt8 : random.one_in(4) ? any_type() : usual_type;
   const DType out_type = random.one_in(8) ? any_type() : in_type;
   Layout source = random_layout(random, in_type, from, random.one_in(4));
@@ -154,10 +155,10 @@ Tensor run(ResizeCase& resize, const Backend& backend, Random* cutter) {
   resize.source.with_view(backend.device, [&](const View& from) {
     result.with_view(backend.device, [&](const View& to) {
       for (const std::vector<Span>& outputs : windows) {
-        const Part part = make_part(task, outputs);
+        const Subproblem part = make_subproblem(task, outputs);
         backend.prepare(part.problem)
-            ->run(static_cast<std::byte*>(from.data) + part.source_offset,
-                  static_cast<std::byte*>(to.data) + part.destination_offset, {});
+            ->run(Operands{from.data, to.data}.moved(part.source_offset, part.destination_offset),
+                  {});
       }
     });
   });

@@ -7,10 +7,10 @@
 #include <numeric>
 
 #include "base/message.h"
+#include "base/scalar.h"
 #include "core/layout.h"
-#include "cpu/scalar.h"
 #ifdef TENSCALE_WITH_CUDA
-#include "cuda/device.h"
+#include "cuda/runtime/device.h"
 #endif
 
 namespace tenscale::test {
@@ -42,18 +42,18 @@ Tensor::Tensor(const Layout& layout, int64_t shift, int64_t margin)
 std::vector<double> Tensor::values() const {
   std::vector<double> result;
   result.reserve(offsets_.size());
-  cpu::visit_type(layout_.dtype, [&]<class T>(T /*element*/) {
+  detail::visit_type(layout_.dtype, [&]<class T>(T /*element*/) {
     for (const int64_t at : offsets_) {
-      result.push_back(cpu::widen<double>(*reinterpret_cast<const T*>(&memory_[at])));
+      result.push_back(detail::widen<double>(*reinterpret_cast<const T*>(&memory_[at])));
     }
   });
   return result;
 }
 
 void Tensor::set_values(const std::vector<double>& values) {
-  cpu::visit_type(layout_.dtype, [&]<class T>(T /*element*/) {
+  detail::visit_type(layout_.dtype, [&]<class T>(T /*element*/) {
     for (std::size_t i = 0; i < offsets_.size(); ++i) {
-      *reinterpret_cast<T*>(&memory_[offsets_[i]]) = cpu::narrow<T>(values.at(i));
+      *reinterpret_cast<T*>(&memory_[offsets_[i]]) = detail::narrow<T>(values.at(i));
     }
   });
 }

@@ -6,7 +6,7 @@ import tenscale as ts
 import torch
 from numpy.testing import assert_array_equal
 from tenscale._api import repeats, resize
-from tenscale._arrays.run import _prepared
+from tenscale._arrays.run import _kept
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_calls_that_differ_in_anything_are_told_apart(x):
     ]
     alone = []
     for call in calls:
-        _prepared.cache_clear()
+        _kept.clear()
         alone.append(call())
     for call, expected in zip(calls * 2, alone * 2, strict=True):
         assert_array_equal(call(), expected, strict=True)
