@@ -1,9 +1,16 @@
 """What the commands share: lists of numbers, messages and progress."""
 
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-#: What bad files and arguments raise. Anything else is a defect, and keeps its traceback.
-REFUSALS = (OSError, ValueError, TypeError, MemoryError)
+from .._files.raster import Report
+
+#: What bad files, bad arguments and missing extras raise. Anything else is a defect, and keeps its
+#: traceback.
+REFUSALS = (OSError, ValueError, TypeError, MemoryError, ImportError)
 
 
 def integers(text: str) -> tuple[int, ...]:
@@ -18,6 +25,16 @@ def complain(*parts: object) -> None:
     ]
     start = "\r\033[K" if sys.stderr.isatty() else ""
     print(start + ": ".join(["tenscale", *texts]), file=sys.stderr)
+
+
+@contextmanager
+def reporting(path: Path) -> Iterator[Report]:
+    """Print the notes on a file, and the libraries' warnings, if the block ends normally."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        yield notes.append
+    for note in dict.fromkeys([*(str(warning.message) for warning in caught), *notes]):
+        complain(path, note)
 
 
 def show_progress(done: int, total: int) -> None:

@@ -1,13 +1,18 @@
 """`tenscale identify`."""
 
 import argparse
-from functools import partial
+from math import prod
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from .. import identify
-from .._npy import is_npy, read_npy
-from .console import REFUSALS, complain, integers
-from .pictures import read_picture
+from .._files import conversion, formats
+from .._files.metadata import upright
+from .._files.raster import check_pixel_count
+from .._files.signatures import is_npy
+from .console import REFUSALS, complain, integers, reporting
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,19 +24,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
 
 
+def _read(path: Path) -> tuple[NDArray[Any], tuple[int, int] | None]:
+    """Return the values of the first series, and the axes of height and width if they are known."""
+    (raster,) = formats.read(path, series=0)
+    if is_npy(path):
+        return raster.load(), None
+    check_pixel_count(prod(raster.shape) // raster.band_count)
+    raster = conversion.continuous(upright(raster))
+    return raster.load(), raster.plane
+
+
 def run(given: argparse.Namespace) -> int:
     """The status is 0 only if some method fits."""
-    arrays = []
+    files = []
     for path in (given.before, given.after):
         try:
-            arrays.append(
-                read_npy(path)
-                if is_npy(path)
-                else read_picture(path, partial(complain, path)).pixels
-            )
+            with reporting(path):
+                files.append(_read(path))
         except REFUSALS as error:
             complain(path, error)
             return 1
-    matches = identify(*arrays, axes=given.axes or (None if is_npy(given.before) else (0, 1)))
+    (before, plane), (after, _) = files
+    matches = identify(before, after, axes=given.axes or plane)
     print(matches)
     return 0 if matches[0].fits else 1

@@ -26,7 +26,7 @@ def show_info(_: argparse.Namespace) -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="tenscale", description="Resize images and arrays.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    resize.configure(commands.add_parser("resize", help="resize images or .npy files"))
+    resize.configure(commands.add_parser("resize", help="resize images, stacks or .npy files"))
     identify.configure(commands.add_parser("identify", help="find the method that made a file"))
     pyramid.configure(commands.add_parser("pyramid", help="write a multiscale OME-Zarr"))
     commands.add_parser("methods", help="list methods and options").set_defaults(run=list_methods)

@@ -1,71 +1,46 @@
-"""What an image's axes mean, and the order that OME-Zarr wants them in."""
+"""Settles what each axis is, and the order that OME-Zarr wants them in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from .._arguments import MOST_CHANNELS
-
-KIND_OF_NAME = {
-    **dict.fromkeys(["t", "time"], "time"),
-    **dict.fromkeys(["c", "channel", "channels", "band", "bands"], "channel"),
-    **dict.fromkeys(["z", "y", "x", "lat", "lon", "latitude", "longitude"], "space"),
-}
+from .._files.raster import KIND_OF_NAME, Axis, Shape, named
 
 
-@dataclass(frozen=True)
-class Axis:
-    """An axis, as far as the input describes it. `offset` is the centre of the first pixel."""
-
-    name: str | None = None
-    kind: str | None = None
-    unit: str | None = None
-    scale: float = 1.0
-    offset: float = 0.0
-
-
-def named(name: str | None) -> Axis:
-    return Axis(name, KIND_OF_NAME.get((name or "").lower()))
-
-
-def _usual_letters(axes: Sequence[Axis], shape: Sequence[int]) -> str:
-    """Assume OME-Zarr's order, unless the names or a short axis speak against it."""
-    letters = "tczyx"[-len(shape) :]
-    ends = [shape[0], shape[-1]] if len(shape) == 3 else [shape[-1]]
-    may_be_channels = len(shape) > 2 and min(ends) <= MOST_CHANNELS
-    disagrees = any(
-        axis.kind and axis.kind != KIND_OF_NAME[letter]
-        for axis, letter in zip(axes, letters, strict=True)
+def _unknown(axes: Sequence[Axis], shape: Shape) -> ValueError:
+    rank, names = len(shape), ", ".join(axis.name or "?" for axis in axes)
+    examples = {
+        2: ["yx"],
+        3: ["zyx", "cyx", "tyx", "yxc"],
+        4: ["czyx", "tzyx", "zyxc"],
+        5: ["tczyx"],
+    }
+    return ValueError(
+        f"the axes of shape {shape} are ({names}), of which not all are known; name each with one "
+        f"of t, c, z, y and x, as in --axes {' or --axes '.join(examples[rank])}"
     )
-    if may_be_channels or disagrees:
-        others = "tzyx"[1 - len(shape) :]
-        examples = dict.fromkeys([letters, "cyx" if len(shape) == 3 else letters, f"{others}c"])
-        raise ValueError(
-            f"the axes of shape {tuple(shape)} are ambiguous; name each with one of t, c, z, y "
-            f"and x, as in --axes {' or --axes '.join(examples)}"
-        )
-    return letters
 
 
-def completed(axes: Sequence[Axis], shape: Sequence[int], letters: str | None) -> list[Axis]:
+def completed(axes: Sequence[Axis], shape: Shape, letters: str | None) -> list[Axis]:
     """Give every axis a name and a kind. The user's `letters` overrule the input."""
     if not 2 <= len(shape) <= 5 or 0 in shape:
-        raise ValueError(f"the shape is {tuple(shape)}; OME-Zarr needs 2 to 5 axes, none empty")
-    if letters is not None:
-        letters = letters.lower().replace(",", "")
-        if not len(letters) == len(set(letters) & set("tczyx")) == len(shape):
-            raise ValueError(
-                f"--axes is {letters}; shape {tuple(shape)} needs {len(shape)} different "
-                "letters of t, c, z, y and x"
-            )
-        return [
-            replace(axis, name=letter) if axis.kind == KIND_OF_NAME[letter] else named(letter)
-            for axis, letter in zip(axes, letters, strict=True)
-        ]
-    if all(axis.kind for axis in axes):
+        raise ValueError(f"the shape is {shape}; OME-Zarr needs 2 to 5 axes, none empty")
+    if letters is None and len(shape) == 2 and not any(axis.name for axis in axes):
+        letters = "yx"
+    if letters is None:
+        if not all(axis.kind for axis in axes):
+            raise _unknown(axes, shape)
         return list(axes)
+    letters = letters.lower().replace(",", "")
+    if not len(letters) == len(set(letters) & set("tczyx")) == len(shape):
+        raise ValueError(
+            f"--axes is {letters}; shape {shape} needs {len(shape)} different "
+            "letters of t, c, z, y and x"
+        )
     return [
-        replace(axis, name=axis.name or letter, kind=KIND_OF_NAME[letter])
-        for axis, letter in zip(axes, _usual_letters(axes, shape), strict=True)
+        replace(axis, name=letter, kind=KIND_OF_NAME[letter])
+        if axis.kind in (None, KIND_OF_NAME[letter])
+        else named(letter)
+        for axis, letter in zip(axes, letters, strict=True)
     ]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .read_zarr import is_zarr
+from .._files.signatures import is_zarr
 
 
 def check_destination(path: Path, source: Path, overwrite: bool) -> None:

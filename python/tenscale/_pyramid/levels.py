@@ -1,45 +1,46 @@
-"""The shapes of a pyramid's levels, and the OME-Zarr metadata that places them."""
+"""By how much each level of a pyramid shrinks each axis."""
 
 from collections.abc import Sequence
-from typing import Any
+from math import sqrt
 
-from .axes import Axis
-
-Shape = tuple[int, ...]
+from .._files.raster import Axis, Shape
+from .._files.units import METRES
 
 #: By default, the last level is the first with no longer axis of space.
 OVERVIEW_LENGTH = 256
+#: An axis is halved with the finest one if that leaves the voxels closer to cubes than not.
+MOST_COARSENESS = sqrt(2)
 
 
-def level_shapes(shape: Shape, axes: Sequence[Axis], count: int | None) -> list[Shape]:
-    """Halve the axes of space, rounding up, for at most `count` levels."""
-    space = [i for i, axis in enumerate(axes) if axis.kind == "space"]
-    last_length = OVERVIEW_LENGTH if count is None else 1
-    shapes = [shape]
-    while len(shapes) != count and max(shapes[-1][i] for i in space) > last_length:
-        shapes.append(tuple((n + 1) // 2 if i in space else n for i, n in enumerate(shapes[-1])))
-    return shapes
+def shrunk(shape: Shape, factors: Shape) -> Shape:
+    return tuple(-(-length // factor) for length, factor in zip(shape, factors, strict=True))
 
 
-def _placement(axes: Sequence[Axis], finest: Shape, shape: Shape) -> list[dict[str, Any]]:
-    """All levels cover the same extent, and coordinates are those of pixel centres."""
-    scales = [axis.scale * (n / m) for axis, n, m in zip(axes, finest, shape, strict=True)]
-    offsets = [a.offset + (scale - a.scale) / 2 for a, scale in zip(axes, scales, strict=True)]
-    return [{"type": "scale", "scale": scales}, {"type": "translation", "translation": offsets}]
-
-
-def multiscale(
-    name: str, axes: Sequence[Axis], shapes: Sequence[Shape], labels: bool
-) -> dict[str, Any]:
-    return {
-        "name": name,
-        "type": "mode" if labels else "area",
-        "axes": [
-            {"name": axis.name, "type": axis.kind} | ({"unit": axis.unit} if axis.unit else {})
-            for axis in axes
-        ],
-        "datasets": [
-            {"path": str(level), "coordinateTransformations": _placement(axes, shapes[0], shape)}
-            for level, shape in enumerate(shapes)
-        ],
+def _pixel_sizes(axes: Sequence[Axis]) -> dict[int, float]:
+    """Return the sizes along the axes of space, in one unit."""
+    space = {i: axis for i, axis in enumerate(axes) if axis.kind == "space"}
+    units = [METRES[axis.unit] for axis in space.values() if axis.unit in METRES] or [1.0]
+    stated = {
+        i: abs(axis.scale) * METRES.get(axis.unit or "", units[-1])
+        for i, axis in space.items()
+        if axis.scale and (axis.unit or axis.scale != 1 or not any(a.unit for a in space.values()))
     }
+    # An axis without a size beside calibrated ones is halved from the start.
+    return {i: stated.get(i, min(stated.values(), default=1.0)) for i in space}
+
+
+def level_factors(shape: Shape, axes: Sequence[Axis], count: int | None) -> list[Shape]:
+    """Return the powers of two by which at most `count` levels divide `shape`, rounding up."""
+    sizes = _pixel_sizes(axes)
+    last_length = OVERVIEW_LENGTH if count is None else 1
+    levels = [(1,) * len(shape)]
+    while len(levels) != count:
+        factors, lengths = levels[-1], shrunk(shape, levels[-1])
+        if max(lengths[i] for i in sizes) <= last_length:
+            break
+        current = {i: size * factors[i] for i, size in sizes.items() if lengths[i] > 1}
+        halved = {
+            i for i, size in current.items() if size <= MOST_COARSENESS * min(current.values())
+        }
+        levels.append(tuple(2 * f if i in halved else f for i, f in enumerate(factors)))
+    return levels

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 
 from .._extra import needing_dask_extra
+from .._files.raster import Window
 from .._runtime import get_num_threads
-from .source import Window
 
 #: Keeps a large cluster busy, and bounds what the scheduler has to remember.
 MOST_PENDING = 2048
