@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def upright(raster: Raster) -> Raster:
         axes[y], axes[x] = replace(axes[x], name="y"), replace(axes[y], name="x")
         if resolution := metadata.get(RESOLUTION):
             metadata[RESOLUTION] = resolution._replace(x=resolution.y, y=resolution.x)
-    pixels = np.flip(pixels, [axis for axis, flip in zip((y, x), flips, strict=True) if flip])
+    pixels = np.flip(pixels, tuple(compress((y, x), flips)))
     return raster.with_pixels(np.ascontiguousarray(pixels), axes=axes, metadata=metadata)
 
 

@@ -100,8 +100,8 @@ class Raster:
         return cls(pixels.shape, pixels.dtype, axes, pixels.__getitem__, pixels.shape, **fields)
 
     def with_pixels(self, pixels: NDArray[Any], **changes: Any) -> "Raster":
-        held = {"shape": pixels.shape, "grain": pixels.shape, "read": pixels.__getitem__}
-        return replace(self, dtype=pixels.dtype, **held | changes)
+        shape, read = pixels.shape, pixels.__getitem__
+        return replace(self, shape=shape, dtype=pixels.dtype, read=read, grain=shape, **changes)
 
     def load(self) -> NDArray[Any]:
         return read_checked(self.read, (slice(None),) * len(self.shape))

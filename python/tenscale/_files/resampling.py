@@ -118,10 +118,9 @@ def vote(
     bands, size = colours.shape[-1], colours.shape[-1] * colours.itemsize
     if size > 8:
         raise ValueError(f"a colour of {bands} {pixels.dtype} bands is too wide to be a label")
-    packed = np.zeros(
-        colours.shape[:-1] + ((4 if size <= 4 else 8) // colours.itemsize,), pixels.dtype
-    )
-    packed[..., :bands] = colours
-    labels = np.moveaxis(packed.view(np.uint32 if size <= 4 else np.uint64), -1, axis)
+    label_type = np.dtype(np.uint32 if size <= 4 else np.uint64)
+    packed = np.zeros((*colours.shape[:-1], 1), label_type)
+    packed.view(pixels.dtype)[..., :bands] = colours
+    labels = np.moveaxis(packed, -1, axis)
     winners = np.ascontiguousarray(np.moveaxis(resize_labels(labels), axis, -1))
     return np.moveaxis(winners.view(pixels.dtype)[..., :bands], -1, axis)

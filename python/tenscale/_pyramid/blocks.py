@@ -98,4 +98,6 @@ def shrink_block(
     for array, share, need in zip(arrays, shares, needs, strict=True):
         cut = [slice(n.start - w.start, n.stop - w.start) for n, w in zip(need, whole, strict=True)]
         geometry = {"input_size": size, "size": array.shape[first:], "window": share[first:]}
-        array[share] = _shrink(block[..., *cut], meaning, array.dtype, **geometry)
+        array[share] = _shrink(
+            block[(slice(None),) * first + tuple(cut)], meaning, array.dtype, **geometry
+        )

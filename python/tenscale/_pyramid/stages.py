@@ -68,9 +68,12 @@ class Planner:
         )
 
     def _create(self, path: Path, level: int, chunk: Shape, dtype: Any, **options: Any) -> Path:
-        layout = {"shape": self.shapes[level], "chunks": chunk, "dtype": dtype}
-        fill = {} if (no_data := self.image.meaning.no_data) is None else {"fill_value": no_data}
-        zarr.create_array(path, **layout | fill | options, compressors=compressor())
+        if self.image.meaning.no_data is not None:
+            options["fill_value"] = self.image.meaning.no_data
+        shape = self.shapes[level]
+        zarr.create_array(
+            path, shape=shape, chunks=chunk, dtype=dtype, compressors=compressor(), **options
+        )
         return path
 
     def _copy(self, read: Any, order: Sequence[int], level: int, grain: Shape) -> Stage:

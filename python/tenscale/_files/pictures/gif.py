@@ -1,4 +1,4 @@
-"""Writes a GIF frame by frame, because `Image.save` merges repeated frames and reorders palettes."""
+"""Writes a GIF frame by frame, because `Image.save` merges frames and reorders palettes."""
 
 from collections.abc import Sequence
 from typing import Any, BinaryIO
@@ -29,13 +29,13 @@ def write(frames: Sequence[Image.Image], file: BinaryIO, options: dict[str, Any]
     durations = options.get("duration", [0] * len(frames))
     has_one_palette = frames[0].mode in ("P", "L")
     for index, (frame, duration) in enumerate(zip(map(_indexed, frames), durations, strict=True)):
-        settings = {**frame.info, "duration": duration, "optimize": False}
+        settings = {"duration": duration, "optimize": False}
+        if "transparency" in frame.info:
+            settings |= {"transparency": frame.info["transparency"], "disposal": RESTORE_BACKGROUND}
         if index == 0:
             frame.info["version"] = b"89a"
             whole = {name: options[name] for name in ("loop", "comment") if name in options}
             file.writelines(GifImagePlugin.getheader(frame, info=settings | whole)[0])
-        if "transparency" in settings:
-            settings["disposal"] = RESTORE_BACKGROUND
         has_own_palette = index > 0 and not has_one_palette
         file.writelines(
             GifImagePlugin.getdata(frame, include_color_table=has_own_palette, **settings)

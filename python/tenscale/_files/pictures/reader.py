@@ -160,16 +160,16 @@ def read(path: Path) -> list[Raster]:
         metadata, encoding, loop = _metadata(file), _encoding(file, path), file.info.get("loop")
         if file.format == "JPEG2000":
             # Pillow would cut deep colour to 8 bits, and shift 12-bit grey to 16.
-            pixels, durations = codecs("JPEG 2000").jpeg2k_decode(path.read_bytes()), []
+            pixels = codecs("JPEG 2000").jpeg2k_decode(path.read_bytes())
             meaning = meaning_of_bands(pixels.shape[2], 2) if pixels.ndim == 3 else Meaning()
         else:
             (pixels, meaning), durations = _decode(file, indices)
+            if durations and file.format != "MPO":
+                metadata[TIMING] = {"duration": durations, "loop": loop}
         if file.format in ("PNG", "PPM") and file.mode == "I":
             pixels = pixels.astype(np.uint16)
         if file.format == "PNG":
             pixels, meaning, metadata[png.CHUNKS] = png.completed(path, pixels, meaning)
-        if durations and file.format != "MPO":
-            metadata[TIMING] = {"duration": durations, "loop": loop}
     axes = [
         *[named("t")] * (len(indices) > 1),
         *plane_axes(metadata[RESOLUTION]).values(),

@@ -55,12 +55,8 @@ class Properties(NamedTuple):
         colours = [bytes(np.uint8(table[:, -1])).hex().upper() for table in tables]
         ends = given.get("Ranges", [given[end] for end in ("min", "max") if end in given])
         ranges = list(zip(ends[::2], ends[1::2], strict=False))
-        return [
-            Channel(
-                *(facts[i] if len(facts) == count else None for facts in (names, colours, ranges))
-            )
-            for i in range(count)
-        ]
+        columns: list[Any] = [names, colours, ranges]
+        return list(map(Channel, *(c if len(c) == count else [None] * count for c in columns)))
 
     def rescaled(self, growth: Mapping[str, float]) -> "Properties":
         entries, depth = dict(self.entries), growth.get("z", 1.0)

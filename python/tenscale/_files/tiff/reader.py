@@ -15,7 +15,7 @@ from ..metadata import EXIF, ICC_PROFILE, ORIENTATION, RESOLUTION, XMP, present
 from ..raster import BANDS_OF_COLOUR, Axis, Meaning, Raster, named, storable_no_data
 from ..units import plane_axes
 from . import geo, imagej, ome, tags
-from .series import access, contents, refusing_damage
+from .series import access, fresh_contents, refusing_damage
 
 OVERVIEWS = "the overviews"
 USER_JSON = "the JSON description"
@@ -164,7 +164,7 @@ def _with_ome(rasters: list[Raster], xml: str, kind: str) -> list[Raster]:
 
 
 def _rasters(path: Path) -> list[Raster]:
-    held = contents(path)
+    held = fresh_contents(path)
     file, first = held.file, held.series[0]
     rasters = [_plain(path, index, series) for index, series in enumerate(held.series)]
     if first.kind == "imagej":

@@ -26,6 +26,16 @@ DISTINGUISHING_TAGS = (274, 282, 283, 296, 320, 34675, geo.NO_DATA, *geo.TAGS.va
 HARMLESS_ERRORS = re.compile("TiffTag|read_tags|shaped series")
 
 
+def _check(records: list[logging.LogRecord]) -> None:
+    for record in records:
+        message = record.getMessage()
+        is_fatal = record.levelno >= logging.ERROR and not HARMLESS_ERRORS.search(message)
+        if is_fatal or "Missing data are zeroed" in message:
+            cause = re.sub("^<.*?> |[.] Missing data are zeroed", "", message)
+            raise ValueError(f"the TIFF is damaged or incomplete: {cause}")
+        warnings.warn(message, stacklevel=1)
+
+
 @contextmanager
 def refusing_damage() -> Iterator[None]:
     """tifffile logs a damaged file and goes on with what is left, which would lose planes."""
@@ -40,13 +50,7 @@ def refusing_damage() -> Iterator[None]:
         yield
     finally:
         tifffile.logger().removeFilter(intercept)
-    for record in records:
-        message = record.getMessage()
-        is_fatal = record.levelno >= logging.ERROR and not HARMLESS_ERRORS.search(message)
-        if is_fatal or "Missing data are zeroed" in message:
-            cause = re.sub("^<.*?> |[.] Missing data are zeroed", "", message)
-            raise ValueError(f"the TIFF is damaged or incomplete: {cause}")
-        warnings.warn(message, stacklevel=1)
+        _check(records)
 
 
 def _likeness(page: Any) -> tuple[Any, ...]:
@@ -81,6 +85,12 @@ def _is_accessory(series: Any) -> bool:
     return series.keyframe.is_reduced or (is_named_by_scanner and series.name in ACCESSORY_NAMES)
 
 
+def _is_whole(series: Any) -> bool:
+    if series.dataoffset is not None:
+        return True
+    return bool(sum(page is not None for page in series) * series.keyframe.size >= series.size)
+
+
 class Contents:
     """An open TIFF and its images."""
 
@@ -98,6 +108,8 @@ class Contents:
             raise ValueError("the TIFF has no pages")
         found = _stacks(self.file) if _has_no_layout(self.file) else self.file.series
         self.series = [found[0], *(series for series in found[1:] if not _is_accessory(series))]
+        if not all(map(_is_whole, self.series)):
+            raise ValueError("the TIFF is damaged or incomplete: it describes planes that it lacks")
         self.accessory_count = len(found) - len(self.series)
         # Threads share the file's position.
         self.file.filehandle.set_lock(True)
@@ -121,6 +133,12 @@ def contents(path: Path) -> Contents:
     """Finding the planes takes time for each of them, so a process does it once for all windows."""
     status = path.stat()
     return _cached_contents(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+def fresh_contents(path: Path) -> Contents:
+    """Read the file anew, since the others of its set may have changed."""
+    _cached_contents.cache_clear()
+    return contents(path)
 
 
 def _decode(path: Path, index: int, window: Window) -> NDArray[Any]:

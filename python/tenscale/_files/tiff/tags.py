@@ -46,7 +46,7 @@ def _is_layout(tag: Any, page: Any) -> bool:
 
 
 def content_tags(page: Any) -> dict[int, Tag]:
-    result = {}
+    result: dict[int, Tag] = {}
     for tag in page.tags:
         if tag.code in READ_ELSEWHERE or _is_layout(tag, page):
             continue
@@ -134,9 +134,10 @@ def exif_tags(exif: Exif) -> dict[int, Tag]:
 
 def pointers(exif: Exif) -> list[Tag]:
     """Return the tags that `append_directories` fills in."""
-    # tifffile writes a pointer only if the tag is given by its name.
+    # tifffile writes a pointer only if the tag is given by its name, and reads it back only if
+    # it points past the header.
     directories = {"ExifTag": exif.camera, "GPSTag": exif.gps}
-    return [(name, "I", 1, 0, True) for name, entries in directories.items() if entries]
+    return [(name, "I", 1, 16, True) for name, entries in directories.items() if entries]
 
 
 def append_directories(file: BinaryIO, exifs: Sequence[Exif]) -> None:

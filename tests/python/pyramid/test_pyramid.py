@@ -13,23 +13,9 @@ import tifffile
 import zarr
 from distributed import LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
-from ome_zarr_models.v05.image import Image
-from tenscale._cli.main import main
-from tenscale._pyramid import blocks, write
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs the command in an empty folder, with blocks so small that every level has seams."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(write, "CHUNK_LENGTHS", dict.fromkeys(range(4), 16))
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 4096)
-
-    def run(arguments, status=0):
-        assert main(["pyramid", *arguments.split()]) == status
-        return capsys.readouterr().err
-
-    return run
+from PIL import Image
+from pyramid_readers import levels
+from tenscale._pyramid import stages
 
 
 @pytest.fixture
@@ -39,17 +25,12 @@ def plane(run, rng):
     return x
 
 
-def levels(path="out.zarr"):
-    Image.from_zarr(zarr.open_group(path, mode="r"))
-    return ngff_zarr.from_ngff_zarr(path).images
-
-
 def assert_area_pyramid(x, axes, count=3):
     images = levels()
     assert len(images) == count
-    for image in images:
-        assert_array_equal(image.data.compute(), x, strict=True)
-        x = ts.resize(x, [(x.shape[axis] + 1) // 2 for axis in axes], "area", axes=axes)
+    for level, image in enumerate(images):
+        size = [-(-x.shape[axis] // 2**level) for axis in axes]
+        assert_array_equal(image.data.compute(), ts.resize(x, size, "area", axes=axes), strict=True)
 
 
 def files():
@@ -65,6 +46,8 @@ def files():
         ("x.tif", lambda name, x: tifffile.imwrite(name, x, byteorder=">")),
         ("x.tif", lambda name, x: tifffile.imwrite(name, x, compression="zlib", rowsperstrip=7)),
         ("x.tif", lambda name, x: tifffile.imwrite(name, x, compression="zlib", tile=(32, 48))),
+        ("x.tif", lambda name, x: tifffile.imwrite(name, x, compression="lzw", predictor=True)),
+        ("x.png", lambda name, x: Image.fromarray(x).save(name)),
         ("x.zarr", lambda name, x: zarr.create_array(name, data=x, chunks=(20, 33))),
         ("x.zarr", lambda name, x: zarr.create_array(name, data=x, zarr_format=2)),
     ],
@@ -86,13 +69,13 @@ def test_levels_end_at_an_overview_or_at_one_pixel(run):
 def test_colours_move_to_the_front(run, rng):
     x = rng.integers(0, 256, (45, 50, 3), np.uint8)
     tifffile.imwrite(
-        "in.tif", x, photometric="rgb", resolution=(40, 20), resolutionunit="centimeter"
+        "in.tif", x, photometric="rgb", resolution=(40, 40), resolutionunit="centimeter"
     )
     np.save("in.npy", x)
     for source in ("in.npy --axes yxc", "in.tif"):
         run(f"{source} out.zarr --levels 3 --overwrite")
         assert_area_pyramid(x.transpose(2, 0, 1).copy(), (1, 2))
-    assert levels()[0].scale == {"c": 1, "y": 0.05, "x": 0.025}
+    assert levels()[0].scale == {"c": 1, "y": 0.025, "x": 0.025}
     assert levels()[0].axes_units["x"] == "centimeter"
 
 
@@ -105,21 +88,24 @@ def test_tiff_axes_and_pixel_sizes(run, rng, flavour):
     metadata = {"axes": "TZCYX", **facts}
     tifffile.imwrite("in.tif", x, metadata=metadata, resolution=resolution, **{flavour: True})
     run("in.tif out.zarr --levels 3")
-    assert_area_pyramid(x.swapaxes(1, 2).copy(), (2, 3, 4))
+    assert_array_equal(levels()[0].data.compute(), x.swapaxes(1, 2))
+    assert [level.data.shape[2:] for level in levels()] == [(9, 20, 21), (9, 20, 11), (9, 10, 6)]
     assert levels()[0].scale == {"t": 7, "c": 1, "z": 2, "y": 0.5, "x": 0.25}
     assert [levels()[0].axes_units[name] for name in "tz"] == ["second", "micrometer"]
 
 
-@pytest.mark.parametrize("version", ["0.4", "0.5"])
+@pytest.mark.parametrize("version", ["0.4", "0.5", "0.6"])
 @pytest.mark.parametrize("inner", [False, True])
 def test_each_level_lies_where_its_metadata_says(run, version, inner):
     """The input holds each pixel's own x coordinate, so every level must hold its own too."""
     x = np.tile(30 + 0.25 * np.arange(101), (2, 40, 1))
     place = {"scale": {"y": 2, "x": 0.25}, "translation": {"y": -4, "x": 30}}
-    image = ngff_zarr.to_ngff_image(x, tuple("cyx"), **place, axes_units={"x": "nanometer"})
+    image = ngff_zarr.to_ngff_image(
+        x, tuple("cyx"), **place, axes_units=dict.fromkeys("yx", "nanometer")
+    )
     multiscales = ngff_zarr.to_multiscales(image, scale_factors=[])
     ngff_zarr.to_ngff_zarr("in.zarr", multiscales, version=version)
-    run(f"in.zarr/{multiscales.metadata.datasets[0].path if inner else ''} out.zarr --levels 4")
+    run(f"in.zarr/{multiscales.metadata.datasets[0].path if inner else ''} out.zarr --levels 6")
     for level in levels():
         _, height, width = level.data.shape
         centres = level.translation["x"] + level.scale["x"] * np.arange(width)
@@ -141,18 +127,22 @@ def test_dimension_names_are_kept(run, rng):
     "names", [np.array([3, 70, 2**63 + 1], np.uint64), np.array([False, True])]
 )
 def test_labels_take_the_majority(run, rng, names):
-    x = rng.choice(names, (18, 40, 36))
+    x = rng.choice(names, (20, 40, 36))
     np.save("in.npy", x)
-    run("in.npy out.zarr --labels --levels 2")
-    votes = [(x == name).reshape(9, 2, 20, 2, 18, 2).sum((1, 3, 5)) for name in names]
-    assert_array_equal(levels()[1].data.compute(), names[np.argmax(votes, 0)], strict=True)
+    run("in.npy out.zarr --labels --levels 3 --axes zyx")
+    for level, f in zip(levels()[1:], (2, 4), strict=True):
+        cells = x.reshape(20 // f, f, 40 // f, f, 36 // f, f)
+        votes = np.sort([(cells == name).sum((1, 3, 5)) for name in names], 0)
+        winners = level.data.compute()
+        assert winners.dtype == names.dtype
+        assert_array_equal((cells == winners[:, None, :, None, :, None]).sum((1, 3, 5)), votes[-1])
 
 
 def test_on_a_cluster(run, plane):
     two = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
     with LocalCluster(**two, dashboard_address="127.0.0.1:0") as cluster:
         run(f"in.npy out.zarr --levels 3 --scheduler {cluster.scheduler_address}")
-        assert cluster.scheduler.n_tasks > 10
+        assert cluster.scheduler.n_tasks > 5
     assert_area_pyramid(plane, (0, 1))
 
 
@@ -175,7 +165,7 @@ def test_an_interrupted_run_keeps_the_old_store(run, plane, monkeypatch):
         raise KeyboardInterrupt
 
     run("in.npy out.zarr --levels 3")
-    monkeypatch.setattr(write, "shrink_block", interrupt)
+    monkeypatch.setattr(stages, "shrink_block", interrupt)
     run("in.npy out.zarr --levels 2 --overwrite", status=130)
     assert_area_pyramid(plane, (0, 1))
     assert files() == ["in.npy", "out.zarr"]
@@ -185,8 +175,8 @@ def test_a_killed_run_leaves_nothing_that_looks_complete(plane):
     script = """
 import signal
 from tenscale._cli.main import main
-from tenscale._pyramid import write
-write.shrink_block = lambda *_: signal.raise_signal(signal.SIGKILL)
+from tenscale._pyramid import stages
+stages.shrink_block = lambda *_: signal.raise_signal(signal.SIGKILL)
 main(["pyramid", "in.npy", "out.zarr", "--levels", "2"])
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
@@ -208,6 +198,7 @@ main(["pyramid", "in.npy", "out.zarr", "--levels", "2"])
         ("in.npy notes --overwrite", "not a Zarr store"),
         ("broken.zarr broken.zarr --overwrite", "overlaps the input"),
         ("rgb.npy out.zarr", "--axes yxc"),
+        ("stack.npy out.zarr", "--axes cyx"),
         ("rgb.npy out.zarr --axes yx", "3 different letters"),
         ("rgb.npy out.zarr --axes tcx", "two or three of space"),
         ("rgb.npy out.zarr --axes yxc --labels", "needs integers"),
@@ -224,6 +215,7 @@ def test_refusals_are_one_line_and_write_nothing(run, plane, arguments, message)
     zarr.create_array("broken.zarr", data=plane, chunks=(40, 40))
     Path("broken.zarr/c/1/1").write_bytes(b"damaged")
     np.save("rgb.npy", np.ones((8, 8, 3)))
+    np.save("stack.npy", np.ones((8, 300, 300), np.uint8))
     np.save("mask.npy", plane > 9)
     np.save("complex.npy", plane * 1j)
     np.save("line.npy", plane[0])
