@@ -22,9 +22,9 @@ LARGE, SMALL = (1000, 2000, 2000), (500, 1000, 1000)
 # Each runs in a process of its own, so that its peak memory is its own.
 MAKE_VOLUME = """
 import sys, numpy as np, zarr
-from tenscale._pyramid.write import compressor
+from tenscale._pyramid.stages import compressor
 shape = tuple(map(int, sys.argv[2:]))
-layout = dict(shape=shape, dtype="u2", chunks=(128,) * 3)
+layout = dict(shape=shape, dtype="u2", chunks=(128,) * 3, dimension_names=tuple("zyx"))
 volume = zarr.create_array(sys.argv[1], **layout, compressors=compressor())
 noise = np.random.default_rng(0).integers(0, 64, (128, 128, shape[2]), "u2")
 for z in range(0, shape[0], 128):
@@ -38,14 +38,14 @@ sys.exit(main(["pyramid", *sys.argv[1:]]))
 """
 DASK_COPY = """
 import sys, dask.array as da, zarr
-from tenscale._pyramid.write import compressor
+from tenscale._pyramid.stages import compressor
 x = da.from_zarr(sys.argv[1])
 layout = dict(shape=x.shape, dtype=x.dtype, chunks=x.chunksize)
 x.store(zarr.create_array(sys.argv[2], **layout, compressors=compressor()), lock=False)
 """
 NGFF_ZARR = """
 import sys, dask.array as da, ngff_zarr as nz
-from tenscale._pyramid.write import compressor
+from tenscale._pyramid.stages import compressor
 image = nz.to_ngff_image(da.from_zarr(sys.argv[1]), dims=("z", "y", "x"))
 levels = nz.to_multiscales(image, [2, 4], nz.Methods.ITKWASM_BIN_SHRINK, chunks=128, cache=False)
 nz.to_ngff_zarr(sys.argv[2], levels, version="0.5", compressors=[compressor()])

@@ -60,7 +60,7 @@ def _mean_of_valid(
 ) -> NDArray[Any]:
     """An output is missing only if all the inputs in its area are."""
     work = _working_type(pixels.dtype, dtype)
-    values, valid = np.where(missing, 0, pixels), (~missing).astype(np.float32)
+    values, valid = np.where(missing, 0, pixels), (~missing).view(np.uint8)
     with np.errstate(divide="ignore", invalid="ignore"):
         coverage = area(valid, dtype=work)
         means = area(values, dtype=work) / coverage

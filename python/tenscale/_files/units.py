@@ -56,16 +56,19 @@ class Resolution(NamedTuple):
         units_per_inch = METRES["inch"] / METRES[self.unit]
         return self.x * units_per_inch, self.y * units_per_inch
 
+    @property
+    def is_placeholder(self) -> bool:
+        # PNG stores whole pixels per metre, so 72 dpi comes back as 72.009.
+        dpi = self.dpi or (self.x, self.y)
+        return all(any(abs(n - usual) < 0.02 for usual in PLACEHOLDER_DPIS) for n in dpi)
+
     def rescaled(self, growth: Mapping[str, float]) -> "Resolution":
         return Resolution(self.x / growth["x"], self.y / growth["y"], self.unit)
 
 
 def plane_axes(resolution: Resolution | None) -> dict[str, Axis]:
     """Return the axes y and x, with the pixel size that `resolution` states, if it states one."""
-    dpi = resolution and resolution.dpi
-    # PNG stores whole pixels per metre, so 72 dpi comes back as 72.009.
-    is_placeholder = dpi and all(any(abs(n - p) < 0.02 for p in PLACEHOLDER_DPIS) for n in dpi)
-    if resolution is None or is_placeholder:
+    if resolution is None or resolution.is_placeholder:
         resolution = Resolution(1, 1, None)
     pixels = {"y": resolution.y, "x": resolution.x}
     return {name: Axis(name, "space", resolution.unit, 1 / n) for name, n in pixels.items()}

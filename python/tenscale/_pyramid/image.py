@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import resize
+from .._files.conversion import without_colour_key
 from .._files.raster import Axis, Meaning, Raster, Shape
 from .axes import completed, stored_order
 from .levels import level_factors, shrunk
@@ -83,5 +84,5 @@ def images_of(
     source: Raster, name: str, letters: str | None, levels: int | None, labels: bool
 ) -> list[Image]:
     """Return the image, and then its label images."""
-    image = _image(source, source.name or name, letters, levels, labels)
+    image = _image(without_colour_key(source), source.name or name, letters, levels, labels)
     return [image, *(_label_image(raster, key, image) for key, raster in source.labels.items())]

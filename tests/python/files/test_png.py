@@ -31,6 +31,7 @@ def load(name):
 def test_scale_1_changes_nothing(run, rng, bands, depth, interlace):
     x = rng.integers(0, 2**depth, (9, 13, bands))
     key = {"transparent": tuple(x[0, 0].tolist())} if bands in (1, 3) else {}
+    key["background"] = (1,) if bands < 3 else (1, 2, 3)
     save("a.png", x, bitdepth=depth, interlace=interlace, gamma=0.7, **key)
     assert run("a.png", "b.png", "--scale", "1") == ""
     pixels, info = load("b.png")

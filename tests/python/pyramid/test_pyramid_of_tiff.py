@@ -43,7 +43,7 @@ def ome_xml(body, uuid):
 
 
 def file_set(planes_of_images):
-    """Describe images of 40 x 40 pixels, whose channel c of image i is in the file of that number."""
+    """Describe images of 40 x 40 pixels, given the numbers of their channels' files."""
     return "".join(
         f'<Image ID="Image:{i}"><Pixels ID="Pixels:{i}" DimensionOrder="XYCZT" Type="uint16" '
         f'SizeX="40" SizeY="40" SizeC="{len(numbers)}" SizeZ="1" SizeT="1">'

@@ -1,5 +1,6 @@
 """The codecs for the depths that Pillow lacks."""
 
+import logging
 from typing import Any
 
 from ..._extra import needing_extra
@@ -8,4 +9,6 @@ from ..._extra import needing_extra
 def codecs(feature: str) -> Any:
     with needing_extra("files", feature):
         import imagecodecs
+    # libpng warns of its own settings on every interlaced file, which it reads correctly.
+    logging.getLogger("imagecodecs").setLevel(logging.ERROR)
     return imagecodecs

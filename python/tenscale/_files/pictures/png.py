@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 
 from ..conversion import meaning_of_bands
-from ..raster import Meaning
+from ..metadata import XMP, present
+from ..raster import Raster
 from .deep import codecs
 
 CHUNKS = "PNG's colour space and text"
@@ -21,9 +22,14 @@ Chunk = tuple[bytes, bytes]
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 #: These hold at any size and for any colour type.
 LASTING = {b"cHRM", b"cICP", b"gAMA", b"sRGB", b"tIME", b"tEXt", b"zTXt", b"iTXt"}
+#: These hints to a viewer hold only while the colour type and the depth stay the same.
+HINTS = {b"bKGD", b"sBIT", b"sPLT"}
+#: Pillow reads these.
+READ = {b"PLTE", b"IDAT", b"IEND", b"tRNS", b"iCCP", b"eXIf", b"pHYs", b"acTL", b"fcTL", b"fdAT"}
 XMP_KEYWORD = "XML:com.adobe.xmp"
 #: EXIF and XMP are entries of their own, which follow the new size.
 SEPARATE_TEXTS = (XMP_KEYWORD.encode(), b"Raw profile type exif")
+BANDS_OF_COLOUR_TYPE = {2: 3, 4: 2, 6: 4}
 DEEP_COLOUR = "16-bit colour in PNG"
 
 
@@ -38,34 +44,47 @@ def _chunks(data: bytes) -> Iterator[Chunk]:
         yield name, body
 
 
-def completed(
-    path: Path, pixels: NDArray[Any], meaning: Meaning
-) -> tuple[NDArray[Any], Meaning, list[Chunk]]:
-    """Give the pixels that Pillow read their true depth, and return the lasting chunks too."""
-    data = path.read_bytes()
-    (_, header), *chunks = _chunks(data)
-    depth, colour_type = header[8], header[9]
-    if depth == 16 and colour_type != 0:
-        if pixels.ndim > 3:
-            raise ValueError("an animation in 16-bit colour cannot be read")
-        # The decoder adds an alpha band for a colour key.
-        count = {2: 3, 4: 2, 6: 4}[colour_type]
-        pixels = codecs(DEEP_COLOUR).png_decode(data)[..., :count]
-        meaning = replace(meaning_of_bands(count, 2), colour_key=meaning.colour_key)
-    elif depth in (2, 4) and colour_type == 0:
+def _pixel_type(raster: Raster) -> tuple[Any, ...]:
+    return raster.dtype.name, raster.band_count, raster.meaning.bits, raster.meaning.palette is None
+
+
+def _at_true_depth(raster: Raster, data: bytes, depth: int, colour_type: int) -> Raster:
+    if depth in (2, 4) and colour_type == 0:
         # Pillow stretches these values to 8 bits.
-        pixels, meaning = pixels // (255 // (2**depth - 1)), replace(meaning, bits=depth)
-    lasting = [
-        (n, body) for n, body in chunks if n in LASTING and not body.startswith(SEPARATE_TEXTS)
-    ]
-    return pixels, meaning, lasting
+        pixels = raster.load() // (255 // (2**depth - 1))
+        return raster.with_pixels(pixels, meaning=replace(raster.meaning, bits=depth))
+    if depth < 16 or colour_type == 0:
+        return raster
+    if raster.frame_count > 1:
+        raise ValueError("an animation in 16-bit colour cannot be read")
+    count = BANDS_OF_COLOUR_TYPE[colour_type]
+    meaning = replace(meaning_of_bands(count, 2), colour_key=raster.meaning.colour_key)
+    # The decoder adds an alpha band for a colour key.
+    return raster.with_pixels(codecs(DEEP_COLOUR).png_decode(data)[..., :count], meaning=meaning)
 
 
-def info(chunks: list[Chunk], xmp: bytes | None) -> PngImagePlugin.PngInfo:
+def completed(raster: Raster, path: Path) -> Raster:
+    """Add what Pillow left out of `raster`."""
+    data = path.read_bytes()
+    (_, header), *chunks = (chunk for chunk in _chunks(data) if chunk[0] not in READ)
+    raster = _at_true_depth(raster, data, depth=header[8], colour_type=header[9])
+    lasting = [c for c in chunks if c[0] in LASTING and not c[1].startswith(SEPARATE_TEXTS)]
+    hints = {_pixel_type(raster): [chunk for chunk in chunks if chunk[0] in HINTS]}
+    unknown = sorted({name for name, _ in chunks} - LASTING - HINTS)
+    return replace(
+        raster,
+        metadata=present({**raster.metadata, CHUNKS: lasting}),
+        encoding={"PNG": {"hints": hints}},
+        omitted=[*raster.omitted, *(f"the {name.decode()} chunk" for name in unknown)],
+    )
+
+
+def info(raster: Raster) -> PngImagePlugin.PngInfo:
+    hints = raster.encoding.get("PNG", {}).get("hints", {}).get(_pixel_type(raster), [])
     result = PngImagePlugin.PngInfo()
-    for chunk in chunks:
+    for chunk in (*raster.metadata.get(CHUNKS, []), *hints):
         result.add(*chunk)
-    if xmp:
+    if xmp := raster.metadata.get(XMP):
         result.add_itxt(XMP_KEYWORD, xmp)
     return result
 

@@ -156,7 +156,7 @@ def read(path: Path) -> list[Raster]:
         check_pixel_count(file.width * file.height * len(indices))
         if _has_deep_colour(file):
             raise ValueError(f"{file.format} of more than 8 bits cannot be read; use TIFF or PNG")
-        further = getattr(file, "n_frames", 1) - len(indices)
+        has_further_images = getattr(file, "n_frames", 1) > len(indices)
         metadata, encoding, loop = _metadata(file), _encoding(file, path), file.info.get("loop")
         if file.format == "JPEG2000":
             # Pillow would cut deep colour to 8 bits, and shift 12-bit grey to 16.
@@ -168,13 +168,13 @@ def read(path: Path) -> list[Raster]:
                 metadata[TIMING] = {"duration": durations, "loop": loop}
         if file.format in ("PNG", "PPM") and file.mode == "I":
             pixels = pixels.astype(np.uint16)
-        if file.format == "PNG":
-            pixels, meaning, metadata[png.CHUNKS] = png.completed(path, pixels, meaning)
     axes = [
         *[named("t")] * (len(indices) > 1),
         *plane_axes(metadata[RESOLUTION]).values(),
         *[named("c")] * (meaning.band_axis is not None),
     ]
-    omitted = [f"{further} embedded previews or layers"] * (further > 0)
+    omitted = ["the embedded previews or layers"] * has_further_images
+    omitted += ["any georeferencing or metadata of JPEG 2000"] * (file.format == "JPEG2000")
     fields = {"metadata": present(metadata), "encoding": encoding, "omitted": omitted}
-    return [upright(Raster.of(pixels, axes, meaning=meaning, **fields))]
+    raster = Raster.of(pixels, axes, meaning=meaning, **fields)
+    return [upright(png.completed(raster, path) if file.format == "PNG" else raster)]

@@ -83,7 +83,7 @@ def _metadata_options(raster: Raster, kind: str, report: Report) -> dict[str, An
         "comment": kept.get(COMMENT),
         "extra": b"".join(app13),
         "dpi": dpi,
-        "pnginfo": kind == "PNG" and png.info(kept.get(png.CHUNKS, []), kept.get(XMP)),
+        "pnginfo": kind == "PNG" and png.info(raster),
     }
     return {name: value for name, value in options.items() if value}
 
@@ -100,6 +100,8 @@ def _animation_options(raster: Raster, kind: str) -> dict[str, Any]:
 def _compression_options(
     raster: Raster, kind: str, quality: int | None, report: Report
 ) -> dict[str, Any]:
+    if kind == "PNG":
+        return {}
     options, is_labels = dict(raster.encoding.get(kind, {})), raster.meaning.is_labels
     if kind == "WEBP" and (is_labels or (options.pop("lossless", False) and quality is None)):
         return {"lossless": True, "exact": True}

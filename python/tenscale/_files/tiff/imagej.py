@@ -33,8 +33,12 @@ class Properties(NamedTuple):
 
     def axes(self, resolution: Resolution | None) -> dict[str, Axis]:
         given, sizes = self.entries, {}
-        if "unit" in given:
-            x, y, _ = resolution or (1, 1, None)
+        x, y, _ = resolution or (1, 1, None)
+        # ImageJ turns the placeholder of a file that it opens into a calibration in inches.
+        is_placeholder = (
+            _unit(given.get("unit")) == "inch" and Resolution(x, y, "inch").is_placeholder
+        )
+        if "unit" in given and not is_placeholder:
             sizes = {"x": 1 / x, "y": 1 / y, "z": 1.0}
         if given.get("spacing"):
             sizes["z"] = abs(given["spacing"])

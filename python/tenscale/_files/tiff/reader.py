@@ -62,10 +62,12 @@ def _meaning(series: Any) -> Meaning:
         is_labels=page.is_mask,
     )
     if page.photometric == PHOTOMETRIC.PALETTE and series.kind != "imagej":
+        if axis is not None:
+            raise ValueError("a TIFF with both a palette and further bands cannot be read")
         opaque = np.full(page.colormap.shape[1], 65535, np.uint16)
         palette = np.column_stack([*page.colormap, opaque])
         # A TIFF with a palette is a map of classes far more often than a photograph.
-        return replace(meaning, palette=palette if axis is None else None, is_labels=True)
+        return replace(meaning, palette=palette, is_labels=True)
     kinds = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
     alphas = [i for i, kind in enumerate(page.extrasamples) if kind in kinds]
     if alphas and axis is not None and series.axes[axis] == "S":

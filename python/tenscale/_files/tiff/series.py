@@ -2,6 +2,7 @@
 
 import logging
 import re
+import threading
 import warnings
 import weakref
 from collections.abc import Iterator
@@ -111,8 +112,18 @@ class Contents:
         if not all(map(_is_whole, self.series)):
             raise ValueError("the TIFF is damaged or incomplete: it describes planes that it lacks")
         self.accessory_count = len(found) - len(self.series)
-        # Threads share the file's position.
-        self.file.filehandle.set_lock(True)
+        self._chunked: dict[int, Any] = {}
+        self._lock = threading.Lock()
+
+    def chunked(self, index: int) -> Any:
+        """Return a series as a Zarr array. Threads must share one, since it guards the files."""
+        # Only a pyramid reads parts of a series, and it needs Zarr anyway.
+        import zarr
+
+        with self._lock:
+            if index not in self._chunked:
+                self._chunked[index] = zarr.open_array(self.series[index].aszarr(level=0), mode="r")
+            return self._chunked[index]
 
 
 def _ome_xml(path: Path) -> str | None:
@@ -146,10 +157,7 @@ def _decode(path: Path, index: int, window: Window) -> NDArray[Any]:
     series = held.series[index]
     if all(part.indices(n)[:2] == (0, n) for part, n in zip(window, series.shape, strict=True)):
         return np.asarray(series.asarray())
-    # Only a pyramid reads parts, and it needs Zarr anyway.
-    import zarr
-
-    return np.asarray(zarr.open_array(series.aszarr(level=0), mode="r")[window])
+    return np.asarray(held.chunked(index)[window])
 
 
 def _map(path: Path, layout: dict[str, Any], window: Window) -> NDArray[Any]:

@@ -16,10 +16,10 @@ from ..metadata import EXIF, ICC_PROFILE, RESOLUTION, XMP, report_losses
 from ..raster import BANDS_OF_COLOUR, Raster, Report
 from ..units import UNIT_OF_TAG
 from . import geo, imagej, ome, tags
-from .reader import COLOUR_OF_PHOTOMETRIC, JPEGS, USER_JSON
+from .reader import COLOUR_OF_PHOTOMETRIC, JPEGS, OVERVIEWS, USER_JSON
 
 STORED = {
-    *(ICC_PROFILE, EXIF, XMP, RESOLUTION, USER_JSON),
+    *(ICC_PROFILE, EXIF, XMP, RESOLUTION, USER_JSON, OVERVIEWS),
     *(geo.GEOREFERENCING, tags.PAGE_TAGS, imagej.IMAGEJ, ome.OME_XML),
 }
 JPEG_QUALITY = 95
@@ -132,6 +132,8 @@ def _write_raster(
 ) -> None:
     report_losses(raster, "TIFF", STORED, report)
     encoding, pixels = _encoding(raster), raster.load()
+    if OVERVIEWS in raster.metadata:
+        report("the overviews are left out; `tenscale pyramid` makes new ones")
     if unknown := encoding.get("unknown tags"):
         report(f"these tags may not hold at the new size, and are left out: {', '.join(unknown)}")
     options = {
