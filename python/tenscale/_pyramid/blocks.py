@@ -22,17 +22,17 @@ from .._window import resize_labels_window, resize_window, source_window
 
 #: A task reads about this much at most, unless one chunk of its result needs more.
 BLOCK_BYTES = 64 << 20
+#: A copy of less than this would spend its time opening arrays, as with thousands of small planes.
+LEAST_COPY_BYTES = 1 << 20
 
 
-def block_shape(chunk: Shape, wanted: Shape, bytes_per_element: int) -> Shape:
-    """Grow a chunk by whole chunks towards the `wanted` shape, while the memory allows."""
+def block_shape(chunk: Shape, wanted: Shape, bytes_per_element: int, most_bytes: int) -> Shape:
+    """Grow a chunk by whole chunks towards the `wanted` shape, up to `most_bytes`."""
     block = list(chunk)
     while short := [i for i, length in enumerate(block) if length < wanted[i]]:
         axis = min(reversed(short), key=lambda i: block[i] // chunk[i])
-        if (
-            prod(block) // block[axis] * (block[axis] + chunk[axis]) * bytes_per_element
-            > BLOCK_BYTES
-        ):
+        grown = prod(block) // block[axis] * (block[axis] + chunk[axis])
+        if grown * bytes_per_element > most_bytes:
             break
         block[axis] += chunk[axis]
     return tuple(block)

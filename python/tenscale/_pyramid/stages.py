@@ -77,7 +77,9 @@ class Planner:
         return path
 
     def _copy(self, read: Any, order: Sequence[int], level: int, grain: Shape) -> Stage:
-        block = block_shape(self._chunk(level), grain, self.image.dtype.itemsize)
+        itemsize = self.image.dtype.itemsize
+        block = block_shape(self._chunk(level), grain, itemsize, blocks.BLOCK_BYTES)
+        block = block_shape(block, self.shapes[level], itemsize, blocks.LEAST_COPY_BYTES)
         task = partial(copy_block, read, order, self.paths[level])
         return task, windows(self.shapes[level], block)
 
@@ -104,7 +106,7 @@ class Planner:
         meaning = self.image.meaning
         if meaning.band_axis is not None and joins_bands(meaning):
             unit[meaning.band_axis] = self.shapes[base][meaning.band_axis]
-        return block_shape(tuple(unit), self.shapes[base], itemsize)
+        return block_shape(tuple(unit), self.shapes[base], itemsize, blocks.BLOCK_BYTES)
 
     def _shrink(self, base: int, path: Path) -> Generator[Stage, None, tuple[int, Path]]:
         """Yield the stages of one pass, and return the base of the next."""

@@ -9,6 +9,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(stages, "CHUNK_LENGTHS", dict.fromkeys(range(4), 16))
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr(blocks, "LEAST_COPY_BYTES", 0)
 
     def run(arguments, status=0):
         assert main(["pyramid", *arguments.split()]) == status
