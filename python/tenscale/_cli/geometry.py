@@ -65,8 +65,10 @@ def image_axes(raster: Raster, size: Shape | None, given: Axes | None) -> Axes:
         return depths[0], y, x
     # tifffile by default saves an array of (height, width, bands) as a page for each row.
     is_unnamed = y - 1 in depths and not raster.axes[y - 1].kind and raster.band_count == 1
-    if is_unnamed and SLENDERNESS * raster.shape[x] <= min(raster.shape[y - 1 : y + 1]):
-        raise _ambiguous(raster.shape, (y, x))
+    if is_unnamed:
+        width, others = raster.shape[x], min(raster.shape[y - 1 : y + 1])
+        if SLENDERNESS * width <= others or width < min(others, MOST_CHANNELS + 1):
+            raise _ambiguous(raster.shape, (y, x))
     return y, x
 
 

@@ -34,6 +34,12 @@ def test_every_type_keeps_its_values(run, rng, dtype, byteorder, compression):
     assert_array_equal(tifffile.imread("b.tif"), halved(x), strict=True)
 
 
+def test_signed_bytes_are_averaged_with_their_sign(run):
+    tifffile.imwrite("a.tif", np.int8([[-1, 1]]))
+    run("a.tif", "b.tif", "--size", "1,1")
+    assert_array_equal(tifffile.imread("b.tif"), np.int8([[0]]), strict=True)
+
+
 @pytest.mark.parametrize(
     "options",
     [

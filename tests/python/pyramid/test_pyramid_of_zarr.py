@@ -61,6 +61,17 @@ def test_what_is_not_understood_is_refused(run, change, message):
     assert message in run("in.zarr out.zarr", status=1)
 
 
+@pytest.mark.parametrize("source", ["image.zarr", "array.zarr"])
+def test_the_default_fill_value_is_not_missing(run, source):
+    x = np.uint8([[0, 8], [0, 8]])
+    save("image.zarr", x, "yx", "0.4")
+    zarr.create_array(
+        "array.zarr", data=x, zarr_format=2, attributes={"_ARRAY_DIMENSIONS": ["y", "x"]}
+    )
+    run(f"{source} out.zarr --levels 2")
+    assert levels()[1].data.compute().item() == 4
+
+
 def test_an_unknown_dimension_is_not_taken_for_space(run):
     zarr.create_array("in.zarr", data=np.ones((9, 8, 8)), dimension_names=["wavelength", "y", "x"])
     assert "wavelength" in run("in.zarr out.zarr", status=1)

@@ -34,14 +34,14 @@ def _ome(path: Path) -> Any:
     return attributes.get("ome", attributes)
 
 
-def _no_data(array: Any) -> float | None:
+def _no_data(array: Any, is_level: bool) -> float | None:
     values = [array.attrs.get(name) for name in NO_DATA_ATTRIBUTES]
     if isinstance(values[0], str) and values[0].endswith("="):
         # This is how xarray writes a float in Zarr 3.
         (values[0],) = struct.unpack("<d", base64.b64decode(values[0]))
-    if "_ARRAY_DIMENSIONS" in array.attrs and array.metadata.zarr_format == 2:
-        # In Zarr 2, xarray and GDAL use the fill value for it.
-        values.append(array.metadata.fill_value)
+    if "_ARRAY_DIMENSIONS" in array.attrs and array.metadata.zarr_format == 2 and not is_level:
+        # In Zarr 2, xarray and GDAL use the fill value for it. Zero is only Zarr's default.
+        values.append(array.metadata.fill_value or None)
     # NaN is missing without being declared.
     declared = [
         float(value) for value in values if value is not None and not np.isnan(float(value))
@@ -49,7 +49,7 @@ def _no_data(array: Any) -> float | None:
     return storable_no_data(declared[0], array.dtype) if declared else None
 
 
-def _array(path: Path) -> Raster:
+def _array(path: Path, is_level: bool) -> Raster:
     array: Any = zarr.open(store=path, mode="r")
     if not isinstance(array, zarr.Array):
         raise ValueError(
@@ -64,7 +64,7 @@ def _array(path: Path) -> Raster:
         [named(name) for name in names],
         partial(read_window, path),
         array.chunks,
-        Meaning(no_data=_no_data(array), is_labels="image-label" in _ome(path)),
+        Meaning(no_data=_no_data(array, is_level), is_labels="image-label" in _ome(path)),
         encoding={"Zarr": {"array attributes": attributes}},
     )
 
@@ -90,7 +90,7 @@ def _labels(group: Path) -> dict[str, Raster]:
 def _level(image: Path, multiscale: Any, level: Any) -> Raster:
     ome = _ome(image)
     ngff.check_version(ome, multiscale)
-    raster = _array(image / level["path"])
+    raster = _array(image / level["path"], is_level=True)
     axes, transformations = ngff.level_axes(multiscale, level)
     if len(axes) != len(raster.shape):
         raise ValueError(f"it names {len(axes)} axes for an array of shape {raster.shape}")
@@ -128,4 +128,4 @@ def read(path: Path) -> list[Raster]:
             for level in multiscale["datasets"]:
                 if image / level["path"] == path:
                     return [_level(image, multiscale, level)]
-    return [_array(path)]
+    return [_array(path, is_level=False)]
