@@ -59,17 +59,19 @@ def _likeness(page: Any) -> tuple[Any, ...]:
     return page.hash, [tags[code].astuple() for code in DISTINGUISHING_TAGS if code in tags]
 
 
+def _stack(pages: list[Any]) -> Any:
+    first = pages[0]
+    shape, axes = first.shape, first.axes
+    if len(pages) > 1:
+        shape, axes = (len(pages), *shape), "I" + axes
+    return tifffile.TiffPageSeries(pages, shape, first.dtype, axes, kind="pages")
+
+
 def _stacks(file: tifffile.TiffFile) -> list[Any]:
     """Stack each run of like pages. tifffile's own grouping reorders pages and ignores palettes."""
     pages = [page.aspage() for page in file.pages]
     full = [page for page in pages if not page.is_reduced] or pages
-    runs = [list(run) for _, run in groupby(full, _likeness)]
-    return [
-        tifffile.TiffPageSeries(
-            run, (len(run), *run[0].shape), run[0].dtype, "I" + run[0].axes, kind="pages"
-        )
-        for run in runs
-    ]
+    return [_stack(list(run)) for _, run in groupby(full, _likeness)]
 
 
 def _has_no_layout(file: tifffile.TiffFile) -> bool:
@@ -118,11 +120,11 @@ class Contents:
     def chunked(self, index: int) -> Any:
         """Return a series as a Zarr array. Threads must share one, since it guards the files."""
         # Only a pyramid reads parts of a series, and it needs Zarr anyway.
-        import zarr
+        from .chunked import as_zarr
 
         with self._lock:
             if index not in self._chunked:
-                self._chunked[index] = zarr.open_array(self.series[index].aszarr(level=0), mode="r")
+                self._chunked[index] = as_zarr(self.series[index])
             return self._chunked[index]
 
 

@@ -163,4 +163,5 @@ def append_directories(file: BinaryIO, exifs: Sequence[Exif]) -> None:
                 # A directory starts at an even offset.
                 offset += file.write(bytes(offset % 2))
                 file.write(directory.tobytes(offset))
-                pointer.overwrite(offset)
+                # Erasing would clear the bytes that the placeholder points to.
+                pointer.overwrite(offset, erase=False)
