@@ -87,7 +87,7 @@ def without_colour_key(raster: Raster) -> Raster:
 def is_discrete(raster: Raster) -> bool:
     """Tell whether a blend of two values has no place among the values."""
     meaning = raster.meaning
-    return meaning.palette is not None or meaning.colour_key is not None or raster.dtype == bool
+    return meaning.is_indexed or meaning.colour_key is not None or raster.dtype == bool
 
 
 def continuous(raster: Raster) -> Raster:

@@ -53,12 +53,18 @@ class Meaning:
     is_premultiplied: bool = False
     #: If the values are indices: a row of 16-bit red, green, blue and alpha for each.
     palette: NDArray[np.uint16] | None = None
+    #: Whether the palette only colours intensities, which can be averaged.
+    is_lookup_table: bool = False
     #: The one colour that is transparent, with an entry for each band.
     colour_key: tuple[int, ...] | None = None
     #: The bits of an unsigned integer, if the file has fewer than the array's type.
     bits: int | None = None
     no_data: float | None = None
     is_labels: bool = False
+
+    @property
+    def is_indexed(self) -> bool:
+        return self.palette is not None and not self.is_lookup_table
 
 
 @dataclass(frozen=True)

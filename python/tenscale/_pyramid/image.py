@@ -48,7 +48,7 @@ def _image(
 ) -> Image:
     meaning = source.meaning
     # The indices of a palette have no mean.
-    is_labels = labels or meaning.is_labels or meaning.palette is not None
+    is_labels = labels or meaning.is_labels or meaning.is_indexed
     _check_type(source.dtype, is_labels)
     axes = completed(source.axes, source.shape, letters)
     order = stored_order(axes)

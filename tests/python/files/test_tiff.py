@@ -147,9 +147,10 @@ def test_an_imagej_hyperstack_keeps_its_calibration(run, rng):
     assert_array_equal(kept["LUTs"], tables)
 
 
-def test_an_imagej_lookup_table_marks_no_labels(run):
+@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True}])
+def test_a_lookup_table_marks_no_labels(run, options):
     colormap = np.uint16(np.outer([0, 257, 0], range(256)))
-    tifffile.imwrite("a.tif", np.uint8([[10, 20]]), imagej=True, colormap=colormap)
+    tifffile.imwrite("a.tif", np.uint8([[10, 20]]), colormap=colormap, **options)
     run("a.tif", "b.tif", "--size", "1,1")
     with tifffile.TiffFile("b.tif") as file:
         assert file.asarray().item() == 15
@@ -232,6 +233,13 @@ def test_a_map_of_classes_is_voted_on(run, rng):
     with tifffile.TiffFile("b.tif") as file:
         assert_array_equal(file.asarray(), ts.resize_labels(x, (10, 15)))
         assert_array_equal(file.pages.first.colormap, colormap)
+
+
+def test_a_microscopes_private_tag_is_reported_and_not_copied(run):
+    settings = (34682, "s", 0, "[Scan]\r\nPixelWidth=1e-9\r\n", True)
+    tifffile.imwrite("a.tif", np.ones((8, 8), np.uint8), extratags=[settings])
+    assert "FEI_HELIOS" in run("a.tif", "b.tif", *HALF)
+    assert 34682 not in first_page("b.tif").tags
 
 
 def test_a_slide_keeps_its_scale(run):

@@ -21,6 +21,7 @@ from .fitting import fitted
 #: JPEG stores whole dots per inch, in 16 bits. The other formats have room for more.
 MOST_DPI = {"JPEG": 65535, "MPO": 65535}
 MOST_DPI_ELSEWHERE = 50_000_000
+MOST_JPEG_XMP_BYTES = 65504
 MOST_ICON_LENGTH = 256
 #: In milliseconds, for a stack that is written as an animation.
 FRAME_DURATION = 100
@@ -69,7 +70,11 @@ def _dpi(raster: Raster, kind: str) -> tuple[float, float] | None:
 def _metadata_options(raster: Raster, kind: str, report: Report) -> dict[str, Any]:
     stored = set(CAPACITIES[kind].metadata)
     dpi = _dpi(raster, kind) if RESOLUTION in stored else None
-    report_losses(raster, kind, stored if dpi else stored - {RESOLUTION}, report)
+    if dpi is None:
+        stored.discard(RESOLUTION)
+    if kind in ("JPEG", "MPO") and len(raster.metadata.get(XMP, b"")) > MOST_JPEG_XMP_BYTES:
+        stored.discard(XMP)
+    report_losses(raster, kind, stored, report)
     kept = {name: entry for name, entry in raster.metadata.items() if name in stored}
     exif = kept.get(EXIF, Exif({}, {}, {}))
     if dpi and kind in ("WEBP", "AVIF"):

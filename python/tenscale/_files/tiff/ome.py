@@ -90,6 +90,9 @@ def _update(image: Element, raster: Raster, first_page: int, report: Report) -> 
             report("OME-XML's records of the old planes are left out")
         if _remove(image, "ROIRef"):
             report("OME-XML's regions of interest lie on the old pixels, so they are left out")
+    if pixels.get("Type") == "bit" and raster.dtype != bool:
+        pixels.set("Type", raster.dtype.name)
+        pixels.attrib.pop("SignificantBits", None)
     old_data = pixels.findall("{*}TiffData")[0]
     place = list(pixels).index(old_data)
     _remove(pixels, "TiffData")

@@ -42,6 +42,12 @@ def _band_axis(series: Any) -> int | None:
     return axis if has_samples and series.axes[axis].upper() in "SC" else None
 
 
+def _is_ramp(colormap: Any) -> bool:
+    """Tell whether the colours only get brighter, and do so at most of the steps."""
+    steps = np.diff(colormap.astype(int))
+    return bool(steps.min() >= 0 and steps.any(0).mean() > 0.5)
+
+
 def _meaning(series: Any) -> Meaning:
     page, axis = series.keyframe, _band_axis(series)
     colour = COLOUR_OF_PHOTOMETRIC.get(page.photometric)
@@ -66,8 +72,9 @@ def _meaning(series: Any) -> Meaning:
             raise ValueError("a TIFF with both a palette and further bands cannot be read")
         opaque = np.full(page.colormap.shape[1], 65535, np.uint16)
         palette = np.column_stack([*page.colormap, opaque])
-        # A TIFF with a palette is a map of classes far more often than a photograph.
-        return replace(meaning, palette=palette, is_labels=True)
+        # Microscopes colour intensities. Any other palette in a TIFF is nearly always of classes.
+        is_table = series.kind in ("ome", "lsm") or _is_ramp(page.colormap)
+        return replace(meaning, palette=palette, is_lookup_table=is_table, is_labels=not is_table)
     kinds = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
     alphas = [i for i, kind in enumerate(page.extrasamples) if kind in kinds]
     if alphas and axis is not None and series.axes[axis] == "S":

@@ -80,7 +80,7 @@ def _has_no_layout(file: tifffile.TiffFile) -> bool:
         return False
     if file.is_shaped and len(file.series) > 1:
         return all(series.shape == series.keyframe.shape for series in file.series)
-    return file.series[0].kind in ("generic", "uniform")
+    return file.series[0].kind in ("generic", "uniform", "geotiff")
 
 
 def _is_accessory(series: Any) -> bool:

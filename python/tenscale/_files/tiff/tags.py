@@ -37,6 +37,11 @@ def _text(value: str | bytes) -> bytes:
     return value.encode() if isinstance(value, str) else value
 
 
+def _is_text(tag: Any) -> bool:
+    """tifffile parses the text of some microscopes, which states the old size of a pixel."""
+    return tag.dtype == ASCII and isinstance(tag.value, str | bytes)
+
+
 def _is_layout(tag: Any, page: Any) -> bool:
     """The writer makes these anew."""
     if tag.code == Base.Software:
@@ -50,7 +55,7 @@ def content_tags(page: Any) -> dict[int, Tag]:
     for tag in page.tags:
         if tag.code in READ_ELSEWHERE or _is_layout(tag, page):
             continue
-        if tag.dtype == ASCII:
+        if _is_text(tag):
             text = _text(tag.value)
             text = geo.STATISTIC.sub(b"", text) if tag.code == geo.GDAL_METADATA else text
             result[tag.code] = (tag.code, ASCII, 0, text, False)
@@ -62,7 +67,7 @@ def content_tags(page: Any) -> dict[int, Tag]:
 def unknown_tags(page: Any) -> list[str]:
     """A private tag may hold offsets or sizes, so a copy of it could be wrong."""
     known = READ_ELSEWHERE | COPIED
-    return [tag.name for tag in page.tags if tag.code not in known and tag.dtype != ASCII]
+    return [tag.name for tag in page.tags if tag.code not in known and not _is_text(tag)]
 
 
 def aperio_pixel_size(page: Any) -> float | None:
