@@ -83,7 +83,7 @@ class Planner:
         task = partial(copy_block, read, order, self.paths[level])
         return task, windows(self.shapes[level], block)
 
-    def _reach(self, base: int) -> dict[int, Shape]:
+    def _reach(self, base: int, itemsize: int) -> dict[int, Shape]:
         """Return the levels that one pass over `base` can make, with their factors from it.
 
         A task holds all the inputs of an output, so a factor may not outgrow half a chunk.
@@ -93,7 +93,7 @@ class Planner:
             (level, shrunk(self.image.factors[level], own))
             for level in range(base + 1, len(self.paths))
         ]
-        if prod(self.shapes[base]) * self.image.dtype.itemsize <= blocks.BLOCK_BYTES:
+        if prod(self.shapes[base]) * itemsize <= blocks.BLOCK_BYTES:
             return dict(factors)
         most = max(2, self._chunk_length(base) // 2)
         return dict(takewhile(lambda entry: max(entry[1]) <= most, factors))
@@ -110,9 +110,11 @@ class Planner:
 
     def _shrink(self, base: int, path: Path) -> Generator[Stage, None, tuple[int, Path]]:
         """Yield the stages of one pass, and return the base of the next."""
-        image, reach = self.image, self._reach(base)
+        image = self.image
         unrounded = image.dtype if image.meaning.is_labels else np.dtype(np.float64)
-        block = self._block(base, reach, (unrounded if base else image.dtype).itemsize)
+        itemsize = (unrounded if base else image.dtype).itemsize
+        reach = self._reach(base, itemsize)
+        block = self._block(base, reach, itemsize)
         targets, copies = [], []
         for level, factors in reach.items():
             share, shape = shrunk(block, factors), self.shapes[level]
@@ -122,9 +124,8 @@ class Planner:
                 continue
             scratch = self._create(next(self.scratch_paths), level, share, image.dtype)
             targets.append(Target(scratch, factors))
-            copies.append(
-                self._copy(partial(read_window, scratch), range(len(shape)), level, share)
-            )
+            read = partial(read_window, scratch)
+            copies.append(self._copy(read, range(len(shape)), level, share))
         last, next_base = max(reach), path
         if last < len(self.paths) - 1:
             share = shrunk(block, reach[last])

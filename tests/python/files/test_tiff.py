@@ -94,6 +94,14 @@ def test_all_pages_are_resized(run, rng, one_at_a_time):
         assert "10 frames" in run("a.tif", name, *HALF, status=1)
 
 
+def test_pages_that_the_ome_xml_leaves_out_are_resized_too(run, rng):
+    x = rng.integers(0, 256, (4, 12, 18), np.uint8)
+    tifffile.imwrite("a.ome.tif", x[0])
+    tifffile.imwrite("a.ome.tif", x[1:], append="force", ome=False, photometric="minisblack")
+    run("a.ome.tif", "b.ome.tif", *HALF)
+    assert_array_equal(tifffile.imread("b.ome.tif", key=range(4)), halved(x))
+
+
 def test_unlike_pages_keep_their_order_and_their_own_tags(run):
     sizes = [(8, 6), (8, 6), (4, 10), (8, 6)]
     with tifffile.TiffWriter("a.tif") as writer:

@@ -88,9 +88,9 @@ def _metadata(series: Any) -> dict[str, Any]:
     page = series.keyframe
     exif, page_tags = tags.split(series)
     georeferencing = geo.Georeferencing.of(page)
-    described = (
-        json.loads(page.shaped_description) if (page.shaped_description or " ")[0] == "{" else {}
-    )
+    # tifffile's oldest descriptions are not JSON, and hold only the shape.
+    description = page.shaped_description or ""
+    described = json.loads(description) if description.startswith("{") else {}
     return {
         ICC_PROFILE: page.iccprofile,
         EXIF: exif,
@@ -158,9 +158,9 @@ def _with_imagej(raster: Raster, entries: dict[str, Any], colormap: Any) -> Rast
     )
 
 
-def _with_ome(rasters: list[Raster], xml: str, kind: str) -> list[Raster]:
+def _with_ome(rasters: list[Raster], xml: str) -> list[Raster]:
     images = ome.images(xml)
-    if kind != "ome" or len(images) != len(rasters):
+    if not rasters or len(images) != len(rasters):
         raise ValueError("its OME-XML describes planes that are missing, or of another size")
     return [
         replace(
@@ -179,7 +179,8 @@ def _rasters(path: Path) -> list[Raster]:
     if first.kind == "imagej":
         rasters = [_with_imagej(rasters[0], file.imagej_metadata or {}, first.keyframe.colormap)]
     elif file.ome_metadata and not file.is_shaped:
-        rasters = _with_ome(rasters, file.ome_metadata, first.kind)
+        count = sum(series.kind == "ome" for series in held.series)
+        rasters[:count] = _with_ome(rasters[:count], file.ome_metadata)
     if first.kind == "pages" and any(page.aspage().is_reduced for page in file.pages[1:]):
         rasters[0] = replace(rasters[0], metadata={**rasters[0].metadata, OVERVIEWS: True})
     if held.accessory_count:

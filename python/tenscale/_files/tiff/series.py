@@ -5,7 +5,7 @@ import re
 import threading
 import warnings
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import groupby
@@ -67,9 +67,9 @@ def _stack(pages: list[Any]) -> Any:
     return tifffile.TiffPageSeries(pages, shape, first.dtype, axes, kind="pages")
 
 
-def _stacks(file: tifffile.TiffFile) -> list[Any]:
+def _stacks(pages: Iterable[Any]) -> list[Any]:
     """Stack each run of like pages. tifffile's own grouping reorders pages and ignores palettes."""
-    pages = [page.aspage() for page in file.pages]
+    pages = [page.aspage() for page in pages]
     full = [page for page in pages if not page.is_reduced] or pages
     return [_stack(list(run)) for _, run in groupby(full, _likeness)]
 
@@ -81,6 +81,25 @@ def _has_no_layout(file: tifffile.TiffFile) -> bool:
     if file.is_shaped and len(file.series) > 1:
         return all(series.shape == series.keyframe.shape for series in file.series)
     return file.series[0].kind in ("generic", "uniform", "geotiff")
+
+
+def _find_series(file: tifffile.TiffFile) -> list[Any]:
+    """Return series that hold all the pages, even those that a description leaves out."""
+    if _has_no_layout(file):
+        return _stacks(file.pages)
+    first = file.series[0]
+    if first.kind == "imagej" and len(file.pages) * first.keyframe.size > first.size:
+        raise ValueError("it has more pages than its ImageJ description accounts for")
+    if first.kind != "ome":
+        return file.series
+    home = file.filehandle.path
+    described = {
+        page.offset
+        for series in file.series
+        for page in series
+        if page is not None and page.parent.filehandle.path == home
+    }
+    return file.series + _stacks(page for page in file.pages if page.offset not in described)
 
 
 def _is_accessory(series: Any) -> bool:
@@ -109,7 +128,7 @@ class Contents:
         # Counting the pages follows their chain to its end, which shows whether the file was cut.
         if len(self.file.pages) == 0:
             raise ValueError("the TIFF has no pages")
-        found = _stacks(self.file) if _has_no_layout(self.file) else self.file.series
+        found = _find_series(self.file)
         self.series = [found[0], *(series for series in found[1:] if not _is_accessory(series))]
         if not all(map(_is_whole, self.series)):
             raise ValueError("the TIFF is damaged or incomplete: it describes planes that it lacks")

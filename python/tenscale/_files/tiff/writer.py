@@ -162,8 +162,8 @@ def _write_raster(
 
 def _layouts(rasters: Sequence[Raster], report: Report) -> list[dict[str, Any]]:
     """Return the options that say, for each raster, what its pages are."""
-    if ome.OME_XML in rasters[0].metadata:
-        first = {"metadata": None, "description": ome.document(rasters, report)}
+    if described := [raster for raster in rasters if ome.OME_XML in raster.metadata]:
+        first = {"metadata": None, "description": ome.document(described, report)}
         return [first, *[{"metadata": None}] * (len(rasters) - 1)]
     is_plain = all(
         _letters(raster).strip("IS") == "YX" and USER_JSON not in raster.metadata
