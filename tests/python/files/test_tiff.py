@@ -1,5 +1,7 @@
 """TIFF and its dialects through `tenscale resize`. GDAL checks the georeferencing."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -100,6 +102,18 @@ def test_pages_that_the_ome_xml_leaves_out_are_resized_too(run, rng):
     tifffile.imwrite("a.ome.tif", x[1:], append="force", ome=False, photometric="minisblack")
     run("a.ome.tif", "b.ome.tif", *HALF)
     assert_array_equal(tifffile.imread("b.ome.tif", key=range(4)), halved(x))
+
+
+def test_resizing_needs_neither_zarr_nor_dask(run):
+    tifffile.imwrite("a.tif", np.full((5, 8, 8), 7, np.uint8), compression="lzw")
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["dask", "zarr"]))
+from tenscale._cli.main import main
+sys.exit(main(["resize", "a.tif", "b.tif", "--scale", "0.5"]))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert_array_equal(tifffile.imread("b.tif"), np.full((5, 4, 4), 7))
 
 
 def test_unlike_pages_keep_their_order_and_their_own_tags(run):

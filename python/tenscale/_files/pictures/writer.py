@@ -146,6 +146,6 @@ def write(
         gif.write([_image(frame, raster, kind) for frame in frames], file, options)
     else:
         first, *rest = (_image(frame, raster, kind) for frame in frames)
-        first.save(
-            file, kind, **options, **{"save_all": True, "append_images": rest} if rest else {}
-        )
+        if rest:
+            options |= {"save_all": True, "append_images": rest}
+        first.save(file, kind, **options)
