@@ -91,7 +91,7 @@ def _find_series(file: tifffile.TiffFile) -> list[Any]:
     if first.kind == "imagej" and len(file.pages) * first.keyframe.size > first.size:
         raise ValueError("it has more pages than its ImageJ description accounts for")
     if first.kind != "ome":
-        return file.series
+        return list(file.series)
     home = file.filehandle.path
     described = {
         page.offset
@@ -99,7 +99,7 @@ def _find_series(file: tifffile.TiffFile) -> list[Any]:
         for page in series
         if page is not None and page.parent.filehandle.path == home
     }
-    return file.series + _stacks(page for page in file.pages if page.offset not in described)
+    return [*file.series, *_stacks(page for page in file.pages if page.offset not in described)]
 
 
 def _is_accessory(series: Any) -> bool:
