@@ -7,7 +7,7 @@ from itertools import islice
 
 from .._api.runtime import get_num_threads
 from .._extra import needing_dask_extra
-from .source import Window
+from .._files.raster import Window
 
 #: Keeps a large cluster busy, and bounds what the scheduler has to remember.
 MOST_PENDING = 2048
