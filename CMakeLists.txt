@@ -34,7 +34,10 @@ target_include_directories(tenscale_internal PUBLIC include src)
 target_link_libraries(tenscale_internal PUBLIC hwy::hwy Threads::Threads)
 set_source_files_properties(src/core/runtime.cpp PROPERTIES
   COMPILE_DEFINITIONS TENSCALE_VERSION="${PROJECT_VERSION}")
-# The kernels are vectorised and unrolled by hand, so -O3 would only slow the build.
+# The compiler vectorises these files' loops, which GCC does only if it may drop their branches.
+set_source_files_properties(src/cpu/sample/grid.cpp src/cpu/sample/boxes.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-fno-trapping-math;-Wno-psabi")
+# The other kernels are vectorised and unrolled by hand, so -O3 would only slow the build.
 string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 # A method's coordinates must round exactly as its library's do, so nothing is fused unasked.
 target_compile_options(tenscale_internal PRIVATE

@@ -76,6 +76,40 @@ Call unpool_call(const Layouts& layouts, const Dims& axes, bool check, bool back
           }};
 }
 
+/// The operands are the logits, the target and the weight, before which backward has the loss's
+/// gradient and after which the state. Without `has_weight`, the weight is not read.
+Call loss_call(const Layouts& layouts, const std::vector<std::string>& methods, bool has_weight, std::int64_t ignore_index, int reduction,
+               double label_smoothing, bool check, bool backward) {
+  const CrossEntropyOptions planned{{methods.begin(), methods.end()}, ignore_index, static_cast<Reduction>(reduction), label_smoothing};
+  return {layouts, [=](const Tensors& t, const Context& context) {
+            const std::size_t first = backward ? 1 : 0;
+            CrossEntropyInputs inputs{t[first], t[first + 1]};
+            if (has_weight) inputs.weight = t[first + 2];
+            CrossEntropyOptions options = planned;
+            options.check = check && t.flag() == nullptr;
+            options.all_valid = t.flag();
+            backward ? resize_cross_entropy_backward(t[0], inputs, t[4], t[5], options, context)
+                     : resize_cross_entropy(inputs, t[3], t[4], options, context);
+          }};
+}
+
+/// `wanted` is none for forward, and else says which of the two gradients to make.
+Call grid_call(const Layouts& layouts, int mode, int padding, bool align_corners, std::optional<std::pair<bool, bool>> wanted) {
+  const GridOptions options{static_cast<SampleMode>(mode), static_cast<Padding>(padding), align_corners};
+  return {layouts, [=](const Tensors& t, const Context& context) {
+            if (!wanted) return grid_sample(t[0], t[1], t[2], options, context);
+            const View grad_input = t[3];
+            const View grad_grid = t[4];
+            grid_sample_backward(t[0], t[1], t[2], wanted->first ? &grad_input : nullptr, wanted->second ? &grad_grid : nullptr, options, context);
+          }};
+}
+
+Call roi_call(const Layouts& layouts, double spatial_scale, std::int64_t sampling_ratio, bool aligned, bool backward) {
+  return {layouts, [=](const Tensors& t, const Context& context) {
+            (backward ? roi_align_backward : roi_align)(t[0], t[1], t[2], {spatial_scale, sampling_ratio, aligned}, context);
+          }};
+}
+
 }  // namespace
 
 void bind_calls(nb::module_& module) {
@@ -86,6 +120,9 @@ void bind_calls(nb::module_& module) {
       .def_static("threshold", threshold_call)
       .def_static("labels", labels_call, nb::arg(), nb::arg(), nb::arg().none())
       .def_static("unpool", unpool_call)
+      .def_static("loss", loss_call)
+      .def_static("grid", grid_call, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("roi", roi_call)
       .def("run", &Call::run, ReleaseGil());
 }
 

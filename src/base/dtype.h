@@ -80,6 +80,19 @@ TENSCALE_HOST_DEVICE constexpr auto visit_dtype(DType type, Visitor&& visitor) {
   }
 }
 
+/// The same for one of the four types of floats.
+template <class Half, class BFloat, class Visitor>
+TENSCALE_HOST_DEVICE constexpr auto visit_float_dtype(DType type, Visitor&& visitor) {
+  if (type == DType::kFloat32) return visitor(float{});
+  if (type == DType::kFloat16) return visitor(Half{});
+  if (type == DType::kBFloat16) return visitor(BFloat{});
+  return visitor(double{});
+}
+
+/// The type in which floats of type `T` are summed.
+template <class T>
+using SumOf = std::conditional_t<std::is_same_v<T, double>, double, float>;
+
 /// Calls `visitor` with an unsigned integer of 1, 2, 4 or 8 bytes, for code that only copies.
 template <class Visitor>
 auto visit_size(int64_t bytes, Visitor&& visitor) {

@@ -25,6 +25,11 @@ auto visit_type(DType type, Visitor&& visitor) {
   return visit_dtype<Half, BFloat>(type, std::forward<Visitor>(visitor));
 }
 
+template <class Visitor>
+auto visit_floats(DType type, Visitor&& visitor) {
+  return visit_float_dtype<Half, BFloat>(type, std::forward<Visitor>(visitor));
+}
+
 inline float to_float(BFloat value) {
   return std::bit_cast<float>(std::uint32_t{value.bits} << 16);
 }

@@ -217,6 +217,33 @@ void Footprint::check_apart(const void* data, const Footprint& other,
   }
 }
 
+void check_floats(std::string_view name, const Layout& layout) {
+  if (layout.dtype >= DType::kFloat16) return;
+  refuse<TypeError>(name, " is ", name_of(layout.dtype), "; it must be of a float type");
+}
+
+void check_has_shape(std::string_view name, const Layout& layout, const Dims& shape) {
+  if (layout.shape != shape) refuse(name, " has shape ", layout.shape, "; it must have ", shape);
+}
+
+Walk walk_of(const Layout& layout, Span axes) {
+  Walk walk;
+  for (int64_t axis = axes.begin; axis < axes.end; ++axis) walk.append(layout.shape[axis], layout.strides[axis]);
+  return walk;
+}
+
+void check_arguments(std::span<const Argument> inputs, std::span<const Argument> results) {
+  for (const Argument& input : inputs) check_same_device(input.name, input.layout, inputs[0].layout);
+  for (const Argument& result : results) {
+    const Footprint written(result.name, result.layout);
+    for (const std::span<const Argument> others : {inputs, results}) {
+      for (const Argument& other : others) {
+        if (&other != &result) written.check_apart(result.data, Footprint(other.name, other.layout), other.data);
+      }
+    }
+  }
+}
+
 }  // namespace detail
 
 Layout layout_like(const Layout& input, const Dims& shape) {

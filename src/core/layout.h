@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "base/integers.h"
+#include "base/walk.h"
 #include "tenscale/tensor.h"
 
 namespace tenscale::detail {
@@ -25,6 +25,14 @@ Layout checked_output(std::string_view name, const Layout& layout, const Layout&
 
 void check_same_device(std::string_view name, const Layout& layout, const Layout& input);
 
+/// Refuses any type but the four of floats.
+void check_floats(std::string_view name, const Layout& layout);
+
+void check_has_shape(std::string_view name, const Layout& layout, const Dims& shape);
+
+/// The axes in `axes` of a layout that has its strides, in row-major order.
+Walk walk_of(const Layout& layout, Span axes);
+
 /// One to three distinct axes, counted from zero.
 Dims checked_axes(const Dims& axes, const Dims& shape);
 
@@ -41,6 +49,16 @@ Dims memory_order(const Layout& input, const Dims& shape);
 /// Whether axis `a` lies outside axis `b` in memory. The stride of an axis of length 1 is
 /// arbitrary, so the first layout that can tell decides, and else the order in the shape.
 bool is_outside(int64_t a, int64_t b, std::initializer_list<const Layout*> layouts);
+
+/// A tensor whose layout is checked, with the literal by which errors name it.
+struct Argument {
+  std::string_view name;
+  const void* data;
+  Layout layout;
+};
+
+/// Checks all addresses, that all are on one device, and that each result lies apart from the rest.
+void check_arguments(std::span<const Argument> inputs, std::span<const Argument> results);
 
 /// The bytes that a tensor can touch, to check the addresses that it is later given.
 class Footprint {

@@ -7,7 +7,9 @@
 #include "problem/batch_problem.h"
 #include "problem/formula_problem.h"
 #include "problem/label_problem.h"
+#include "problem/loss_problem.h"
 #include "problem/resize_problem.h"
+#include "problem/sample_problem.h"
 #include "problem/unpool_problem.h"
 
 namespace tenscale::detail::cpu {
@@ -26,6 +28,11 @@ std::unique_ptr<Operation> prepare_labels(const LabelProblem& problem);
 
 /// Only for an argmax over classes that follow one another. A tile ends faster in any other case.
 void run_ending(const EndingProblem& problem, const Operands& operands, const Context& context);
+
+std::unique_ptr<LossPlan> prepare_loss(const LossProblem& problem);
+
+void sample_grid(const GridProblem& problem, const Context& context);
+void sample_boxes(const RoiProblem& problem, const Context& context);
 
 void run_batch(const BatchProblem& problem, const Context& context);
 

@@ -7,7 +7,7 @@ namespace {
 
 [[noreturn]] void refuse_device(int device) {
   refuse("the tensor is on cuda:", device,
-         ", but tenscale was built without CUDA; rebuild it with nvcc on the PATH");
+         ", but tenscale was built without CUDA; install a wheel, or rebuild it with nvcc on the PATH");
 }
 
 }  // namespace
@@ -49,6 +49,12 @@ std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> /*ope
                                                 std::uint64_t /*bits*/, int device) {
   refuse_device(device);
 }
+
+std::unique_ptr<LossPlan> prepare_loss(const LossProblem& problem) { refuse_device(problem.logits.device.index); }
+
+void sample_grid(const GridProblem& /*problem*/, int device, const Context& /*context*/) { refuse_device(device); }
+
+void sample_boxes(const RoiProblem& /*problem*/, int device, const Context& /*context*/) { refuse_device(device); }
 
 void run_batch(const BatchProblem& problem, const Context& /*context*/) {
   refuse_device(problem.device.index);

@@ -10,6 +10,8 @@
 #include "problem/batch_problem.h"
 #include "problem/formula_problem.h"
 #include "problem/label_problem.h"
+#include "problem/loss_problem.h"
+#include "problem/sample_problem.h"
 #include "problem/unpool_problem.h"
 
 namespace tenscale::detail::cuda {
@@ -42,6 +44,11 @@ void with_scratch(std::size_t bytes, int device, const Context& context,
 /// Runs `operation` with `bits`, kept on the device, in place of whatever source it is given.
 std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> operation,
                                                 std::uint64_t bits, int device);
+
+std::unique_ptr<LossPlan> prepare_loss(const LossProblem& problem);
+
+void sample_grid(const GridProblem& problem, int device, const Context& context);
+void sample_boxes(const RoiProblem& problem, int device, const Context& context);
 
 void run_batch(const BatchProblem& problem, const Context& context);
 

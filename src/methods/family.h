@@ -126,6 +126,8 @@ struct Family {
   /// For uint16: the index of the axis that the library resizes first, into uint16, which clips
   /// what a filter overshoots. None, or a null function, means that the passes share floats.
   std::optional<int64_t> (*first_uint16_pass)(std::span<const AxisCall> axes) = nullptr;
+  /// False if its methods do not suit every size, so that `methods` and `every_variant` omit them.
+  bool is_listed = true;
 };
 
 /// The inside of a Method.
@@ -160,5 +162,6 @@ Family tensorflow_v1_family();
 Family scipy_family();
 Family skimage_family();
 Family matlab_family();
+Family pool_family();
 
 }  // namespace tenscale::detail

@@ -22,7 +22,7 @@ const std::vector<Family>& families() {
       own_family(),     paddle_family(),     paddle_v2_family(),     paddle_v1_family(),
       onednn_family(),  torch_family(),      onnx_family(),          opencv_family(),
       pillow_family(),  tensorflow_family(), tensorflow_v1_family(), scipy_family(),
-      skimage_family(), matlab_family()};
+      skimage_family(), matlab_family(), pool_family()};
   return *all;
 }
 
@@ -198,6 +198,7 @@ std::vector<Method> every_variant(int64_t axis_count) {
   const std::string_view linear = std::array{"linear", "bilinear", "trilinear"}.at(axis_count - 1);
   std::vector<Method> all;
   for (const Family& family : families()) {
+    if (!family.is_listed) continue;
     const auto is_linear = [&](const Mode& mode) { return mode.name == linear; };
     const bool names_by_rank = std::any_of(family.modes.begin(), family.modes.end(), is_linear);
     for (const Mode& mode : family.modes) {
@@ -266,6 +267,7 @@ const std::string& Method::text() const { return spec_->text; }
 std::vector<MethodInfo> methods() {
   std::vector<MethodInfo> all;
   for (const detail::Family& family : detail::families()) {
+    if (!family.is_listed) continue;
     for (const detail::Mode& mode : family.modes) {
       MethodInfo& method = all.emplace_back(MethodInfo{detail::name_of(family, mode), {}});
       for (const detail::Option& option : family.options) {

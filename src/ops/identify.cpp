@@ -7,7 +7,7 @@
 #include "base/message.h"
 #include "base/scalar.h"
 #include "core/layout.h"
-#include "methods/family.h"
+#include "core/resize_task.h"
 #include "tenscale/resize.h"
 
 namespace tenscale {
@@ -92,9 +92,10 @@ std::vector<Match> identify(const ConstView& before, const ConstView& after, con
 
   std::vector<Match> matches;
   for (const Method& method : detail::every_variant(std::ssize(axes))) {
-    const detail::Kind kind = detail::MethodSpec::of(method).mode.kind;
-    const bool picks = kind == detail::Kind::kNearest || kind == detail::Kind::kNearestExact;
-    if (layout.dtype == DType::kBool && !picks) continue;
+    const auto picks = [&] {
+      return make_task({DType::kUInt8, before.layout.shape}, {DType::kUInt8, layout.shape}, {axes, {method}}, detail::Direction::kForward).picks();
+    };
+    if (layout.dtype == DType::kBool && !picks()) continue;
     if (context.poll != nullptr) context.poll();
     const Result result = result_of(method);
     const double error = result.distance(target);

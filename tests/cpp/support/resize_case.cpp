@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/fill.h"
 #include "core/layout.h"
 #include "core/operation.h"
 #include "methods/family.h"
@@ -156,7 +157,7 @@ Tensor run(ResizeCase& resize, const Backend& backend, Random* cutter) {
     result.with_view(backend.device, [&](const View& to) {
       for (const std::vector<Span>& outputs : windows) {
         const Subproblem part = make_subproblem(task, outputs);
-        backend.prepare(part.problem)
+        with_outside_values(backend.prepare(part.problem), part.problem, backend.device)
             ->run(Operands{from.data, to.data}.moved(part.source_offset, part.destination_offset),
                   {});
       }

@@ -1,0 +1,110 @@
+// Highway includes this file again for each instruction set.
+#include "cpu/loss/softmax.h"
+
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "base/vector_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/loss/softmax.cpp"
+#include <hwy/foreach_target.h>
+// Only after foreach_target.h.
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tenscale::detail::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// For `x` up to 0. What would be a denormal, and slow, is zero.
+template <class D>
+HWY_INLINE hn::Vec<D> exponential(D d, hn::Vec<D> x) {
+  const auto least = Set(d, sizeof(hn::TFromD<D>) == 4 ? -80 : -700);
+  const auto value = IfThenZeroElse(Lt(x, least), hn::Exp(d, Max(x, least)));
+  return IfThenElse(Eq(x, x), value, x);
+}
+
+template <class D, class Sum>
+HWY_INLINE hn::Vec<D> load_logits(D d, const ClassLogits<Sum>& one, int64_t i) {
+  const auto logits = LoadU(d, one.logits + i);
+  const auto infinity = Set(d, std::numeric_limits<Sum>::infinity());
+  return one.is_masked ? IfThenElse(Lt(logits, infinity), logits, Neg(infinity)) : logits;
+}
+
+/// A class's logits may be followed by the next class's, so only whole vectors are stored in place.
+template <class D, class Sum>
+HWY_INLINE void store_logits(D d, hn::Vec<D> values, Sum* to, int64_t room) {
+  if (room >= static_cast<int64_t>(Lanes(d))) return StoreU(values, d, to);
+  Sum all[kMostLanes];
+  StoreU(values, d, all);
+  for (int64_t i = 0; i < room; ++i) to[i] = all[i];
+}
+
+/// One exponential serves both cases: it scales the sum so far if the logit is a new peak, and else
+/// is added to it.
+template <class Sum>
+HWY_FLATTEN void add(const ClassLogits<Sum> one, const LabelArrays<Sum> arrays, Span range) {
+  const hn::CappedTag<Sum, kMostLanes> d;
+  for (int64_t i = range.begin; i < range.end; i += static_cast<int64_t>(Lanes(d))) {
+    const auto logits = load_logits(d, one, i);
+    const auto peak = LoadU(d, arrays.peaks + i);
+    const auto rises = Gt(logits, peak);
+    const auto gap = Abs(Sub(logits, peak));
+    const auto factor = exponential(d, Neg(gap));
+    const auto sum = LoadU(d, arrays.first + i);
+    StoreU(IfThenElse(rises, logits, peak), d, arrays.peaks + i);
+    StoreU(IfThenElse(rises, MulAdd(sum, factor, Set(d, 1)), Add(sum, factor)), d, arrays.first + i);
+    const auto is_own = Eq(LoadU(d, arrays.labels + i), Set(d, one.number));
+    StoreU(IfThenElse(is_own, logits, LoadU(d, arrays.second + i)), d, arrays.second + i);
+    if (!one.smooths) continue;
+    const auto weight = IfThenElse(rises, Set(d, one.earlier_weights), Set(d, one.weight));
+    const auto more = IfThenZeroElse(Eq(weight, Zero(d)), Mul(weight, gap));
+    StoreU(Add(LoadU(d, arrays.third + i), more), d, arrays.third + i);
+  }
+}
+
+template <class Sum>
+HWY_FLATTEN void gradient(const ClassLogits<Sum> one, const LabelArrays<Sum> arrays, Span range) {
+  const hn::CappedTag<Sum, kMostLanes> d;
+  for (int64_t i = range.begin; i < range.end; i += static_cast<int64_t>(Lanes(d))) {
+    const auto labels = LoadU(d, arrays.labels + i);
+    const auto own = IfThenElseZero(Eq(labels, Set(d, one.number)), LoadU(d, arrays.second + i));
+    const auto below_peak = Sub(load_logits(d, one, i), LoadU(d, arrays.peaks + i));
+    auto value = MulSub(exponential(d, below_peak), LoadU(d, arrays.first + i), own);
+    if (one.smooths) value = NegMulAdd(Set(d, one.weight), LoadU(d, arrays.third + i), value);
+    store_logits(d, IfThenZeroElse(Lt(labels, Zero(d)), value), one.logits + i, range.end - i);
+  }
+}
+
+void float_kernel(bool is_forward, const ClassLogits<float>& one, const LabelArrays<float>& arrays, Span range) {
+  is_forward ? add(one, arrays, range) : gradient(one, arrays, range);
+}
+
+void double_kernel(bool is_forward, const ClassLogits<double>& one, const LabelArrays<double>& arrays, Span range) {
+  is_forward ? add(one, arrays, range) : gradient(one, arrays, range);
+}
+
+}  // namespace
+}  // namespace tenscale::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenscale::detail::cpu {
+
+HWY_EXPORT(float_kernel);
+HWY_EXPORT(double_kernel);
+
+void run_softmax(Direction direction, const ClassLogits<float>& one, const LabelArrays<float>& arrays, Span range) {
+  HWY_DYNAMIC_DISPATCH(float_kernel)(direction == Direction::kForward, one, arrays, range);
+}
+
+void run_softmax(Direction direction, const ClassLogits<double>& one, const LabelArrays<double>& arrays, Span range) {
+  HWY_DYNAMIC_DISPATCH(double_kernel)(direction == Direction::kForward, one, arrays, range);
+}
+
+}  // namespace tenscale::detail::cpu
+#endif

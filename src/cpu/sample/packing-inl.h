@@ -1,0 +1,71 @@
+// Moves a block of channels between a tensor and vectors, one for each place. Included once for each
+// instruction set.
+
+/// The compiler maps this to the widest registers that it has.
+template <class Sum, int kChannels>
+struct VectorOf {
+  using Type [[gnu::vector_size(kChannels * sizeof(Sum)), gnu::aligned(sizeof(Sum))]] = Sum;
+};
+
+template <class Sum, int kChannels>
+struct Pixel {
+  typename VectorOf<Sum, kChannels>::Type lanes;
+
+  [[nodiscard]] HWY_INLINE Sum sum() const {
+    if constexpr (kChannels == 1) {
+      return lanes[0];
+    } else {
+      std::array<Pixel<Sum, kChannels / 2>, 2> halves;
+      std::memcpy(halves.data(), this, sizeof(halves));
+      return Pixel<Sum, kChannels / 2>{halves[0].lanes + halves[1].lanes}.sum();
+    }
+  }
+};
+
+/// Calls `move(element of the tensor, lane)` for some places of some channels. It goes through tiles
+/// that stay in the cache, in the order that suits the tensor.
+template <class Sum, int kChannels, class Move>
+void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span places, Pixel<Sum, kChannels>* pixels, Move move) {
+  constexpr int64_t kTile = 64;
+  visit_floats(tensor.type, [&]<class T>(T /*element*/) {
+    T* first = tensor.at<T>(sample, channels.begin);
+    std::array<int64_t, kTile> offsets;
+    for (int64_t begin = places.begin; begin < places.end; begin += kTile) {
+      const int64_t count = std::min(kTile, places.end - begin);
+      Sum* lanes = reinterpret_cast<Sum*>(pixels + (begin - places.begin));
+      if (tensor.places.is_dense()) {
+        for (int64_t c = 0; c < channels.size(); ++c) {
+          T* line = first + c * tensor.channel_stride + begin;
+          for (int64_t i = 0; i < count; ++i) move(line[i], lanes[i * kChannels + c]);
+        }
+        continue;
+      }
+      for (int64_t i = 0; i < count; ++i) offsets[i] = tensor.places.offset(begin + i);
+      for (int64_t i = 0; i < count; ++i) {
+        for (int64_t c = 0; c < channels.size(); ++c) move(first[offsets[i] + c * tensor.channel_stride], lanes[i * kChannels + c]);
+      }
+    }
+  });
+}
+
+/// Lanes beyond the channels are zero.
+template <class Sum, int kChannels>
+void pack(const Channelled& tensor, int64_t sample, Span channels, Span places, Pixel<Sum, kChannels>* pixels) {
+  if (channels.size() < kChannels) std::fill_n(pixels, places.size(), Pixel<Sum, kChannels>{});
+  move_pixels(tensor, sample, channels, places, pixels, [](auto element, Sum& lane) { lane = widen<Sum>(element); });
+}
+
+template <class Sum, int kChannels>
+void unpack(Pixel<Sum, kChannels>* pixels, const Channelled& tensor, int64_t sample, Span channels, Span places) {
+  move_pixels(tensor, sample, channels, places, pixels, []<class T>(T& element, Sum lane) { element = narrow<T>(lane); });
+}
+
+/// Calls `visitor(Pixel)` with the smallest block that holds `channels`, or else the largest.
+template <class Sum, class Visitor>
+void visit_blocks(int64_t channels, Visitor visitor) {
+  if (channels == 1) return visitor(Pixel<Sum, 1>());
+  channels <= 4 ? visitor(Pixel<Sum, 4>()) : visitor(Pixel<Sum, 16>());
+}
+
+/// Less work than so many taps is not worth waking another thread for.
+constexpr int64_t kThreadedTaps = 1 << 16;

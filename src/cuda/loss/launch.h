@@ -1,0 +1,54 @@
+// What the kernels of the loss are given.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "cuda/resize/plan/params.h"
+#include "cuda/runtime/index_report.h"
+#include "problem/loss_problem.h"
+
+namespace tenscale::detail::cuda {
+
+/// A block takes at least this many classes at a time.
+constexpr int kFewestClassesAtOnce = 8;
+
+/// Backward, a block makes the gradient of some columns of the logits, from some columns of labels.
+struct LossSegment {
+  Bounds made;
+  Bounds labels;
+};
+
+/// Strides are in elements. Axes that the call lacks come first, and have one entry.
+struct LossCall {
+  LossOperands operands;
+  DType logit_type;
+  int32_t samples;
+  int32_t classes;
+  int64_t sample_stride;
+  int64_t class_stride;
+  /// The `in_stride` of each is that of the logits.
+  Axis axes[kMaxAxes];
+  /// The Bounds of each label column's inputs, as a Reach gives them.
+  TableOffset column_reach;
+  int32_t segments;
+  int32_t threads;
+
+  /// Only for backward. The `out_stride` of each is that of the gradient.
+  Axis transposed[kMaxAxes];
+  int64_t grad_sample_stride;
+  int64_t grad_class_stride;
+  TableOffset segment_list;
+
+  const std::byte* tables;
+  IndexReport report;
+  /// The sum of the classes' weights, if there are weights and labels are smoothed.
+  double* class_weights;
+  /// Only for forward: the sums of the losses and of the weights, for each block.
+  double* totals;
+
+  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t label_rows() const { return int64_t{samples} * axes[0].out_size * axes[1].out_size; }
+};
+
+void launch_loss(const LossCall& call, Direction direction, cudaStream_t stream);
+
+}  // namespace tenscale::detail::cuda
