@@ -17,6 +17,10 @@ def integers(text: str) -> tuple[int, ...]:
     return tuple(int(entry) for entry in text.split(","))
 
 
+def numbers(text: str) -> tuple[float, ...]:
+    return tuple(float(entry) for entry in text.split(","))
+
+
 def complain(*parts: object) -> None:
     """Print one line, whatever the parts hold."""
     texts = [

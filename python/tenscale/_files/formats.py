@@ -15,7 +15,7 @@ from .._extra import needing_dask_extra, needing_extra
 from . import npy, pictures
 from .raster import Raster, Report
 from .replacing import replacing
-from .signatures import is_npy, is_tiff, is_zarr
+from .signatures import is_nifti, is_npy, is_tiff, is_zarr
 
 Writer = Callable[[Sequence[Raster], BinaryIO, int | None, Report], None]
 
@@ -31,6 +31,10 @@ def _reader(path: Path) -> Callable[[Path], list[Raster]]:
         return zarr.read
     if is_npy(path):
         return npy.read
+    if is_nifti(path):
+        with needing_extra("files", "NIfTI"):
+            from . import nifti
+        return nifti.read
     if is_tiff(path):
         with needing_extra("files", "TIFF"):
             from . import tiff
@@ -42,6 +46,8 @@ def format_of(path: Path) -> str | None:
     """Return the name of the format that a file of this name is written in."""
     if is_npy(path):
         return ".npy"
+    if is_nifti(path):
+        return "NIfTI"
     suffix = path.suffix.lower()
     name = "TIFF" if suffix in TIFF_SUFFIXES else Image.registered_extensions().get(suffix)
     return name if name == "TIFF" or name in pictures.CAPACITIES else None
@@ -57,6 +63,10 @@ def _writer(path: Path, count: int) -> Writer:
         return tiff.write
     if count > 1:
         raise ValueError(f"{name} cannot store {count} series; write a .tif, or add --series")
+    if name == "NIfTI":
+        with needing_extra("files", "NIfTI"):
+            from . import nifti
+        return partial(nifti.write, is_compressed=path.suffix.lower() == ".gz")
     return npy.write if name == ".npy" else partial(pictures.write, name)
 
 

@@ -16,6 +16,7 @@ XMP = "XMP"  # bytes
 RESOLUTION = "the resolution"  # units.Resolution
 ORIENTATION = "the orientation"  # EXIF's number, from 2 to 8
 TIMING = "the frames' timing"  # `duration` and `loop`, as Pillow takes them
+PLACEMENT = "the scan's place in the world"  # nifti.Placement
 
 #: For each orientation: whether to swap y and x, and then whether to flip y and to flip x.
 TURNS = {
@@ -46,18 +47,20 @@ def upright(raster: Raster) -> Raster:
     return raster.with_pixels(np.ascontiguousarray(pixels), axes=axes, metadata=metadata)
 
 
-def resized(raster: Raster, pixels: NDArray[Any]) -> Raster:
-    """Describe `pixels`, which cover the same extent as `raster`.
+def resized(
+    raster: Raster, pixels: NDArray[Any], boxes: Mapping[int, tuple[float, float]]
+) -> Raster:
+    """Describe `pixels`, which cover all of `raster`, or of an axis the box about its centre.
 
     An entry of the metadata that depends on the size of a pixel has a method `rescaled`. That takes
     the factor by which the pixels grew, for the name of each axis.
     """
-    factors = [n / m if m else 1.0 for n, m in zip(raster.shape, pixels.shape, strict=True)]
-    growth = {axis.name: factor for axis, factor in zip(raster.axes, factors, strict=True)}
-    axes = [
-        replace(axis, scale=axis.scale * f, offset=axis.offset + axis.scale * (f - 1) / 2)
-        for axis, f in zip(raster.axes, factors, strict=True)
-    ]
+    axes, growth = [], {}
+    for i, (axis, length) in enumerate(zip(raster.axes, pixels.shape, strict=True)):
+        start, stop = boxes.get(i, (0, raster.shape[i]))
+        growth[axis.name] = factor = (stop - start) / length if length else 1.0
+        offset = axis.offset + axis.scale * (start + (factor - 1) / 2)
+        axes.append(replace(axis, scale=axis.scale * factor, offset=offset))
     metadata = {
         name: entry.rescaled(growth) if hasattr(entry, "rescaled") else entry
         for name, entry in raster.metadata.items()

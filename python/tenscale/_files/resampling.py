@@ -25,7 +25,7 @@ def _working_type(*types: DTypeLike) -> np.dtype[Any]:
     return np.result_type(np.float32, *types)
 
 
-def _rounded(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+def rounded(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind == "f":
         return values.astype(dtype, copy=False)
     limits = np.iinfo(dtype)
@@ -43,7 +43,7 @@ def _weighted_by_alpha(
     opacity = np.add(bands[alpha], trace, dtype=work)
     weight = np.maximum(resize(opacity, dtype=work), trace / 2)
     return [
-        _rounded(resize(band * opacity, dtype=work) / weight, dtype)
+        rounded(resize(band * opacity, dtype=work) / weight, dtype)
         if index < BANDS_OF_COLOUR[meaning.colour]
         else resize(band, dtype=dtype)
         for index, band in enumerate(bands)
@@ -69,7 +69,7 @@ def _mean_of_valid(
             weight = resize(valid, dtype=work)
             means = np.where(weight >= 0.5, resize(values, dtype=work) / weight, means)
     means[coverage == 0] = no_data
-    result = _rounded(means, dtype)
+    result = rounded(means, dtype)
     if dtype.kind != "f":
         # A mean of valid values must not pass for a missing one, so it moves by one step.
         clash = (result == no_data) & (coverage > 0)
