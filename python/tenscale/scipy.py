@@ -57,12 +57,13 @@ def _zoom(x: Array, zoom: Any, output: Any, order: int, **options: Any) -> Array
     dtype = own if output is None else dtype_name(output if out is None else out.dtype)
     if dtype != own and all(factor == 1 for factor in factors):
         raise HandBack("a cast without a zoom")
-    has_halves = order == 1 or (order == 0 and "float" in own)
-    if not (has_halves and is_integer(dtype)):
-        return resized_to(x, shape, method, dtype, out)
-    # SciPy rounds halves away from zero, so each value moves that way by its last bit.
     work = working_type(own, dtype)
+    # A spline's sum is a half only by chance, but wide integers need the taps of float64.
+    is_direct = work == "float32" if order > 1 else order == 0 and "float" not in own
+    if is_direct or not is_integer(dtype):
+        return resized_to(x, shape, method, dtype, out)
     values = resized_to(x, shape, method, work)
+    # SciPy rounds halves away from zero, so each value moves that way by its last bit.
     values *= 1 + float(np.finfo(work).eps)
     return resized_to(values, shape, "nearest", dtype, out)
 
