@@ -29,10 +29,10 @@ def scan_axes(raster: Raster, given: argparse.Namespace) -> Axes:
 
 def _check_centred(method: str) -> None:
     """A ramp shows where a method samples, since its values are the positions."""
-    positions = resize(np.arange(128.0), 512, method)
-    centres = (np.arange(512) + 0.5) / 4 - 0.5
+    positions = resize(np.arange(120.0), 200, method)
+    centres = (np.arange(200) + 0.5) * 0.6 - 0.5
     # This part is clear of the edge, and off the middle, where every method agrees.
-    if abs(np.mean((positions - centres)[64:192])) > 0.01:
+    if abs(np.mean((positions - centres)[25:75])) > 0.01:
         raise ValueError(
             f"--method {method} does not sample at the voxels' centres, so it would move the scan; "
             "use one that does, such as cubic or scipy.zoom,grid_mode,mode=nearest"

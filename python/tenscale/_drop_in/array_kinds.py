@@ -22,8 +22,14 @@ def is_cupy(x: object) -> bool:
     return isinstance(x, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
-def as_array(x: object) -> Array:
-    return x if is_tensor(x) or is_cupy(x) else np.asarray(x)
+def as_array(x: Any) -> Array:
+    if not is_tensor(x):
+        return x if is_cupy(x) else np.asarray(x)
+    from ..torch._tensors import has_plain_dispatch
+
+    # A subclass would pass its facts, such as a scan's affine, on to a result of another size.
+    plain = module_of(x).Tensor
+    return x.as_subclass(plain) if type(x) is not plain and has_plain_dispatch(x) else x
 
 
 def module_of(x: Array) -> Any:

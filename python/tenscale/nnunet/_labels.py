@@ -1,44 +1,80 @@
-"""nnU-Net's resampling of label maps, whose rule depends on the version of batchgenerators."""
+"""nnU-Net's resampling of label maps, whose rule depends on the version of batchgenerators.
 
-from collections.abc import Callable, Sequence
+Both rules compare the labels' shares in a voxel. Simple ratios of sizes put whole faces of an organ
+on a tie, which the last bit of SciPy's sum decides. So SciPy gives the shares, but only for voxels
+on a boundary, and only of the labels that meet there. All other voxels take the nearest label.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage  # type: ignore[import-untyped]
 
-from .. import resize_labels, resize_threshold
 from .._drop_in.report import HandBack
 from .._drop_in.reshaping import resized_to
 from ._counts import Outcome
 from ._images import Resampling, spline
 
-#: Takes a label map of integers, and the new length of each of its axes.
-Rule = Callable[[NDArray[Any], Sequence[int]], NDArray[Any]]
-#: This is more than the error of a share in float32.
-_DOUBT = 1e-5
+#: A label, the indices of the voxels that it has a share in, and those shares.
+Shares = tuple[Any, NDArray[np.intp], NDArray[np.float64]]
+#: Takes the shares in ascending order of labels, and each voxel's nearest label.
+Rule = Callable[[Iterable[Shares], NDArray[Any]], NDArray[Any]]
 
 
-def _largest_share(labels: NDArray[Any], size: Sequence[int]) -> NDArray[Any]:
-    return resize_labels(labels, size, spline(1), axes=range(labels.ndim))
+def _largest_share(shares: Iterable[Shares], nearest: NDArray[Any]) -> NDArray[Any]:
+    """A tie goes to the nearest label if that is among the tied, and else to the smallest."""
+    winners, best = np.zeros_like(nearest), np.zeros(len(nearest))
+    for label, voxels, share in shares:
+        wins = np.where(nearest[voxels] == label, share >= best[voxels], share > best[voxels])
+        winners[voxels[wins]], best[voxels[wins]] = label, share[wins]
+    return winners
 
 
-def _last_with_half(labels: NDArray[Any], size: Sequence[int]) -> NDArray[Any]:
+def _last_with_half(shares: Iterable[Shares], nearest: NDArray[Any]) -> NDArray[Any]:
     """The greatest label with a share of at least a half wins, and else 0."""
-    result, axes = np.zeros(size, labels.dtype), range(labels.ndim)
-    steps = np.divide(labels.shape, size)[:, None]
-    for label in np.unique(labels):
+    winners = np.zeros_like(nearest)
+    for label, voxels, share in shares:
+        winners[voxels[share >= 0.5]] = label
+    return winners
+
+
+def _mixed_cells(labels: NDArray[Any], axes: Iterable[int]) -> NDArray[np.bool_]:
+    """Mark each voxel that differs from any of its successors along `axes`, diagonals included."""
+    mixed = np.zeros(labels.shape, bool)
+    for axis in axes:
+        values, marks = labels.swapaxes(0, axis), mixed.swapaxes(0, axis)
+        marks[:-1] |= marks[1:] | (values[:-1] != values[1:])
+    return mixed
+
+
+def _shares(labels: NDArray[Any], points: NDArray[np.float64]) -> Iterator[Shares]:
+    ends = [
+        [index(along).astype(np.intp).clip(0, length - 1) for index in (np.floor, np.ceil)]
+        for along, length in zip(points, labels.shape, strict=True)
+    ]
+    corners = np.stack([labels[corner] for corner in product(*ends)])
+    for label in np.unique(corners):
+        voxels = np.flatnonzero((corners == label).any(0))
         mask = (labels == label).view(np.uint8)
-        wins, may_win = (
-            resize_threshold(mask, size, spline(1), axes=axes, threshold=0.5 + margin)
-            for margin in (_DOUBT, -_DOUBT)
-        )
-        # SciPy's rounding decides a share of one half, which whole faces of an organ can have.
-        ties = np.unravel_index(np.flatnonzero(wins != may_win), size)
-        centres = (np.array(ties) + 0.5) * steps - 0.5
-        wins[ties] = ndimage.map_coordinates(mask, centres, float, 1, "nearest") >= 0.5
-        result[wins] = label
+        yield label, voxels, ndimage.map_coordinates(mask, points[:, voxels], float, 1, "nearest")
+
+
+def _vote(labels: NDArray[Any], size: Sequence[int], rule: Rule) -> NDArray[Any]:
+    result = resized_to(labels, size, spline(0), labels.dtype.name)
+    centres = [
+        (np.arange(m) + 0.5) * (n / m) - 0.5 for n, m in zip(labels.shape, size, strict=True)
+    ]
+    axes = [axis for axis, length in enumerate(size) if length != labels.shape[axis]]
+    mixed = _mixed_cells(labels, axes)
+    for axis in reversed(axes):
+        mixed = mixed.take(centres[axis].astype(np.intp), axis)
+    boundary = np.unravel_index(np.flatnonzero(mixed), size)
+    points = np.stack([along[i] for along, i in zip(centres, boundary, strict=True)])
+    result[boundary] = rule(_shares(labels, points), result[boundary])
     return result
 
 
@@ -48,7 +84,7 @@ def _rule_of(resize_segmentation: Callable[..., NDArray[Any]]) -> Rule | None:
     labels, size = np.random.default_rng(0).integers(0, 4, (8, 8, 8)), (4, 4, 16)
     expected = resize_segmentation(labels.astype(float), size, 1)
     rules = (_largest_share, _last_with_half)
-    return next((rule for rule in rules if np.array_equal(rule(labels, size), expected)), None)
+    return next((r for r in rules if np.array_equal(_vote(labels, size, r), expected)), None)
 
 
 def resample_labels(
@@ -61,14 +97,9 @@ def resample_labels(
     if how.order > 1 or how.order_z:
         raise HandBack(Outcome.ORDER)
     if how.order == 0:
-        return resized_to(data, how.shape, spline(0), dtype.name)
+        return resized_to(data, how.shape, spline(0), data.dtype.name).astype(dtype, copy=False)
     if (rule := _rule_of(resize_segmentation)) is None:
         raise HandBack(Outcome.LABEL_RULE)
-    with np.errstate(invalid="ignore"):
-        labels = data if data.dtype.kind in "iu" else data.astype(np.int32)
-    if labels is not data and not np.array_equal(labels, data):
-        raise HandBack(Outcome.ARGUMENTS)
-    slices = np.empty(how.shape_between(data), labels.dtype)
-    for channel, result in zip(labels, slices, strict=True):
-        result[...] = rule(channel, result.shape)
-    return how.across_slices(slices, dtype)
+    size = how.shape_between(data)[1:]
+    slices = np.stack([_vote(np.ascontiguousarray(channel), size, rule) for channel in data])
+    return how.across_slices(slices, data.dtype).astype(dtype, copy=False)

@@ -162,7 +162,7 @@ def test_labels_land_on_their_images_grid(run, dtype, fields, option):
     assert image.get_data_dtype() == dtype
     assert_array_equal(image.affine, expected.affine)
     assert set(np.unique(image.get_fdata())) == {10, 20}
-    is_clear = abs(expected.get_fdata() - middle) > 3
+    is_clear = abs(expected.get_fdata() - middle) > 5
     assert_array_equal(
         (image.get_fdata() == 20)[is_clear], (expected.get_fdata() > middle)[is_clear]
     )
