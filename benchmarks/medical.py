@@ -119,7 +119,8 @@ def export_call(old: Shape, new: Shape, spacing: tuple[float, ...]) -> Call:
         "resampling_fn_probabilities": "resample_data_or_seg_to_shape",
         "resampling_fn_probabilities_kwargs": options,
     }
-    plans = PlansManager({"transpose_forward": [0, 1, 2], "transpose_backward": [0, 1, 2]})
+    orders = {"transpose_forward": [0, 1, 2], "transpose_backward": [0, 1, 2]}
+    plans = PlansManager({"label_manager": "LabelManager", **orders})
     labels = {"background": 0} | {f"organ {label}": label for label in range(1, CLASSES)}
     properties = {
         "spacing": spacing,

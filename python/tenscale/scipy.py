@@ -21,7 +21,7 @@ from ._drop_in.array_kinds import (
     through_numpy,
 )
 from ._drop_in.report import OTHER_ARGUMENTS, Counts, HandBack, handed_back, report_of
-from ._drop_in.reshaping import is_integer, resized_to, working_type
+from ._drop_in.reshaping import check_enough_lines, is_integer, resized_to, working_type
 
 __all__ = ["report", "zoom"]
 
@@ -52,6 +52,7 @@ def _zoom(x: Array, zoom: Any, output: Any, order: int, **options: Any) -> Array
     # A factor keeps its type, which decides how its product with a length rounds.
     factors = list(zoom) if np.iterable(zoom) else [zoom] * x.ndim
     shape = [round(n * factor) for n, factor in zip(x.shape, factors, strict=True)]
+    check_enough_lines(x, shape, order)
     out = output if _is_array(output) else None
     own = dtype_name(x.dtype)
     dtype = own if output is None else dtype_name(output if out is None else out.dtype)

@@ -21,7 +21,7 @@ from ._drop_in.array_kinds import (
     through_numpy,
 )
 from ._drop_in.report import OTHER_ARGUMENTS, Counts, HandBack, handed_back, report_of
-from ._drop_in.reshaping import is_integer, resized_to, working_type
+from ._drop_in.reshaping import check_enough_lines, is_integer, resized_to, working_type
 
 __all__ = ["report", "rescale", "resize"]
 
@@ -81,6 +81,7 @@ def _resize(
         raise HandBack("a given anti_aliasing_sigma")
     if anti_aliasing and keeps_integers:
         raise HandBack("a blur in integers")
+    check_enough_lines(x, shape, order)
 
     method = f"skimage.resize,order={order},mode={mode},anti_aliasing={bool(anti_aliasing)}"
     if keeps_integers:

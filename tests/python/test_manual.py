@@ -22,6 +22,8 @@ def samples(page, language):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if samples(p, "python")], ids=lambda p: p.name)
 def test_python_samples(page, tmp_path):
+    if page.name == "medical.md":
+        pytest.importorskip("nnunetv2")
     script = tmp_path / "sample.py"
     script.write_text("\n".join(samples(page, "python")))
     subprocess.run([sys.executable, script], cwd=tmp_path, check=True)
@@ -31,6 +33,10 @@ def test_commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(data.chelsea()[:90, :120]).save("photo.jpg")
     np.save("volume.npy", np.ones((9, 20, 20), np.float32))
+    nibabel = pytest.importorskip("nibabel")
+    for name in ("scan.nii.gz", "mask.nii.gz"):
+        scan = nibabel.Nifti1Image(np.ones((20, 20, 9), np.int16), np.diag([0.8, 0.8, 2.5, 1]))
+        nibabel.save(scan, name)
     commands = [
         line for page in PAGES for text in samples(page, "console") for line in text.splitlines()
     ]

@@ -44,9 +44,10 @@ def served_or_handed_back(
     caller: str, x: Array, serve: Callable[[], Array], hand_back: Callable[[], Array]
 ) -> Array:
     """`serve` raises for a call that the library must make or refuse, before it writes anything."""
+    library = library_of("the input", x)
     with x.device if is_cupy(x) else nullcontext():
         try:
-            gpu = library_of("the input", x).describe(x)[3]
+            gpu = library.describe(x)[3]
             if gpu != CPU and (obstacle := gpu_obstacle(gpu)):
                 raise HandBack(obstacle)
             result = serve()
@@ -54,6 +55,8 @@ def served_or_handed_back(
             reason = str(refusal)
         except (TypeError, ValueError, IndexError, OverflowError):
             reason = OTHER_ARGUMENTS
+        except (MemoryError, library.out_of_memory):
+            reason = "too little memory"
         else:
             runs[caller] += 1
             return result

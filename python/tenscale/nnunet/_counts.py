@@ -1,9 +1,10 @@
 """Counts calls in memory that nnU-Net's workers share, because they make nearly all of them."""
 
+import mmap
+import os
+import tempfile
 from enum import StrEnum
 from itertools import product
-from multiprocessing.sharedctypes import RawArray
-from typing import Any
 
 from .._drop_in.report import OTHER_ARGUMENTS, Counts
 
@@ -22,19 +23,28 @@ class Outcome(StrEnum):
 
 JOBS = ("images", "labels", "export")
 _PLACES = {key: place for place, key in enumerate(product(JOBS, Outcome))}
-#: It has no lock, which a killed worker would never release. A collision loses only a count.
-table: Any = RawArray("q", len(_PLACES))
+_BYTES = 8 * len(_PLACES)
+
+with tempfile.TemporaryFile() as _file:
+    _file.truncate(_BYTES)
+    #: The counts' file, which has no name. Workers inherit the descriptor.
+    descriptor = os.dup(_file.fileno())
+
+
+def _table() -> memoryview:
+    """It has no lock, which a killed worker would never release. A collision loses only a count."""
+    return memoryview(mmap.mmap(descriptor, _BYTES)).cast("q")
 
 
 def count(job: str, outcome: str) -> None:
-    table[_PLACES[job, Outcome(outcome)]] += 1
+    _table()[_PLACES[job, Outcome(outcome)]] += 1
 
 
 def report(reset: bool) -> dict[str, Counts]:
-    counts = {}
+    counts, table = {}, _table()
     for job in JOBS:
         found = {o.value: n for o in Outcome if (n := table[_PLACES[job, o]])}
         counts[job] = Counts(served=found.pop(Outcome.SERVED, 0), handed_back=found)
     if reset:
-        table[:] = [0] * len(table)
+        os.pwrite(descriptor, bytes(_BYTES), 0)
     return counts

@@ -4,6 +4,7 @@ import inspect
 import multiprocessing
 from collections.abc import Callable
 from functools import partial
+from multiprocessing.reduction import DupFd
 from typing import Any
 
 import numpy as np
@@ -145,11 +146,11 @@ class _Inheritance:
     """A spawned worker unpickles this before it runs, which turns the switch on there."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _enable_in_worker, (_counts.table,)
+        return _enable_in_worker, (DupFd(_counts.descriptor),)
 
 
-def _enable_in_worker(table: Any) -> _Inheritance:
-    _counts.table = table
+def _enable_in_worker(counts: Any) -> _Inheritance:
+    _counts.descriptor = counts.detach()
     SWITCH.request(True)
     return _Inheritance()
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import tracemalloc
 
 import numpy as np
@@ -18,6 +19,7 @@ from nnunetv2.utilities.label_handling.label_handling import LabelManager
 from nnunetv2.utilities.plans_handling.plans_handler import PlansManager
 from skimage import transform
 from tenscale.nnunet import disable, enable, report
+from tenscale.nnunet.__main__ import main
 
 resample = default_resampling.resample_data_or_seg_to_shape
 convert = export_prediction.convert_predicted_logits_to_segmentation_with_correct_shape
@@ -204,3 +206,35 @@ def test_workers_follow_the_switch(start_method):
         assert os.environ == environment
         with disable():
             assert served_by_a_worker() == 0
+
+
+def test_joblib_can_still_start_its_workers():
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    report(reset=True)
+    with enable(), ProcessPoolExecutor(1) as pool:
+        pool.submit(resample, np.ones((1, 4, 4, 4)), (5, 5, 5), (1, 1, 1), (1, 1, 1)).result()
+    assert report()["images"]["served"] == 1
+
+
+def test_a_command_runs_with_tenscale_enabled(tmp_path, monkeypatch, capsys):
+    (package := tmp_path / "scans-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: scans\nVersion: 1\n")
+    (package / "entry_points.txt").write_text(f"[console_scripts]\nscans = {__name__}:command\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["tenscale.nnunet", "scans", "-h", "--np", "2"])
+    report(reset=True)
+    assert main() == ["scans", "-h", "--np", "2"]
+    notes = "tenscale: images: 1 served, 1 handed back (an image of integers)\n"
+    assert capsys.readouterr().err == notes
+
+    monkeypatch.setattr(sys, "argv", ["tenscale.nnunet", "no-such-command"])
+    with pytest.raises(SystemExit):
+        main()
+    assert "no command no-such-command" in capsys.readouterr().err
+
+
+def command():
+    for dtype in (float, int):
+        resample(np.ones((1, 4, 4, 4), dtype), (5, 5, 5), (1, 1, 1), (1, 1, 1))
+    return sys.argv

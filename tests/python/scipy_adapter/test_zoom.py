@@ -133,6 +133,12 @@ def test_rare_calls_give_scipys_results(sample):
     assert_matches(zoom(x[:3, :3], 2, x), expected)
 
 
+def test_one_long_line_goes_to_scipy(sample):
+    x = sample((5000,), "float32")
+    assert_array_equal(zoom(x, 2), ndimage.zoom(x, 2))
+    assert report()["zoom"]["handed_back"] == {"a spline along a few long lines": 1}
+
+
 @pytest.mark.parametrize(
     "options", [{"order": 6}, {"mode": "edge"}, {"zoom": (1, 2, 3)}, {"output": np.zeros((2, 2))}]
 )
