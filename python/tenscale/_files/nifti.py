@@ -108,7 +108,8 @@ def _image(raster: Raster, report: Report) -> Any:
             header[field] = 0
     if scaling := raster.encoding.get("NIfTI"):
         voxels = rounded((voxels - scaling["inter"]) / scaling["slope"], header.get_data_dtype())
-    kind = nibabel.Nifti2Image if isinstance(header, nibabel.Nifti2Header) else nibabel.Nifti1Image
+    is_version_2 = isinstance(header, nibabel.Nifti2Header)
+    kind: Any = nibabel.Nifti2Image if is_version_2 else nibabel.Nifti1Image
     try:
         image = kind(voxels, None, header)
     except HeaderDataError as error:

@@ -70,7 +70,7 @@ def _resample(original: Function, given: Arguments) -> Any:
 
 def _segmented(resampler: Any, labels: Any, arguments: tuple[Any, ...]) -> NDArray[Any]:
     default = default_resampling.resample_data_or_seg_to_shape
-    if getattr(resampler, "func", None) is not default:
+    if not isinstance(resampler, partial) or resampler.func is not default:
         raise HandBack(Outcome.RESAMPLER)
     if type(labels) is not LabelManager or (
         labels.has_regions and labels.inference_nonlin is not torch.sigmoid
