@@ -25,8 +25,10 @@ struct PoolOptions {
 /// What to give `resize` and `resize_backward`. Adaptive pooling is the method "torch.area".
 Translation translate_avg_pool(const Dims& input_shape, const PoolOptions& options);
 
-void avg_pool(const ConstView& input, const View& output, const PoolOptions& options, const Context& context = {});
+void avg_pool(const ConstView& input, const View& output, const PoolOptions& options,
+              const Context& context = {});
 
-void avg_pool_backward(const ConstView& grad_output, const View& grad_input, const PoolOptions& options, const Context& context = {});
+void avg_pool_backward(const ConstView& grad_output, const View& grad_input,
+                       const PoolOptions& options, const Context& context = {});
 
 }  // namespace tenscale

@@ -23,25 +23,31 @@ struct GridOptions {
 Dims sampled_shape(const Dims& input_shape, const Dims& grid_shape);
 
 /// `output` has the input's type.
-void grid_sample(const ConstView& input, const ConstView& grid, const View& output, const GridOptions& options, const Context& context = {});
+void grid_sample(const ConstView& input, const ConstView& grid, const View& output,
+                 const GridOptions& options, const Context& context = {});
 
 /// Makes only the gradients that are not null. Each has the shape and type of what it belongs to.
-void grid_sample_backward(const ConstView& grad_output, const ConstView& input, const ConstView& grid,
-                          const View* grad_input, const View* grad_grid, const GridOptions& options, const Context& context = {});
+void grid_sample_backward(const ConstView& grad_output, const ConstView& input,
+                          const ConstView& grid, const View* grad_input, const View* grad_grid,
+                          const GridOptions& options, const Context& context = {});
 
 /// These are torchvision's.
 struct RoiOptions {
   double spatial_scale = 1;
-  /// The samples along each side of a bin. If not positive, one for each pixel that the side covers.
+  /// The samples along each side of a bin. If not positive, one for each pixel that the side
+  /// covers.
   std::int64_t sampling_ratio = -1;
   bool aligned = false;
 };
 
-/// `input` is (samples, channels, height, width), `boxes` has a row (sample, x1, y1, x2, y2) for each
-/// box, and `output` is (boxes, channels, bins down, bins across). A box that is not finite, or
-/// whose sample does not exist, gives zeros.
-void roi_align(const ConstView& input, const ConstView& boxes, const View& output, const RoiOptions& options, const Context& context = {});
+/// `input` is (samples, channels, height, width), `boxes` has a row (sample, x1, y1, x2, y2) for
+/// each box, and `output` is (boxes, channels, bins down, bins across). A box that is not finite,
+/// or whose sample does not exist, gives zeros.
+void roi_align(const ConstView& input, const ConstView& boxes, const View& output,
+               const RoiOptions& options, const Context& context = {});
 
-void roi_align_backward(const ConstView& grad_output, const ConstView& boxes, const View& grad_input, const RoiOptions& options, const Context& context = {});
+void roi_align_backward(const ConstView& grad_output, const ConstView& boxes,
+                        const View& grad_input, const RoiOptions& options,
+                        const Context& context = {});
 
 }  // namespace tenscale

@@ -78,9 +78,13 @@ Call unpool_call(const Layouts& layouts, const Dims& axes, bool check, bool back
 
 /// The operands are the logits, the target and the weight, before which backward has the loss's
 /// gradient and after which the state. Without `has_weight`, the weight is not read.
-Call loss_call(const Layouts& layouts, const std::vector<std::string>& methods, bool has_weight, std::int64_t ignore_index, int reduction,
-               double label_smoothing, bool check, bool backward) {
-  const CrossEntropyOptions planned{{methods.begin(), methods.end()}, ignore_index, static_cast<Reduction>(reduction), label_smoothing};
+Call loss_call(const Layouts& layouts, const std::vector<std::string>& methods, bool has_weight,
+               std::int64_t ignore_index, int reduction, double label_smoothing, bool check,
+               bool backward) {
+  const CrossEntropyOptions planned{{methods.begin(), methods.end()},
+                                    ignore_index,
+                                    static_cast<Reduction>(reduction),
+                                    label_smoothing};
   return {layouts, [=](const Tensors& t, const Context& context) {
             const std::size_t first = backward ? 1 : 0;
             CrossEntropyInputs inputs{t[first], t[first + 1]};
@@ -94,19 +98,24 @@ Call loss_call(const Layouts& layouts, const std::vector<std::string>& methods, 
 }
 
 /// `wanted` is none for forward, and else says which of the two gradients to make.
-Call grid_call(const Layouts& layouts, int mode, int padding, bool align_corners, std::optional<std::pair<bool, bool>> wanted) {
-  const GridOptions options{static_cast<SampleMode>(mode), static_cast<Padding>(padding), align_corners};
+Call grid_call(const Layouts& layouts, int mode, int padding, bool align_corners,
+               std::optional<std::pair<bool, bool>> wanted) {
+  const GridOptions options{static_cast<SampleMode>(mode), static_cast<Padding>(padding),
+                            align_corners};
   return {layouts, [=](const Tensors& t, const Context& context) {
             if (!wanted) return grid_sample(t[0], t[1], t[2], options, context);
             const View grad_input = t[3];
             const View grad_grid = t[4];
-            grid_sample_backward(t[0], t[1], t[2], wanted->first ? &grad_input : nullptr, wanted->second ? &grad_grid : nullptr, options, context);
+            grid_sample_backward(t[0], t[1], t[2], wanted->first ? &grad_input : nullptr,
+                                 wanted->second ? &grad_grid : nullptr, options, context);
           }};
 }
 
-Call roi_call(const Layouts& layouts, double spatial_scale, std::int64_t sampling_ratio, bool aligned, bool backward) {
+Call roi_call(const Layouts& layouts, double spatial_scale, std::int64_t sampling_ratio,
+              bool aligned, bool backward) {
   return {layouts, [=](const Tensors& t, const Context& context) {
-            (backward ? roi_align_backward : roi_align)(t[0], t[1], t[2], {spatial_scale, sampling_ratio, aligned}, context);
+            (backward ? roi_align_backward : roi_align)(
+                t[0], t[1], t[2], {spatial_scale, sampling_ratio, aligned}, context);
           }};
 }
 

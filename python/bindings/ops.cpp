@@ -37,10 +37,16 @@ void bind_ops(nb::module_& module) {
     return as_lists(ops::translate(shape, attributes));
   });
 
-  module.def("translate_avg_pool",
-      [](const Dims& shape, Dims axes, Dims kernel, Dims stride, Dims padding, bool ceil_mode, bool count_include_pad, std::optional<std::int64_t> divisor) {
-        return as_lists(translate_avg_pool(shape, {std::move(axes), std::move(kernel), std::move(stride), std::move(padding), ceil_mode, count_include_pad, divisor}));
-      }, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def(
+      "translate_avg_pool",
+      [](const Dims& shape, Dims axes, Dims kernel, Dims stride, Dims padding, bool ceil_mode,
+         bool count_include_pad, std::optional<std::int64_t> divisor) {
+        return as_lists(
+            translate_avg_pool(shape, {std::move(axes), std::move(kernel), std::move(stride),
+                                       std::move(padding), ceil_mode, count_include_pad, divisor}));
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+      nb::arg().none());
 
   using Node = onnx::Resize;
   nb::class_<Node>(module, "OnnxResize")

@@ -77,7 +77,6 @@ void bind_resize(nb::module_& module) {
       ReleaseGil());
 
   module.def("sampled_shape", sampled_shape);
-  module.def("cross_entropy_state", cross_entropy_state);
   module.def("unpooled_shape", [](const Dims& shape, Dims axes, const Dims& size) {
     return unpooled_shape(shape, {std::move(axes)}, size);
   });

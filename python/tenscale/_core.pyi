@@ -69,6 +69,7 @@ def source_window(window: Window, options: ResizeOptions, /) -> list[tuple[int, 
 def unpooled_shape(
     shape: Sequence[int], axes: Sequence[int], size: Sequence[int], /
 ) -> list[int]: ...
+def sampled_shape(shape: Sequence[int], grid_shape: Sequence[int], /) -> list[int]: ...
 
 _Layouts = Sequence[Layout]
 
@@ -85,6 +86,31 @@ class Call:
     def labels(layouts: _Layouts, options: ResizeOptions, window: Window | None, /) -> Call: ...
     @staticmethod
     def unpool(layouts: _Layouts, axes: Sequence[int], check: bool, backward: bool, /) -> Call: ...
+    @staticmethod
+    def loss(
+        layouts: _Layouts,
+        methods: Sequence[str],
+        has_weight: bool,
+        ignore_index: int,
+        reduction: int,
+        label_smoothing: float,
+        check: bool,
+        backward: bool,
+        /,
+    ) -> Call: ...
+    @staticmethod
+    def grid(
+        layouts: _Layouts,
+        mode: int,
+        padding: int,
+        align_corners: bool,
+        wanted: tuple[bool, bool] | None,
+        /,
+    ) -> Call: ...
+    @staticmethod
+    def roi(
+        layouts: _Layouts, scale: float, sampling_ratio: int, aligned: bool, backward: bool, /
+    ) -> Call: ...
     def run(self, addresses: Sequence[int], context: Context, /) -> None: ...
 
 class InterpolateAttributes: ...
@@ -95,6 +121,17 @@ _Translation = tuple[list[int], list[int], list[str], list[float], list[tuple[fl
 
 def translate_interpolate(
     shape: Sequence[int], attributes: InterpolateAttributes, /
+) -> _Translation: ...
+def translate_avg_pool(
+    shape: Sequence[int],
+    axes: Sequence[int],
+    kernel: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    ceil_mode: bool,
+    count_include_pad: bool,
+    divisor: int | None,
+    /,
 ) -> _Translation: ...
 def translate_onnx(shape: Sequence[int], node: OnnxResize, /) -> _Translation: ...
 

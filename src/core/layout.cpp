@@ -228,17 +228,20 @@ void check_has_shape(std::string_view name, const Layout& layout, const Dims& sh
 
 Walk walk_of(const Layout& layout, Span axes) {
   Walk walk;
-  for (int64_t axis = axes.begin; axis < axes.end; ++axis) walk.append(layout.shape[axis], layout.strides[axis]);
+  for (int64_t axis = axes.begin; axis < axes.end; ++axis)
+    walk.append(layout.shape[axis], layout.strides[axis]);
   return walk;
 }
 
 void check_arguments(std::span<const Argument> inputs, std::span<const Argument> results) {
-  for (const Argument& input : inputs) check_same_device(input.name, input.layout, inputs[0].layout);
+  for (const Argument& input : inputs)
+    check_same_device(input.name, input.layout, inputs[0].layout);
   for (const Argument& result : results) {
     const Footprint written(result.name, result.layout);
     for (const std::span<const Argument> others : {inputs, results}) {
       for (const Argument& other : others) {
-        if (&other != &result) written.check_apart(result.data, Footprint(other.name, other.layout), other.data);
+        if (&other != &result)
+          written.check_apart(result.data, Footprint(other.name, other.layout), other.data);
       }
     }
   }

@@ -7,7 +7,8 @@ namespace {
 
 [[noreturn]] void refuse_device(int device) {
   refuse("the tensor is on cuda:", device,
-         ", but tenscale was built without CUDA; install a wheel, or rebuild it with nvcc on the PATH");
+         ", but tenscale was built without CUDA; install a wheel, or rebuild it with nvcc on the "
+         "PATH");
 }
 
 }  // namespace
@@ -50,11 +51,17 @@ std::unique_ptr<Operation> with_constant_source(std::unique_ptr<Operation> /*ope
   refuse_device(device);
 }
 
-std::unique_ptr<LossPlan> prepare_loss(const LossProblem& problem) { refuse_device(problem.logits.device.index); }
+std::unique_ptr<LossPlan> prepare_loss(const LossProblem& problem) {
+  refuse_device(problem.logits.device.index);
+}
 
-void sample_grid(const GridProblem& /*problem*/, int device, const Context& /*context*/) { refuse_device(device); }
+void sample_grid(const GridProblem& /*problem*/, int device, const Context& /*context*/) {
+  refuse_device(device);
+}
 
-void sample_boxes(const RoiProblem& /*problem*/, int device, const Context& /*context*/) { refuse_device(device); }
+void sample_boxes(const RoiProblem& /*problem*/, int device, const Context& /*context*/) {
+  refuse_device(device);
+}
 
 void run_batch(const BatchProblem& problem, const Context& /*context*/) {
   refuse_device(problem.device.index);

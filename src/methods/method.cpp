@@ -22,7 +22,7 @@ const std::vector<Family>& families() {
       own_family(),     paddle_family(),     paddle_v2_family(),     paddle_v1_family(),
       onednn_family(),  torch_family(),      onnx_family(),          opencv_family(),
       pillow_family(),  tensorflow_family(), tensorflow_v1_family(), scipy_family(),
-      skimage_family(), matlab_family(), pool_family()};
+      skimage_family(), matlab_family(),     pool_family()};
   return *all;
 }
 

@@ -39,7 +39,8 @@ Rule zoom_rule(int order, Edge edge, bool on_grid, const AxisRequest& axis) {
   const int64_t length = axis.in_size;
   const auto last = static_cast<double>(length - 1);
   const double step =
-      (on_grid ? Step(length, axis.out_size) : Step::between_corners(length, axis.out_size)).value();
+      (on_grid ? Step(length, axis.out_size) : Step::between_corners(length, axis.out_size))
+          .value();
   // SciPy lets rounding push its last sample outside, which is a defect.
   const auto centre = [=](int64_t output) {
     const auto i = static_cast<double>(output);

@@ -93,7 +93,9 @@ std::vector<Match> identify(const ConstView& before, const ConstView& after, con
   std::vector<Match> matches;
   for (const Method& method : detail::every_variant(std::ssize(axes))) {
     const auto picks = [&] {
-      return make_task({DType::kUInt8, before.layout.shape}, {DType::kUInt8, layout.shape}, {axes, {method}}, detail::Direction::kForward).picks();
+      return make_task({DType::kUInt8, before.layout.shape}, {DType::kUInt8, layout.shape},
+                       {axes, {method}}, detail::Direction::kForward)
+          .picks();
     };
     if (layout.dtype == DType::kBool && !picks()) continue;
     if (context.poll != nullptr) context.poll();

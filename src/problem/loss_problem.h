@@ -80,7 +80,9 @@ struct Smoothing {
   Sum class_weights;
 
   TENSCALE_HOST_DEVICE Smoothing(double amount, int64_t classes, Sum total_weight)
-      : kept(static_cast<Sum>(1 - amount)), spread(static_cast<Sum>(amount / static_cast<double>(classes))), class_weights(total_weight) {}
+      : kept(static_cast<Sum>(1 - amount)),
+        spread(static_cast<Sum>(amount / static_cast<double>(classes))),
+        class_weights(total_weight) {}
 
   /// The peak is subtracted first, so that large logits cost no precision.
   [[nodiscard]] TENSCALE_HOST_DEVICE Sum loss(const Softmax<Sum>& softmax, Sum weight) const {
@@ -90,7 +92,9 @@ struct Smoothing {
   }
 
   /// The factor of each class's probability in the gradient.
-  [[nodiscard]] TENSCALE_HOST_DEVICE Sum total(Sum weight) const { return kept * weight + spread * class_weights; }
+  [[nodiscard]] TENSCALE_HOST_DEVICE Sum total(Sum weight) const {
+    return kept * weight + spread * class_weights;
+  }
 };
 
 }  // namespace tenscale::detail

@@ -39,7 +39,8 @@ struct Coordinate {
     return {low + (returns ? 2 * span - within : within), returns != (x < low) ? -slope : slope};
   }
 
-  [[nodiscard]] TENSCALE_HOST_DEVICE Coordinate padded(Sum last, Padding padding, bool align_corners) const {
+  [[nodiscard]] TENSCALE_HOST_DEVICE Coordinate padded(Sum last, Padding padding,
+                                                       bool align_corners) const {
     if (padding == Padding::kZeros) return *this;
     return (padding == Padding::kBorder ? *this : reflected(last, align_corners)).clamped(last);
   }
@@ -52,14 +53,18 @@ TENSCALE_HOST_DEVICE inline void cubic_taps(Sum fraction, Sum slope, PointTaps<S
   for (int k = 0; k < 4; ++k) {
     const Sum x = k < 2 ? fraction + static_cast<Sum>(1 - k) : static_cast<Sum>(k - 1) - fraction;
     const bool is_near = k == 1 || k == 2;
-    taps.weights[k] = is_near ? ((kA + 2) * x - (kA + 3)) * x * x + 1 : ((kA * x - 5 * kA) * x + 8 * kA) * x - 4 * kA;
-    taps.slopes[k] = (is_near ? (3 * (kA + 2) * x - 2 * (kA + 3)) * x : (3 * kA * x - 10 * kA) * x + 8 * kA) * (k < 2 ? slope : -slope);
+    taps.weights[k] = is_near ? ((kA + 2) * x - (kA + 3)) * x * x + 1
+                              : ((kA * x - 5 * kA) * x + 8 * kA) * x - 4 * kA;
+    taps.slopes[k] =
+        (is_near ? (3 * (kA + 2) * x - 2 * (kA + 3)) * x : (3 * kA * x - 10 * kA) * x + 8 * kA) *
+        (k < 2 ? slope : -slope);
   }
 }
 
 /// One tap is nearest, two are bilinear and four bicubic.
 template <int kTaps, class Sum>
-TENSCALE_HOST_DEVICE inline PointTaps<Sum, kTaps> point_taps(Sum grid, int32_t length, Padding padding, bool align_corners) {
+TENSCALE_HOST_DEVICE inline PointTaps<Sum, kTaps> point_taps(Sum grid, int32_t length,
+                                                             Padding padding, bool align_corners) {
   const auto last = static_cast<Sum>(length - 1);
   const Sum scale = (align_corners ? last : last + 1) / 2;
   Coordinate<Sum> at{(grid + 1) * scale - (align_corners ? 0 : Sum{0.5}), scale};
@@ -83,12 +88,14 @@ TENSCALE_HOST_DEVICE inline PointTaps<Sum, kTaps> point_taps(Sum grid, int32_t l
   Sum first = last;
   for (int k = 0; k < kTaps; ++k) {
     inputs[k] = start + static_cast<Sum>(k);
-    if (kTaps == 4) inputs[k] = Coordinate<Sum>{inputs[k], 0}.padded(last, padding, align_corners).x;
+    if (kTaps == 4)
+      inputs[k] = Coordinate<Sum>{inputs[k], 0}.padded(last, padding, align_corners).x;
     first = inputs[k] < first ? inputs[k] : first;
   }
   first = first > 0 ? first : 0;
   // Above 2^24 a float may have rounded the length up.
-  PointTaps<Sum, kTaps> taps{static_cast<int32_t>(first) < length ? static_cast<int32_t>(first) : length - 1};
+  PointTaps<Sum, kTaps> taps{static_cast<int32_t>(first) < length ? static_cast<int32_t>(first)
+                                                                  : length - 1};
   for (int j = 0; j < kTaps; ++j) {
     for (int k = 0; k < kTaps; ++k) {
       const bool lands = inputs[k] == first + static_cast<Sum>(j) && inputs[k] <= last;

@@ -44,8 +44,12 @@ struct GridProblem {
   Channelled grad_input;
   Channelled grad_grid;
 
-  [[nodiscard]] TENSCALE_HOST_DEVICE int taps() const { return 1 << static_cast<int>(options.mode); }
-  [[nodiscard]] TENSCALE_HOST_DEVICE int corners() const { return taps() * taps() * (dims == 3 ? taps() : 1); }
+  [[nodiscard]] TENSCALE_HOST_DEVICE int taps() const {
+    return 1 << static_cast<int>(options.mode);
+  }
+  [[nodiscard]] TENSCALE_HOST_DEVICE int corners() const {
+    return taps() * taps() * (dims == 3 ? taps() : 1);
+  }
 };
 
 struct RoiProblem {

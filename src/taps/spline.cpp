@@ -58,7 +58,8 @@ int64_t CardinalSpline::weigh(Position x, std::span<double> weights) const {
   if (x.fraction == 0) weights[own] = 1;
   for (int knot = -order_ / 2; knot <= order_ / 2 + 1 && x.fraction != 0; ++knot) {
     const double basis = b_spline(order_, x.fraction - knot);
-    for (int64_t k = 0; k < width(); ++k) weights[k] += basis * prefilter_[std::abs(k - own - knot)];
+    for (int64_t k = 0; k < width(); ++k)
+      weights[k] += basis * prefilter_[std::abs(k - own - knot)];
   }
   return x.pixel - own;
 }

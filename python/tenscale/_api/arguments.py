@@ -99,6 +99,12 @@ def text(name: str, value: object) -> str:
     return value if isinstance(value, str) else value.decode()
 
 
+def choice(name: str, value: object, choices: Sequence[str]) -> str:
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name} is {shown(value)}; it must be one of {', '.join(choices)}")
+    return value
+
+
 def flag(name: str, value: object) -> bool:
     if plain(value) not in (False, True):
         raise TypeError(f"{name} is {shown(value)}; it must be True or False")

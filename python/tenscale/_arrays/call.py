@@ -26,6 +26,8 @@ class Call(ABC):
     result_count: ClassVar[int] = 1
     #: How many of the operands, from the first on, have a gradient.
     differentiable: ClassVar[int] = 0
+    #: Whether its operands may have a further axis in front, which the result then has too.
+    takes_further_batch: ClassVar[bool] = True
 
     #: Lengths of the result. No other field may hold symbols.
     size: Shape = ()

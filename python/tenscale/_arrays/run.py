@@ -94,7 +94,8 @@ def run(
         results = [out]
     addresses += map(library.address, results)
     gpu = raw[0][3]
-    if gpu != CPU and call.on_bad_index == "defer":
+    how = "skip" if gpu == CPU else call.on_bad_index
+    if how == "defer" or (how == "raise" and library.is_capturing()):
         library.check_later(
             gpu,
             lambda flag: launch(core.run, [*addresses, flag], library, gpu, others),
@@ -106,7 +107,20 @@ def run(
     return results
 
 
-def apply(call: Call, *operands: Array, out: Array | None = None) -> Array:
-    """Return the call's result, with whatever gradient or trace its framework keeps."""
+def results_of(call: Call, operands: Sequence[Array], out: Array | None = None) -> Sequence[Array]:
+    """Return the call's results, with whatever gradient or trace their framework keeps."""
     library = library_of(call.operands[0], operands[0])
-    return (library.follow(call, operands, out) or run(call, library, operands, out))[0]
+    return library.follow(call, operands, out) or run(call, library, operands, out)
+
+
+def apply(call: Call, *operands: Array, out: Array | None = None) -> Array:
+    return results_of(call, operands, out)[0]
+
+
+def refuse_derivatives(call: Call, operands: Sequence[Array]) -> None:
+    """A call without a gradient must not drop one silently."""
+    for name, operand in zip(call.operands, operands, strict=False):
+        if library_of(name, operand).needs_derivative(operand):
+            raise ValueError(
+                f"{name} requires a gradient, which {call.name} does not have; detach it first"
+            )

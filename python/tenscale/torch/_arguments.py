@@ -26,13 +26,11 @@ def served_type(dtype: torch.dtype) -> str:
 
 def is_widened(x: Tensor, operator: str) -> bool:
     """Tell whether autocast runs PyTorch's operator of this name in float32."""
-    device = x.device.type
     return (
         x.dtype in (torch.float16, torch.bfloat16)
-        and device != "meta"
-        and torch.is_autocast_enabled(device)
+        and is_autocast(x)
         and hasattr(torch.ops.aten, operator)
-        and _private.has_kernel(f"aten::{operator}", f"Autocast{device.upper()}")
+        and _private.has_kernel(f"aten::{operator}", f"Autocast{x.device.type.upper()}")
     )
 
 
@@ -57,3 +55,14 @@ def integers(value: Any, count: int) -> tuple[Any, ...]:
 
 def reals(value: Any, count: int) -> tuple[float, ...]:
     return tuple(map(float, _per_axis(value, count, (float, torch.SymFloat, torch.SymInt, Real))))
+
+
+def check_first_derivatives_suffice() -> None:
+    """The core has no others for a call that is not linear."""
+    if _private.is_transforming():
+        raise HandBack("torch.func or forward mode")
+
+
+def is_autocast(x: Tensor) -> bool:
+    device = x.device.type
+    return device != "meta" and x.dtype != torch.float64 and torch.is_autocast_enabled(device)

@@ -9,9 +9,10 @@ from torch import Tensor
 
 from .._arrays.call import Call
 from .._arrays.run import run
+from ._composites import NonLinear, composite
 from ._gradients import gradients, remember
 from ._operators import call_operator
-from ._private import in_forward_mode, in_torch_func, is_functionalizing, is_profiling
+from ._private import in_forward_mode, in_torch_func, is_functionalizing, is_profiling, is_transforming
 from ._tensors import TENSORS, has_values
 
 
@@ -67,6 +68,8 @@ class TenscaleTransformable(torch.autograd.Function):
             x.expand(info.batch_size, *x.shape) if dim is None else x.movedim(dim, 0)
             for x, dim in zip(operands, dims[1:], strict=True)
         ]
+        if not call.takes_further_batch:
+            return torch.stack([apply(call, one)[0] for one in zip(*batched, strict=True)]), 0
         return apply(replace(call, order="like_input"), batched)[0], 0
 
 
@@ -77,6 +80,8 @@ _record = super(torch.autograd.Function, TenscaleFunction).apply
 def apply(call: Call, operands: Sequence[Tensor]) -> Sequence[Tensor]:
     if not call.differentiable:
         operands = [x.detach() for x in operands]
+    elif isinstance(call, NonLinear) and is_transforming():
+        return (composite(call, operands, apply),)
     if in_torch_func():
         if is_functionalizing():
             return call_operator(call, operands)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import wraps
+from importlib import import_module
 from types import ModuleType
 from typing import Any, ParamSpec
 
@@ -13,6 +14,7 @@ from torch.overrides import handle_torch_function, has_torch_function_unary
 from .._arrays.call import Call
 from .._arrays.tracing import traceable
 from .._drop_in.code_swap import CodeSwap
+from .._drop_in.imports import when_imported
 from .._drop_in.report import NO_MEMORY, OTHER_ARGUMENTS, HandBack, handed_back
 from .._drop_in.switch import Switch
 from ._autograd import apply
@@ -23,20 +25,34 @@ Arguments = ParamSpec("Arguments")
 Reading = tuple[Call, Sequence[Tensor]]
 
 SWITCH = Switch()
+#: What a reader, or one of the core's checks, raises for a call that PyTorch must make or refuse.
+#: Those checks come before anything is written.
+REFUSALS = (HandBack, TypeError, ValueError, IndexError, OverflowError, torch.OutOfMemoryError)
+
+
+def reason_of(refusal: Exception) -> str:
+    if isinstance(refusal, HandBack):
+        return str(refusal)
+    return NO_MEMORY if isinstance(refusal, torch.OutOfMemoryError) else OTHER_ARGUMENTS
 
 
 def stands_in(
-    module: ModuleType,
+    module: str = "torch.nn.functional", swaps_code: bool = True
 ) -> Callable[[Callable[Arguments, Reading]], Callable[Arguments, Tensor]]:
     """Decorate a reader that has the name and the arguments of a function of `module`.
 
-    The reader raises HandBack, TypeError or ValueError for a call that PyTorch must make or
-    refuse. So do the core's checks, which come before anything is written.
+    With `swaps_code`, that function runs the stand-in while the switch is on.
     """
 
     def decorate(read: Callable[Arguments, Reading]) -> Callable[Arguments, Tensor]:
-        swap = CodeSwap(module, read.__name__)
-        reasons = handed_back[f"torch.{read.__name__}"] = Counter()
+        name = read.__name__
+        reasons = handed_back[f"torch.{name}"] = Counter()
+        originals: list[Callable[..., Tensor]] = []
+
+        def original(*arguments: Any, **keywords: Any) -> Tensor:
+            if not originals:
+                import_module(module)
+            return originals[-1](*arguments, **keywords)
 
         def stand_in(switched: bool) -> Callable[..., Tensor]:
             @wraps(read)
@@ -45,7 +61,7 @@ def stands_in(
                 if has_torch_function_unary(x):
                     # The override calls the function again, with itself turned off.
                     if switched:
-                        return swap.original(*arguments, **keywords)
+                        return original(*arguments, **keywords)
                     return handle_torch_function(by_name, (x,), *arguments, **keywords)
                 try:
                     if (reason := obstacle(x, switched)) is None:
@@ -53,20 +69,22 @@ def stands_in(
                         for other in operands[1:]:
                             _check_other(other, switched)
                         return apply(call, operands)[0]
-                except HandBack as refusal:
-                    reason = str(refusal)
-                except (TypeError, ValueError, IndexError, OverflowError):
-                    reason = OTHER_ARGUMENTS
-                except torch.OutOfMemoryError:
-                    reason = NO_MEMORY
+                except REFUSALS as refusal:
+                    reason = reason_of(refusal)
                 reasons[reason] += 1
-                return swap.original(*arguments, **keywords)
+                return original(*arguments, **keywords)
 
             return traceable(function)
 
+        def take_over(found: ModuleType) -> None:
+            swap = CodeSwap(found, name)
+            originals.append(swap.original)
+            if swaps_code:
+                swap.forward_to(stand_in(switched=True))
+                SWITCH.add(swap)
+
         by_name = stand_in(switched=False)
-        swap.forward_to(stand_in(switched=True))
-        SWITCH.add(swap)
+        when_imported(module, take_over)
         return by_name
 
     return decorate

@@ -1,17 +1,17 @@
 """How a call's gradient is found, for autograd functions and registered operators alike."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from .._arrays.call import Call
 from .._arrays.layout import known_dtype_name
 from .._calls.unpool import Unpool
-
-#: Makes a call on tensors, in whichever way PyTorch's state then needs.
-Apply = Callable[[Call, Sequence[Tensor]], Sequence[Tensor]]
+from ._composites import Apply, NonLinear, composite
+from ._private import is_transforming
 
 
 def remember(ctx: Any, call: Call, operands: Sequence[Tensor], results: Sequence[Tensor]) -> None:
@@ -29,8 +29,25 @@ def gradients(ctx: Any, grad: Tensor, apply: Apply) -> list[Tensor | None]:
     call, operands = ctx.gradient, (grad, *ctx.saved_tensors)
     if isinstance(call, Unpool) and not call.backward:
         return [_scatter_add(call, *operands), None]
-    found: list[Tensor | None] = list(apply(call, operands))
+    if isinstance(call, NonLinear) and (torch.is_grad_enabled() or is_transforming()):
+        found = _differentiable_gradients(call, operands, ctx.wanted, apply)
+    else:
+        made = apply(call, operands)
+        found = [x if wanted else None for x, wanted in zip(made, ctx.wanted, strict=True)]
     return found + [None] * (ctx.operand_count - len(found))
+
+
+def _differentiable_gradients(
+    call: NonLinear, operands: Sequence[Tensor], wanted: Sequence[bool], apply: Apply
+) -> list[Tensor | None]:
+    creates_graph = torch.is_grad_enabled()
+    with torch.enable_grad():
+        # Through a view, the gradient of one input leaves out any path through the other.
+        grad, *inputs = (x.view_as(x) for x in operands)
+        result = composite(call, inputs, apply)
+    asked = [x for x, is_wanted in zip(inputs, wanted, strict=False) if is_wanted]
+    found = iter(torch.autograd.grad(result, asked, grad, create_graph=creates_graph))
+    return [next(found) if is_wanted else None for is_wanted in wanted]
 
 
 def _scatter_add(unpool: Unpool, x: Tensor, indices: Tensor) -> Tensor:

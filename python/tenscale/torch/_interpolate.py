@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from .._calls.resize import Resize
@@ -119,7 +118,7 @@ def _is_plain(size: Any, scale_factor: Any) -> bool:
     )
 
 
-@stands_in(F)
+@stands_in()
 def interpolate(
     input: Tensor,
     size: Any = None,

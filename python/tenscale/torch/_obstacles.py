@@ -8,7 +8,7 @@ from torch import Tensor
 from .._arrays.layout import is_symbol
 from .._drop_in.report import gpu_obstacle
 from . import _private
-from ._private import dispatch_modes, has_storage, in_forward_mode, in_torch_func, is_jit_tracing
+from ._private import dispatch_modes, has_storage, in_torch_func, is_jit_tracing, is_transforming
 from ._tensors import PLAIN, has_plain_dispatch
 
 
@@ -24,7 +24,7 @@ def _tracing_obstacle(x: Tensor, switched: bool) -> str | None:
     if _private.is_exporting() or torch.onnx.is_in_onnx_export():
         return "export"
     # A registered operator has no forward-mode derivative.
-    if in_torch_func() or in_forward_mode():
+    if is_transforming():
         return "torch.func or forward mode while tracing"
     if not switched:
         return None
@@ -36,21 +36,37 @@ def _tracing_obstacle(x: Tensor, switched: bool) -> str | None:
     return None if claim_graph() else "a graph whose key does not name tenscale"
 
 
+def _device_obstacle(x: Tensor) -> str | None:
+    if _private.missing:
+        return f"PyTorch lacks {_private.missing[0]}"
+    if x.is_cuda:
+        return "ROCm" if torch.version.hip else gpu_obstacle(x.get_device())
+    return None
+
+
+def _memory_obstacle(x: Tensor) -> str | None:
+    address = x.data_ptr() if has_storage(x) else 0
+    if not address and x.numel() and not x.is_meta:
+        return "a tensor without memory"
+    return "an unaligned tensor" if address % x.element_size() else None
+
+
+def kernel_obstacle(x: Tensor) -> str | None:
+    """The part of `obstacle` that is left for a tensor which has reached one of ATen's kernels."""
+    return _device_obstacle(x) or _memory_obstacle(x)
+
+
 def obstacle(x: object, switched: bool) -> str | None:
     """Return why a call on `x` must go to PyTorch, if it must.
 
     A call is `switched` if its caller named PyTorch's function, and not tenscale's.
     """
-    if _private.missing:
-        return f"PyTorch lacks {_private.missing[0]}"
     if not isinstance(x, Tensor):
         return "not a tensor"
-    if not x.is_cpu:
-        if x.is_cuda:
-            if reason := "ROCm" if torch.version.hip else gpu_obstacle(x.get_device()):
-                return reason
-        elif switched or not x.is_meta:
-            return f"the device {x.device.type}"
+    if reason := _device_obstacle(x):
+        return reason
+    if not (x.is_cpu or x.is_cuda) and (switched or not x.is_meta):
+        return f"the device {x.device.type}"
     if x.layout is not torch.strided or x.is_nested:
         return "a sparse or nested tensor"
     if is_jit_tracing():
@@ -59,7 +75,4 @@ def obstacle(x: object, switched: bool) -> str | None:
         return _tracing_obstacle(x, switched)
     if in_torch_func():
         return "functionalization" if _private.is_functionalizing() else None
-    address = x.data_ptr() if has_storage(x) else 0
-    if not address and x.numel() and not x.is_meta:
-        return "a tensor without memory"
-    return "an unaligned tensor" if address % x.element_size() else None
+    return _memory_obstacle(x)

@@ -15,8 +15,10 @@ from torch import Tensor
 from .._arrays.call import Call
 from .._arrays.layout import CPU, Layout, examples, known_dtype_name
 from .._arrays.run import run
+from .._calls.loss import Loss, LossBackward
 from .._calls.masks import Argmax, Labels, Threshold
 from .._calls.resize import Resize, ResizeWindow
+from .._calls.sample import GridSample, GridSampleBackward, RoiAlign
 from .._calls.unpool import Unpool
 from ._gradients import gradients, remember
 from ._tensors import TENSORS
@@ -95,5 +97,17 @@ def _register(kind: type[Call]) -> None:
         torch.library.register_autograd(name, backward, setup_context=setup, lib=_LIBRARY)
 
 
-for _kind in (Resize, ResizeWindow, Argmax, Threshold, Labels, Unpool):
+for _kind in (
+    Resize,
+    ResizeWindow,
+    Argmax,
+    Threshold,
+    Labels,
+    Unpool,
+    Loss,
+    LossBackward,
+    GridSample,
+    GridSampleBackward,
+    RoiAlign,
+):
     _register(_kind)

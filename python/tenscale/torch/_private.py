@@ -36,6 +36,7 @@ is_jit_tracing = find("torch", "_C._is_tracing")
 is_profiling = find("torch", "_C._autograd._profiler_enabled")
 is_autocasting = find("torch", "_C._is_any_autocast_enabled")
 has_kernel = find("torch", "_C._dispatch_has_kernel_for_dispatch_key")
+cross_entropy_loss = find("torch", "_C._nn.cross_entropy_loss")
 assert_async = find("torch", "_assert_async")
 FakeTensor = find("torch._subclasses.fake_tensor", "FakeTensor")
 FunctionalTensor = find("torch._subclasses.functional_tensor", "FunctionalTensor")
@@ -53,6 +54,10 @@ _forward_ad = vars(torch.autograd.forward_ad)
 
 def in_forward_mode() -> bool:
     return _forward_ad.get("_current_level", 0) >= 0
+
+
+def is_transforming() -> bool:
+    return in_torch_func() or in_forward_mode()
 
 
 def is_exporting() -> bool:

@@ -111,6 +111,9 @@ class Tensors(Library):
     def free_cached_memory(self) -> None:
         torch.cuda.empty_cache()
 
+    def is_capturing(self) -> bool:
+        return torch.cuda.is_current_stream_capturing()
+
     def check_later(self, gpu: int, launch: Callable[[int], None], message: str) -> None:
         flag = torch.ones((), dtype=torch.bool, device=gpu)
         launch(flag.data_ptr())

@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from .._calls.unpool import Unpool
@@ -45,7 +44,7 @@ def _unpool(
     return call, (x.float() if is_widened(x, f"max_unpool{max(count, 2)}d") else x, indices)
 
 
-@stands_in(F)
+@stands_in()
 def max_unpool1d(
     input: Tensor,
     indices: Tensor,
@@ -58,7 +57,7 @@ def max_unpool1d(
     return _unpool(1, input, indices, kernel_size, stride, padding, output_size)
 
 
-@stands_in(F)
+@stands_in()
 def max_unpool2d(
     input: Tensor,
     indices: Tensor,
@@ -71,7 +70,7 @@ def max_unpool2d(
     return _unpool(2, input, indices, kernel_size, stride, padding, output_size)
 
 
-@stands_in(F)
+@stands_in()
 def max_unpool3d(
     input: Tensor,
     indices: Tensor,

@@ -1,5 +1,5 @@
-// The loss, a few classes at a time: the usual resize makes their logits in scratch memory, a vector
-// kernel works on those, and backward the transposed resize takes them from there.
+// The loss, a few classes at a time: the usual resize makes their logits in scratch memory, a
+// vector kernel works on those, and backward the transposed resize takes them from there.
 #include <algorithm>
 #include <limits>
 #include <mutex>
@@ -25,7 +25,9 @@ Value read(const Entries& entries, int64_t index) {
 
 template <class Value>
 void write(const Entries& entries, int64_t index, Value value) {
-  visit_floats(entries.type, [&]<class T>(T /*element*/) { static_cast<T*>(entries.data)[entries.walk.offset(index)] = narrow<T>(value); });
+  visit_floats(entries.type, [&]<class T>(T /*element*/) {
+    static_cast<T*>(entries.data)[entries.walk.offset(index)] = narrow<T>(value);
+  });
 }
 
 struct Resizes {
@@ -42,7 +44,8 @@ class Loss final : public LossPlan {
     group = even_piece(classes, std::max({(64 << 10) / planned.pixels, for_lines, int64_t{1}}));
     const auto plan = [&](int64_t count) {
       const bool is_forward = planned.direction == Direction::kForward;
-      return Resizes{planned.resize(count, Direction::kForward), is_forward ? nullptr : planned.resize(count, Direction::kBackward)};
+      return Resizes{planned.resize(count, Direction::kForward),
+                     is_forward ? nullptr : planned.resize(count, Direction::kBackward)};
     };
     whole_group = plan(group);
     if (classes % group != 0) last_group = plan(classes % group);
@@ -64,28 +67,41 @@ template <class Sum>
 class LossRun {
  public:
   LossRun(const Loss& plan, const LossOperands& operands, const Context& context)
-      : plan_(plan), operands_(operands), context_(context), samples_(plan.problem.logits.shape[0]), pixels_(plan.problem.pixels),
-        chunks_(ceil_div(pixels_, kChunk)), is_forward_(plan.problem.direction == Direction::kForward),
-        weights_(class_weights()), smoothing_(operands.label_smoothing, plan.classes, std::accumulate(weights_.begin(), weights_.end(), Sum{0})),
-        peaks_(static_cast<Sum*>(operands.state)), inverses_(peaks_ + samples_ * pixels_), total_weight_(inverses_[samples_ * pixels_]),
+      : plan_(plan),
+        operands_(operands),
+        context_(context),
+        samples_(plan.problem.logits.shape[0]),
+        pixels_(plan.problem.pixels),
+        chunks_(ceil_div(pixels_, kChunk)),
+        is_forward_(plan.problem.direction == Direction::kForward),
+        weights_(class_weights()),
+        smoothing_(operands.label_smoothing, plan.classes,
+                   std::accumulate(weights_.begin(), weights_.end(), Sum{0})),
+        peaks_(static_cast<Sum*>(operands.state)),
+        inverses_(peaks_ + samples_ * pixels_),
+        total_weight_(inverses_[samples_ * pixels_]),
         totals_(is_forward_ ? samples_ * chunks_ : 0) {}
 
   BadIndex run() {
     // A few large samples are better shared by their labels.
-    const bool by_samples = samples_ * pixels_ * plan_.classes >= 16 * kChunk && (samples_ >= 16 || chunks_ < 8);
+    const bool by_samples =
+        samples_ * pixels_ * plan_.classes >= 16 * kChunk && (samples_ >= 16 || chunks_ < 8);
     parallel_for(samples_, by_samples, context_, [&](int64_t begin, int64_t end) {
       const int64_t length = round_up(pixels_, kMostLanes);
       std::vector<Sum> memory(5 * length + plan_.group * pixels_ + kMostLanes);
       Sum* first = memory.data();
-      const LabelArrays<Sum> arrays{first, first + length, first + 2 * length, first + 3 * length, first + 4 * length};
-      for (int64_t sample = begin; sample < end; ++sample) run_sample(sample, arrays, first + 5 * length);
+      const LabelArrays<Sum> arrays{first, first + length, first + 2 * length, first + 3 * length,
+                                    first + 4 * length};
+      for (int64_t sample = begin; sample < end; ++sample)
+        run_sample(sample, arrays, first + 5 * length);
     });
     if (!is_forward_) return std::nullopt;
     Total all;
     for (const Total& total : totals_) all = {all.loss + total.loss, all.weight + total.weight};
     total_weight_ = static_cast<Sum>(all.weight);
     if (operands_.reduction != Reduction::kNone) {
-      write(operands_.loss, 0, operands_.reduction == Reduction::kMean ? all.loss / all.weight : all.loss);
+      write(operands_.loss, 0,
+            operands_.reduction == Reduction::kMean ? all.loss / all.weight : all.loss);
     }
     if (bad_ && operands_.all_valid != nullptr) *operands_.all_valid = false;
     return bad_;
@@ -99,7 +115,8 @@ class LossRun {
 
   [[nodiscard]] std::vector<Sum> class_weights() const {
     std::vector<Sum> weights(plan_.classes, 1);
-    for (int64_t i = 0; i < plan_.classes && operands_.weight.data != nullptr; ++i) weights[i] = read<Sum>(operands_.weight, i);
+    for (int64_t i = 0; i < plan_.classes && operands_.weight.data != nullptr; ++i)
+      weights[i] = read<Sum>(operands_.weight, i);
     return weights;
   }
 
@@ -125,23 +142,29 @@ class LossRun {
       resizes.forward->run({source + offset_in(problem.logits, first), logits}, context_);
       group.clear();
       for (int64_t number = first; number < end; ++number) {
-        const Sum corner = read<Sum>({source + offset_in(problem.logits, number), problem.logits.dtype, {}}, 0);
-        group.push_back({logits + (number - first) * pixels_, static_cast<Sum>(number), weights_[number], earlier_weights,
-                         smoothing_.spread != 0, corner == -std::numeric_limits<Sum>::infinity()});
+        const Sum corner =
+            read<Sum>({source + offset_in(problem.logits, number), problem.logits.dtype, {}}, 0);
+        group.push_back({logits + (number - first) * pixels_, static_cast<Sum>(number),
+                         weights_[number], earlier_weights, smoothing_.spread != 0,
+                         corner == -std::numeric_limits<Sum>::infinity()});
         earlier_weights += weights_[number];
       }
       for_each_chunk([&](Span range) {
-        for (const ClassLogits<Sum>& one : group) run_softmax(problem.direction, one, arrays, range);
+        for (const ClassLogits<Sum>& one : group)
+          run_softmax(problem.direction, one, arrays, range);
       });
       if (is_forward_) continue;
-      resizes.backward->run({logits, static_cast<std::byte*>(operands_.grad_logits) + offset_in(problem.grad_logits, first)}, context_);
+      resizes.backward->run({logits, static_cast<std::byte*>(operands_.grad_logits) +
+                                         offset_in(problem.grad_logits, first)},
+                            context_);
     }
     if (is_forward_) for_each_chunk([&](Span range) { finish(sample, range, arrays); });
   }
 
   /// `before` is the number of labels in earlier samples.
   void start(int64_t before, Span range, const LabelArrays<Sum>& arrays) {
-    const Sum share = !is_forward_ && operands_.reduction == Reduction::kMean ? 1 / total_weight_ : 1;
+    const Sum share =
+        !is_forward_ && operands_.reduction == Reduction::kMean ? 1 / total_weight_ : 1;
     for (int64_t i = range.begin; i < range.end; ++i) {
       const auto label = read<int64_t>(operands_.target, before + i);
       const bool counts = label != operands_.ignore_index && label >= 0 && label < plan_.classes;
@@ -168,7 +191,8 @@ class LossRun {
       Sum loss = 0;
       if (arrays.labels[i] >= 0) {
         const Sum weight = weights_[static_cast<int64_t>(arrays.labels[i])];
-        loss = smoothing_.loss({arrays.peaks[i], arrays.first[i], arrays.second[i], arrays.third[i]}, weight);
+        loss = smoothing_.loss(
+            {arrays.peaks[i], arrays.first[i], arrays.second[i], arrays.third[i]}, weight);
         total = {total.loss + loss, total.weight + weight};
       }
       if (operands_.reduction == Reduction::kNone) write(operands_.loss, index, loss);
@@ -195,11 +219,14 @@ class LossRun {
 };
 
 BadIndex Loss::run(const LossOperands& operands, const Context& context) const {
-  return problem.logits.dtype == DType::kFloat64 ? LossRun<double>(*this, operands, context).run() : LossRun<float>(*this, operands, context).run();
+  return problem.logits.dtype == DType::kFloat64 ? LossRun<double>(*this, operands, context).run()
+                                                 : LossRun<float>(*this, operands, context).run();
 }
 
 }  // namespace
 
-std::unique_ptr<LossPlan> prepare_loss(const LossProblem& problem) { return std::make_unique<Loss>(problem); }
+std::unique_ptr<LossPlan> prepare_loss(const LossProblem& problem) {
+  return std::make_unique<Loss>(problem);
+}
 
 }  // namespace tenscale::detail::cpu

@@ -57,7 +57,8 @@ HWY_FLATTEN void add(const ClassLogits<Sum> one, const LabelArrays<Sum> arrays, 
     const auto factor = exponential(d, Neg(gap));
     const auto sum = LoadU(d, arrays.first + i);
     StoreU(IfThenElse(rises, logits, peak), d, arrays.peaks + i);
-    StoreU(IfThenElse(rises, MulAdd(sum, factor, Set(d, 1)), Add(sum, factor)), d, arrays.first + i);
+    StoreU(IfThenElse(rises, MulAdd(sum, factor, Set(d, 1)), Add(sum, factor)), d,
+           arrays.first + i);
     const auto is_own = Eq(LoadU(d, arrays.labels + i), Set(d, one.number));
     StoreU(IfThenElse(is_own, logits, LoadU(d, arrays.second + i)), d, arrays.second + i);
     if (!one.smooths) continue;
@@ -80,11 +81,13 @@ HWY_FLATTEN void gradient(const ClassLogits<Sum> one, const LabelArrays<Sum> arr
   }
 }
 
-void float_kernel(bool is_forward, const ClassLogits<float>& one, const LabelArrays<float>& arrays, Span range) {
+void float_kernel(bool is_forward, const ClassLogits<float>& one, const LabelArrays<float>& arrays,
+                  Span range) {
   is_forward ? add(one, arrays, range) : gradient(one, arrays, range);
 }
 
-void double_kernel(bool is_forward, const ClassLogits<double>& one, const LabelArrays<double>& arrays, Span range) {
+void double_kernel(bool is_forward, const ClassLogits<double>& one,
+                   const LabelArrays<double>& arrays, Span range) {
   is_forward ? add(one, arrays, range) : gradient(one, arrays, range);
 }
 
@@ -98,11 +101,13 @@ namespace tenscale::detail::cpu {
 HWY_EXPORT(float_kernel);
 HWY_EXPORT(double_kernel);
 
-void run_softmax(Direction direction, const ClassLogits<float>& one, const LabelArrays<float>& arrays, Span range) {
+void run_softmax(Direction direction, const ClassLogits<float>& one,
+                 const LabelArrays<float>& arrays, Span range) {
   HWY_DYNAMIC_DISPATCH(float_kernel)(direction == Direction::kForward, one, arrays, range);
 }
 
-void run_softmax(Direction direction, const ClassLogits<double>& one, const LabelArrays<double>& arrays, Span range) {
+void run_softmax(Direction direction, const ClassLogits<double>& one,
+                 const LabelArrays<double>& arrays, Span range) {
   HWY_DYNAMIC_DISPATCH(double_kernel)(direction == Direction::kForward, one, arrays, range);
 }
 

@@ -33,9 +33,11 @@ struct ClassLogits {
 /// A vector has at most so many entries.
 constexpr int64_t kMostLanes = 16;
 
-/// Forward adds the class to the labels' softmax, and backward replaces its logits by their gradient.
-/// `range` starts at a multiple of kMostLanes.
-void run_softmax(Direction direction, const ClassLogits<float>& one, const LabelArrays<float>& arrays, Span range);
-void run_softmax(Direction direction, const ClassLogits<double>& one, const LabelArrays<double>& arrays, Span range);
+/// Forward adds the class to the labels' softmax, and backward replaces its logits by their
+/// gradient. `range` starts at a multiple of kMostLanes.
+void run_softmax(Direction direction, const ClassLogits<float>& one,
+                 const LabelArrays<float>& arrays, Span range);
+void run_softmax(Direction direction, const ClassLogits<double>& one,
+                 const LabelArrays<double>& arrays, Span range);
 
 }  // namespace tenscale::detail::cpu

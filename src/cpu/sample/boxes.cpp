@@ -33,7 +33,9 @@ class BoxTaps {
   };
 
   explicit BoxTaps(const RoiProblem& problem)
-      : problem_(problem), list_(std::max(BoxAxis<Sum>::list_length(problem, 0), BoxAxis<Sum>::list_length(problem, 1))) {}
+      : problem_(problem),
+        list_(std::max(BoxAxis<Sum>::list_length(problem, 0),
+                       BoxAxis<Sum>::list_length(problem, 1))) {}
 
   void make(const Sum (&box)[5], const int64_t* strides) {
     for (int axis = 0; axis < 2; ++axis) {
@@ -57,7 +59,8 @@ class BoxTaps {
     for (int64_t y = 0, bin = 0; y < problem_.bins[0]; ++y) {
       for (int64_t x = 0; x < problem_.bins[1]; ++x, ++bin) {
         for (const Tap& row : of(0, y)) {
-          for (const Tap& column : of(1, x)) visit(bin, row.offset + column.offset, row.weight * column.weight);
+          for (const Tap& column : of(1, x))
+            visit(bin, row.offset + column.offset, row.weight * column.weight);
         }
       }
     }
@@ -99,7 +102,10 @@ template <class Sum, int kChannels>
 class Pooler {
  public:
   explicit Pooler(const RoiProblem& problem)
-      : problem_(problem), pixels_(int64_t{problem.lengths[0]} * problem.lengths[1]), dense_strides_{problem.lengths[1], 1}, taps_(problem),
+      : problem_(problem),
+        pixels_(int64_t{problem.lengths[0]} * problem.lengths[1]),
+        dense_strides_{problem.lengths[1], 1},
+        taps_(problem),
         bins_(int64_t{problem.bins[0]} * problem.bins[1]) {}
 
   HWY_FLATTEN void forward(int64_t sample, Span channels, std::span<const Box<Sum>> boxes) {
@@ -113,18 +119,23 @@ class Pooler {
     for (const Box<Sum>& box : boxes) {
       std::ranges::fill(bins_, Block{});
       if (exists) taps_.make(box.numbers, packs ? dense_strides_ : problem_.image.strides);
-      if (packs) taps_.for_each([&](int64_t bin, int64_t offset, Sum weight) { bins_[bin].lanes += weight * image_[offset].lanes; });
+      if (packs)
+        taps_.for_each([&](int64_t bin, int64_t offset, Sum weight) {
+          bins_[bin].lanes += weight * image_[offset].lanes;
+        });
       if (exists && !packs) add_in_place(sample, channels);
       unpack(bins_.data(), problem_.pooled, box.index, channels, {0, std::ssize(bins_)});
     }
   }
 
   HWY_FLATTEN void backward(int64_t sample, Span channels, std::span<const Box<Sum>> boxes) {
-    image_.assign(pixels_, {});
+    image_.assign(pixels_, Block{});
     for (const Box<Sum>& box : boxes) {
       taps_.make(box.numbers, dense_strides_);
       pack(problem_.pooled, box.index, channels, {0, std::ssize(bins_)}, bins_.data());
-      taps_.for_each([&](int64_t bin, int64_t offset, Sum weight) { image_[offset].lanes += weight * bins_[bin].lanes; });
+      taps_.for_each([&](int64_t bin, int64_t offset, Sum weight) {
+        image_[offset].lanes += weight * bins_[bin].lanes;
+      });
     }
     unpack(image_.data(), problem_.image, sample, channels, {0, pixels_});
   }
@@ -137,7 +148,9 @@ class Pooler {
       for (int64_t c = 0; c < channels.size(); ++c) {
         const T* plane = problem_.image.template at<T>(sample, channels.begin + c);
         Sum* sums = reinterpret_cast<Sum*>(bins_.data()) + c;
-        taps_.for_each([&](int64_t bin, int64_t offset, Sum weight) { sums[bin * kChannels] += weight * widen<Sum>(plane[offset]); });
+        taps_.for_each([&](int64_t bin, int64_t offset, Sum weight) {
+          sums[bin * kChannels] += weight * widen<Sum>(plane[offset]);
+        });
       }
     });
   }
@@ -154,23 +167,28 @@ template <class Sum>
 void run_as(const RoiProblem& problem, const Context& context) {
   const auto lists = boxes_by_sample<Sum>(problem);
   const bool is_forward = problem.direction == Direction::kForward;
-  const bool threaded = 16 * problem.box_count * problem.channels * problem.bins[0] * problem.bins[1] >= kThreadedTaps;
+  const bool threaded =
+      16 * problem.box_count * problem.channels * problem.bins[0] * problem.bins[1] >=
+      kThreadedTaps;
   visit_blocks<Sum>(problem.channels, [&]<int kChannels>(Pixel<Sum, kChannels> /*block*/) {
     const int64_t samples = problem.samples + (is_forward ? 1 : 0);
-    parallel_for(samples * ceil_div(problem.channels, kChannels), threaded, context, [&](int64_t begin, int64_t end) {
-      Pooler<Sum, kChannels> pooler(problem);
-      // The samples change fastest, because some may have no boxes.
-      for (int64_t number = begin; number < end; ++number) {
-        const int64_t sample = number % samples;
-        const Span channels = piece(number / samples, kChannels, problem.channels);
-        is_forward ? pooler.forward(sample, channels, lists[sample]) : pooler.backward(sample, channels, lists[sample]);
-      }
-    });
+    parallel_for(samples * ceil_div(problem.channels, kChannels), threaded, context,
+                 [&](int64_t begin, int64_t end) {
+                   Pooler<Sum, kChannels> pooler(problem);
+                   // The samples change fastest, because some may have no boxes.
+                   for (int64_t number = begin; number < end; ++number) {
+                     const int64_t sample = number % samples;
+                     const Span channels = piece(number / samples, kChannels, problem.channels);
+                     is_forward ? pooler.forward(sample, channels, lists[sample])
+                                : pooler.backward(sample, channels, lists[sample]);
+                   }
+                 });
   });
 }
 
 void run(const RoiProblem& problem, const Context& context) {
-  problem.image.type == DType::kFloat64 ? run_as<double>(problem, context) : run_as<float>(problem, context);
+  problem.image.type == DType::kFloat64 ? run_as<double>(problem, context)
+                                        : run_as<float>(problem, context);
 }
 
 }  // namespace
@@ -182,7 +200,9 @@ namespace tenscale::detail::cpu {
 
 HWY_EXPORT(run);
 
-void sample_boxes(const RoiProblem& problem, const Context& context) { HWY_DYNAMIC_DISPATCH(run)(problem, context); }
+void sample_boxes(const RoiProblem& problem, const Context& context) {
+  HWY_DYNAMIC_DISPATCH(run)(problem, context);
+}
 
 }  // namespace tenscale::detail::cpu
 #endif

@@ -35,18 +35,23 @@ template <class Sum>
 class Chunk {
  public:
   /// `strides` are those of whatever the offsets lead into.
-  Chunk(const GridProblem& problem, const int64_t* strides) : problem_(problem), strides_(strides) {}
+  Chunk(const GridProblem& problem, const int64_t* strides)
+      : problem_(problem), strides_(strides) {}
 
   void locate(int64_t sample, Span points) {
     count = points.size();
     for (int axis = 0; axis < problem_.dims; ++axis) {
       std::array<Pixel<Sum, 1>, kChunk> coordinates{};
-      pack(problem_.grid, sample, {problem_.dims - 1 - axis, problem_.dims - axis}, points, coordinates.data());
+      pack(problem_.grid, sample, {problem_.dims - 1 - axis, problem_.dims - axis}, points,
+           coordinates.data());
       visit_taps(problem_.options.mode, [&](auto taps) {
         using enum Padding;
         const Padding padding = problem_.options.padding;
-        const auto make = padding == kZeros ? make_taps<taps(), kZeros> : padding == kBorder ? make_taps<taps(), kBorder> : make_taps<taps(), kReflection>;
-        make(reinterpret_cast<const Sum*>(coordinates.data()), problem_.lengths[axis], static_cast<int32_t>(strides_[axis]), problem_.options.align_corners, axes_[axis]);
+        const auto make = padding == kZeros    ? make_taps<taps(), kZeros>
+                          : padding == kBorder ? make_taps<taps(), kBorder>
+                                               : make_taps<taps(), kReflection>;
+        make(reinterpret_cast<const Sum*>(coordinates.data()), problem_.lengths[axis],
+             static_cast<int32_t>(strides_[axis]), problem_.options.align_corners, axes_[axis]);
       });
     }
     for (int corner = 0; corner < problem_.corners(); ++corner) {
@@ -64,7 +69,8 @@ class Chunk {
     Lanes<Sum> all;
     all.fill(1);
     for (int axis = 0; axis < problem_.dims; ++axis) {
-      const Lanes<Sum>& factors = (axis == sloped_axis ? axes_[axis].slopes : axes_[axis].weights)[tap_of(corner, axis)];
+      const Lanes<Sum>& factors =
+          (axis == sloped_axis ? axes_[axis].slopes : axes_[axis].weights)[tap_of(corner, axis)];
       for (int i = 0; i < kChunk; ++i) all[i] *= factors[i];
     }
     return all;
@@ -83,7 +89,9 @@ class Chunk {
   };
 
   template <int kTaps, Padding kPadding>
-  HWY_FLATTEN static void make_taps(const Sum* HWY_RESTRICT coordinates, int32_t length, int32_t stride, bool align_corners, AxisTaps& HWY_RESTRICT axis) {
+  HWY_FLATTEN static void make_taps(const Sum* HWY_RESTRICT coordinates, int32_t length,
+                                    int32_t stride, bool align_corners,
+                                    AxisTaps& HWY_RESTRICT axis) {
     for (int i = 0; i < kChunk; ++i) {
       const auto taps = point_taps<kTaps>(coordinates[i], length, kPadding, align_corners);
       for (int k = 0; k < kTaps; ++k) {
@@ -106,14 +114,16 @@ class Chunk {
 
 std::array<int64_t, kMaxAxes> dense_strides(const GridProblem& problem) {
   std::array<int64_t, kMaxAxes> strides{};
-  for (int64_t axis = problem.dims - 1, stride = 1; axis >= 0; stride *= problem.lengths[axis--]) strides[axis] = stride;
+  for (int64_t axis = problem.dims - 1, stride = 1; axis >= 0; stride *= problem.lengths[axis--])
+    strides[axis] = stride;
   return strides;
 }
 
 /// Makes the result, or else adds to `dots` each corner's input times the result's gradient.
 /// `load(offset)` gives the input's pixel for these channels.
 template <class Sum, int kChannels, class Load>
-HWY_INLINE void read_corners(const GridProblem& problem, const Chunk<Sum>& chunk, int64_t sample, Span channels, Span points, Lanes<Sum>* dots, Load load) {
+HWY_INLINE void read_corners(const GridProblem& problem, const Chunk<Sum>& chunk, int64_t sample,
+                             Span channels, Span points, Lanes<Sum>* dots, Load load) {
   std::array<Pixel<Sum, kChannels>, kChunk> pixels{};
   const int corners = problem.corners();
   if (problem.direction == Direction::kBackward) {
@@ -137,7 +147,8 @@ HWY_INLINE void read_corners(const GridProblem& problem, const Chunk<Sum>& chunk
 
 /// Turns `dots` into the grid's gradient.
 template <class Sum>
-void store_slopes(const GridProblem& problem, const Chunk<Sum>& chunk, const Lanes<Sum>* dots, int64_t sample, Span points) {
+void store_slopes(const GridProblem& problem, const Chunk<Sum>& chunk, const Lanes<Sum>* dots,
+                  int64_t sample, Span points) {
   for (int axis = 0; axis < problem.dims; ++axis) {
     std::array<Pixel<Sum, 1>, kChunk> sums{};
     auto* lanes = reinterpret_cast<Sum*>(sums.data());
@@ -145,14 +156,16 @@ void store_slopes(const GridProblem& problem, const Chunk<Sum>& chunk, const Lan
       const Lanes<Sum> slopes = chunk.product(corner, axis);
       for (int i = 0; i < kChunk; ++i) lanes[i] += slopes[i] != 0 ? slopes[i] * dots[corner][i] : 0;
     }
-    unpack(sums.data(), problem.grad_grid, sample, {problem.dims - 1 - axis, problem.dims - axis}, points);
+    unpack(sums.data(), problem.grad_grid, sample, {problem.dims - 1 - axis, problem.dims - axis},
+           points);
   }
 }
 
 /// The result or the grid's gradient, for some chunks of one sample. `packed` has all blocks of its
 /// channels, unless a block is one channel, which is read in place.
 template <class Sum, int kChannels>
-HWY_FLATTEN void gather(const GridProblem& problem, int64_t sample, Span chunks, const Pixel<Sum, kChannels>* packed) {
+HWY_FLATTEN void gather(const GridProblem& problem, int64_t sample, Span chunks,
+                        const Pixel<Sum, kChannels>* packed) {
   const auto dense = dense_strides(problem);
   Chunk<Sum> chunk(problem, kChannels > 1 ? dense.data() : problem.input.strides);
   std::vector<Lanes<Sum>> dots(problem.direction == Direction::kBackward ? problem.corners() : 0);
@@ -161,12 +174,18 @@ HWY_FLATTEN void gather(const GridProblem& problem, int64_t sample, Span chunks,
     chunk.locate(sample, points);
     std::ranges::fill(dots, Lanes<Sum>{});
     for (int64_t block = 0; block * kChannels < problem.channels; ++block) {
-      const auto read = [&](auto load) { read_corners<Sum, kChannels>(problem, chunk, sample, piece(block, kChannels, problem.channels), points, dots.data(), load); };
+      const auto read = [&](auto load) {
+        read_corners<Sum, kChannels>(problem, chunk, sample,
+                                     piece(block, kChannels, problem.channels), points, dots.data(),
+                                     load);
+      };
       if constexpr (kChannels > 1) {
         read([image = packed + block * problem.pixels](int32_t offset) { return image[offset]; });
       } else {
         visit_floats(problem.input.type, [&]<class T>(T /*element*/) {
-          read([plane = problem.input.at<T>(sample, block)](int32_t offset) { return Pixel<Sum, 1>{{widen<Sum>(plane[offset])}}; });
+          read([plane = problem.input.at<T>(sample, block)](int32_t offset) {
+            return Pixel<Sum, 1>{{widen<Sum>(plane[offset])}};
+          });
         });
       }
     }
@@ -184,9 +203,12 @@ void gather_all(const GridProblem& problem, bool threaded, const Context& contex
     std::vector<Pixel<Sum, kChannels>> packed(kChannels > 1 ? blocks * problem.pixels : 0);
     for (int64_t sample = first; sample < last; ++sample) {
       for (int64_t block = 0; block < blocks && kChannels > 1; ++block) {
-        pack(problem.input, sample, piece(block, kChannels, problem.channels), {0, problem.pixels}, &packed[block * problem.pixels]);
+        pack(problem.input, sample, piece(block, kChannels, problem.channels), {0, problem.pixels},
+             &packed[block * problem.pixels]);
       }
-      parallel_for(chunks, threaded, context, [&](int64_t begin, int64_t end) { gather(problem, sample, {begin, end}, packed.data()); });
+      parallel_for(chunks, threaded, context, [&](int64_t begin, int64_t end) {
+        gather(problem, sample, {begin, end}, packed.data());
+      });
     }
   });
 }
@@ -203,7 +225,7 @@ HWY_FLATTEN void scatter(const GridProblem& problem, Span numbers) {
   for (int64_t number = numbers.begin; number < numbers.end; ++number) {
     const int64_t sample = number / blocks;
     const Span channels = piece(number % blocks, kChannels, problem.channels);
-    sums.assign(problem.pixels, {});
+    sums.assign(problem.pixels, Pixel<Sum, kChannels>{});
     for (int64_t first = 0; first < problem.points; first += kChunk) {
       const Span points = piece(first / kChunk, kChunk, problem.points);
       chunk.locate(sample, points);
@@ -226,17 +248,22 @@ void run_as(const GridProblem& problem, const Context& context) {
   if (problem.direction == Direction::kForward || problem.grad_grid.data != nullptr) {
     // Packing reads every pixel, which only pays if the points do too.
     visit_blocks<Sum>(2 * taps >= problem.pixels && problem.channels > 2 ? problem.channels : 1,
-                      [&]<int kChannels>(Pixel<Sum, kChannels> /*block*/) { gather_all<Sum, kChannels>(problem, threaded, context); });
+                      [&]<int kChannels>(Pixel<Sum, kChannels> /*block*/) {
+                        gather_all<Sum, kChannels>(problem, threaded, context);
+                      });
   }
   if (problem.grad_input.data == nullptr) return;
   visit_blocks<Sum>(problem.channels, [&]<int kChannels>(Pixel<Sum, kChannels> /*block*/) {
     parallel_for(problem.samples * ceil_div(problem.channels, kChannels), threaded, context,
-                 [&](int64_t begin, int64_t end) { scatter<Sum, kChannels>(problem, {begin, end}); });
+                 [&](int64_t begin, int64_t end) {
+                   scatter<Sum, kChannels>(problem, {begin, end});
+                 });
   });
 }
 
 void run(const GridProblem& problem, const Context& context) {
-  problem.input.type == DType::kFloat64 ? run_as<double>(problem, context) : run_as<float>(problem, context);
+  problem.input.type == DType::kFloat64 ? run_as<double>(problem, context)
+                                        : run_as<float>(problem, context);
 }
 
 }  // namespace
@@ -248,7 +275,9 @@ namespace tenscale::detail::cpu {
 
 HWY_EXPORT(run);
 
-void sample_grid(const GridProblem& problem, const Context& context) { HWY_DYNAMIC_DISPATCH(run)(problem, context); }
+void sample_grid(const GridProblem& problem, const Context& context) {
+  HWY_DYNAMIC_DISPATCH(run)(problem, context);
+}
 
 }  // namespace tenscale::detail::cpu
 #endif

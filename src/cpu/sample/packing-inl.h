@@ -1,5 +1,5 @@
-// Moves a block of channels between a tensor and vectors, one for each place. Included once for each
-// instruction set.
+// Moves a block of channels between a tensor and vectors, one for each place. Included once for
+// each instruction set.
 
 /// The compiler maps this to the widest registers that it has.
 template <class Sum, int kChannels>
@@ -22,10 +22,11 @@ struct Pixel {
   }
 };
 
-/// Calls `move(element of the tensor, lane)` for some places of some channels. It goes through tiles
-/// that stay in the cache, in the order that suits the tensor.
+/// Calls `move(element of the tensor, lane)` for some places of some channels. It goes through
+/// tiles that stay in the cache, in the order that suits the tensor.
 template <class Sum, int kChannels, class Move>
-void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span places, Pixel<Sum, kChannels>* pixels, Move move) {
+void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span places,
+                 Pixel<Sum, kChannels>* pixels, Move move) {
   constexpr int64_t kTile = 64;
   visit_floats(tensor.type, [&]<class T>(T /*element*/) {
     T* first = tensor.at<T>(sample, channels.begin);
@@ -42,7 +43,8 @@ void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span p
       }
       for (int64_t i = 0; i < count; ++i) offsets[i] = tensor.places.offset(begin + i);
       for (int64_t i = 0; i < count; ++i) {
-        for (int64_t c = 0; c < channels.size(); ++c) move(first[offsets[i] + c * tensor.channel_stride], lanes[i * kChannels + c]);
+        for (int64_t c = 0; c < channels.size(); ++c)
+          move(first[offsets[i] + c * tensor.channel_stride], lanes[i * kChannels + c]);
       }
     }
   });
@@ -50,14 +52,18 @@ void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span p
 
 /// Lanes beyond the channels are zero.
 template <class Sum, int kChannels>
-void pack(const Channelled& tensor, int64_t sample, Span channels, Span places, Pixel<Sum, kChannels>* pixels) {
+void pack(const Channelled& tensor, int64_t sample, Span channels, Span places,
+          Pixel<Sum, kChannels>* pixels) {
   if (channels.size() < kChannels) std::fill_n(pixels, places.size(), Pixel<Sum, kChannels>{});
-  move_pixels(tensor, sample, channels, places, pixels, [](auto element, Sum& lane) { lane = widen<Sum>(element); });
+  move_pixels(tensor, sample, channels, places, pixels,
+              [](auto element, Sum& lane) { lane = widen<Sum>(element); });
 }
 
 template <class Sum, int kChannels>
-void unpack(Pixel<Sum, kChannels>* pixels, const Channelled& tensor, int64_t sample, Span channels, Span places) {
-  move_pixels(tensor, sample, channels, places, pixels, []<class T>(T& element, Sum lane) { element = narrow<T>(lane); });
+void unpack(Pixel<Sum, kChannels>* pixels, const Channelled& tensor, int64_t sample, Span channels,
+            Span places) {
+  move_pixels(tensor, sample, channels, places, pixels,
+              []<class T>(T& element, Sum lane) { element = narrow<T>(lane); });
 }
 
 /// Calls `visitor(Pixel)` with the smallest block that holds `channels`, or else the largest.

@@ -14,7 +14,7 @@ constexpr int kSharedColumns = kBlockThreads + 8;
 template <class Sum>
 constexpr int kInQuad = kChunkBytes / sizeof(Sum);
 template <class Sum>
-constexpr int kGroup = kQuads * kInQuad<Sum>;
+constexpr int kGroup = kQuads* kInQuad<Sum>;
 template <class Sum>
 using Quad = Vector<Sum, kInQuad<Sum>>;
 template <class Sum>
@@ -42,7 +42,8 @@ struct Row {
 template <class Value>
 __device__ Value read_entry(const Entries& entries, int64_t index) {
   return visit_dtype<__half, __nv_bfloat16>(entries.type, [&](auto element) {
-    return widen<Value>(static_cast<const decltype(element)*>(entries.data)[entries.walk.offset(index)]);
+    return widen<Value>(
+        static_cast<const decltype(element)*>(entries.data)[entries.walk.offset(index)]);
   });
 }
 
@@ -61,13 +62,16 @@ __device__ Sum class_weight(const LossCall& call, int number) {
 
 template <class Sum>
 __device__ Smoothing<Sum> smoothing_of(const LossCall& call) {
-  return {call.operands.label_smoothing, call.classes, static_cast<Sum>(call.class_weights != nullptr ? *call.class_weights : call.classes)};
+  return {call.operands.label_smoothing, call.classes,
+          static_cast<Sum>(call.class_weights != nullptr ? *call.class_weights : call.classes)};
 }
 
 /// Returns -1 for a label that does not count.
 __device__ int read_label(const LossCall& call, int64_t index, bool reports) {
   const Entries& target = call.operands.target;
-  const int64_t label = target.type == DType::kInt64 ? static_cast<const int64_t*>(target.data)[target.walk.offset(index)] : read_entry<int64_t>(target, index);
+  const int64_t label = target.type == DType::kInt64
+                            ? static_cast<const int64_t*>(target.data)[target.walk.offset(index)]
+                            : read_entry<int64_t>(target, index);
   if (label == call.operands.ignore_index) return -1;
   if (label >= 0 && label < call.classes) return label;
   if (reports) call.report.note(label);
@@ -89,11 +93,13 @@ class Resizer {
   __device__ Resizer(const LossCall& call, int sample, Bounds labels)
       : call_(call),
         logits_(static_cast<const T*>(call.operands.logits) + sample * call.sample_stride),
-        inputs_{table_at<Bounds>(call, call.column_reach, labels.begin).begin, table_at<Bounds>(call, call.column_reach, labels.end - 1).end},
+        inputs_{table_at<Bounds>(call, call.column_reach, labels.begin).begin,
+                table_at<Bounds>(call, call.column_reach, labels.end - 1).end},
         own_(call, call.axes[2], min(labels.begin + int(threadIdx.x), labels.end - 1)) {}
 
   /// The whole block calls this. Classes past the last are minus infinity.
-  __device__ __forceinline__ void resize(int first_class, int z, int y, Columns<Sum>& shared, Sum (&logits)[kGroup<Sum>]) const {
+  __device__ __forceinline__ void resize(int first_class, int z, int y, Columns<Sum>& shared,
+                                         Sum (&logits)[kGroup<Sum>]) const {
     const int classes = call_.classes - first_class;
 #pragma unroll
     for (Sum& logit : logits) logit = 0;
@@ -103,14 +109,16 @@ class Resizer {
       filter_rows(first_class, z, y, first, count, shared);
       __syncthreads();
 #pragma unroll 1
-      for (int k = max(first - own_.start, 0); k < min(own_.count, first + count - own_.start); ++k) {
+      for (int k = max(first - own_.start, 0); k < min(own_.count, first + count - own_.start);
+           ++k) {
         const Sum weight = own_.weights[k];
         if (weight == 0) continue;
 #pragma unroll
         for (int q = 0; q < kQuads; ++q) {
           const Quad<Sum> quad = shared[own_.start + k - first][q];
 #pragma unroll
-          for (int j = 0; j < kInQuad<Sum>; ++j) logits[q * kInQuad<Sum> + j] = fma(weight, quad.at[j], logits[q * kInQuad<Sum> + j]);
+          for (int j = 0; j < kInQuad<Sum>; ++j)
+            logits[q * kInQuad<Sum> + j] = fma(weight, quad.at[j], logits[q * kInQuad<Sum> + j]);
         }
       }
     }
@@ -121,19 +129,24 @@ class Resizer {
 #pragma unroll
     for (int j = 0; j < kGroup<Sum>; ++j) {
       // Negative taps turn a class of minus infinity into NaN or plus infinity, which is undone.
-      if (j >= classes || (!(logits[j] < INFINITY) && widen<Sum>(logits_[(first_class + j) * call_.class_stride]) == -INFINITY)) logits[j] = -INFINITY;
+      if (j >= classes ||
+          (!(logits[j] < INFINITY) &&
+           widen<Sum>(logits_[(first_class + j) * call_.class_stride]) == -INFINITY))
+        logits[j] = -INFINITY;
     }
   }
 
  private:
   /// Four neighbouring threads take the quads of one column.
-  __device__ __forceinline__ void filter_rows(int first_class, int z, int y, int first, int count, Columns<Sum>& shared) const {
+  __device__ __forceinline__ void filter_rows(int first_class, int z, int y, int first, int count,
+                                              Columns<Sum>& shared) const {
     const Axis* axes = call_.axes;
     const Row<Sum> planes(call_, axes[0], z);
     const Row<Sum> rows(call_, axes[1], y);
     const int quad = threadIdx.x % kQuads;
     const int number = first_class + quad * kInQuad<Sum>;
-    const T* corner = logits_ + number * call_.class_stride + planes.start * axes[0].in_stride + rows.start * axes[1].in_stride;
+    const T* corner = logits_ + number * call_.class_stride + planes.start * axes[0].in_stride +
+                      rows.start * axes[1].in_stride;
 #pragma unroll 1
     for (int column = threadIdx.x / kQuads; column < count; column += blockDim.x / kQuads) {
       Quad<Sum> sums = {};
@@ -145,7 +158,8 @@ class Resizer {
           const Sum weight = planes.weights[plane] * rows.weights[row];
 #pragma unroll
           for (int j = 0; j < kInQuad<Sum>; ++j) {
-            const Sum value = number + j < call_.classes ? widen<Sum>(__ldg(from + j * call_.class_stride)) : 0;
+            const Sum value =
+                number + j < call_.classes ? widen<Sum>(__ldg(from + j * call_.class_stride)) : 0;
             sums.at[j] = weight != 0 ? fma(weight, value, sums.at[j]) : sums.at[j];
           }
         }
@@ -163,7 +177,8 @@ class Resizer {
 /// Adds the values of all threads in a fixed order. Only thread 0 gets the result.
 __device__ double block_sum(double value) {
   __shared__ double of_warps[kWarp];
-  for (int distance = 1; distance < kWarp; distance *= 2) value += __shfl_xor_sync(kWholeWarp, value, distance);
+  for (int distance = 1; distance < kWarp; distance *= 2)
+    value += __shfl_xor_sync(kWholeWarp, value, distance);
   __syncthreads();
   if (threadIdx.x % kWarp == 0) of_warps[threadIdx.x / kWarp] = value;
   __syncthreads();
@@ -173,13 +188,16 @@ __device__ double block_sum(double value) {
 
 __global__ void sum_class_weights(const __grid_constant__ LossCall call) {
   double sum = 0;
-  for (int number = threadIdx.x; number < call.classes; number += blockDim.x) sum += class_weight<double>(call, number);
+  for (int number = threadIdx.x; number < call.classes; number += blockDim.x)
+    sum += class_weight<double>(call, number);
   sum = block_sum(sum);
   if (threadIdx.x == 0) *call.class_weights = sum;
 }
 
 template <class Sum>
-__device__ __forceinline__ void add_group(const LossCall& call, int first, const Sum (&logits)[kGroup<Sum>], int label, Softmax<Sum>& softmax, Sum& earlier_weights) {
+__device__ __forceinline__ void add_group(const LossCall& call, int first,
+                                          const Sum (&logits)[kGroup<Sum>], int label,
+                                          Softmax<Sum>& softmax, Sum& earlier_weights) {
   Sum peak = softmax.peak;
 #pragma unroll
   for (const Sum logit : logits) peak = max(peak, logit);
@@ -208,7 +226,8 @@ __global__ void __launch_bounds__(kBlockThreads, 4) forward(const __grid_constan
   const uint32_t row = blockIdx.x / call.segments;
   const uint32_t plane = row / call.axes[1].out_size;
   const Span labels = piece(blockIdx.x % call.segments, blockDim.x, width);
-  const Resizer<T> resizer(call, plane / call.axes[0].out_size, {int(labels.begin), int(labels.end)});
+  const Resizer<T> resizer(call, plane / call.axes[0].out_size,
+                           {int(labels.begin), int(labels.end)});
   const bool has_label = threadIdx.x < labels.size();
   const int64_t index = int64_t{row} * width + labels.begin + threadIdx.x;
   const int label = has_label ? read_label(call, index, true) : -1;
@@ -217,7 +236,8 @@ __global__ void __launch_bounds__(kBlockThreads, 4) forward(const __grid_constan
   Sum earlier_weights = 0;
   for (int first = 0; first < call.classes; first += kGroup<Sum>) {
     Sum logits[kGroup<Sum>];
-    resizer.resize(first, plane % call.axes[0].out_size, row % call.axes[1].out_size, shared, logits);
+    resizer.resize(first, plane % call.axes[0].out_size, row % call.axes[1].out_size, shared,
+                   logits);
     add_group(call, first, logits, label, softmax, earlier_weights);
   }
   const Sum weight = label >= 0 ? class_weight<Sum>(call, label) : 0;
@@ -244,13 +264,16 @@ __global__ void sum_totals(const __grid_constant__ LossCall call) {
   if (threadIdx.x > 0) return;
   static_cast<Sum*>(call.operands.state)[2 * call.label_rows() * call.axes[2].out_size] = total.y;
   if (call.operands.reduction == Reduction::kNone) return;
-  write_entry(call.operands.loss, 0, call.operands.reduction == Reduction::kMean ? total.x / total.y : total.x);
+  write_entry(call.operands.loss, 0,
+              call.operands.reduction == Reduction::kMean ? total.x / total.y : total.x);
 }
 
 /// Adds up, for this thread's label column, the gradients of all rows of labels that read the row
 /// (z, y) of the logits.
 template <class T, class Sum = SumOf<T>>
-__device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample, int first_class, int z, int y, Bounds labels, Columns<Sum>& shared, Sum (&sums)[kGroup<Sum>]) {
+__device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample, int first_class,
+                                               int z, int y, Bounds labels, Columns<Sum>& shared,
+                                               Sum (&sums)[kGroup<Sum>]) {
   const Resizer<T> resizer(call, sample, labels);
   const Row<Sum> planes(call, call.transposed[0], z);
   const Row<Sum> rows(call, call.transposed[1], y);
@@ -269,14 +292,19 @@ __device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample,
     for (int row = rows.start; row < rows.start + rows.count; ++row) {
       const Sum tap = planes.weights[plane - planes.start] * rows.weights[row - rows.start];
       if (tap == 0) continue;
-      const int64_t index = ((int64_t{sample} * call.axes[0].out_size + plane) * call.axes[1].out_size + row) * width + x;
+      const int64_t index =
+          ((int64_t{sample} * call.axes[0].out_size + plane) * call.axes[1].out_size + row) *
+              width +
+          x;
       const int label = read_label(call, index, false);
       const Sum peak = state[index];
       const Sum inverse = state[label_count + index];
       Sum logits[kGroup<Sum>];
       resizer.resize(first_class, plane, row, shared, logits);
       if (label < 0) continue;
-      const Sum grad = tap * (reduction == Reduction::kNone ? read_entry<Sum>(call.operands.loss, index) : common);
+      const Sum grad =
+          tap *
+          (reduction == Reduction::kNone ? read_entry<Sum>(call.operands.loss, index) : common);
       const Sum weight = class_weight<Sum>(call, label);
       const Sum of_all = grad * smoothing.total(weight) * inverse;
       const Sum of_own = grad * smoothing.kept * weight;
@@ -290,13 +318,15 @@ __device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample,
   }
   if (smoothing.spread == 0) return;
 #pragma unroll
-  for (int j = 0; j < kGroup<Sum>; ++j) sums[j] -= spread * class_weight<Sum>(call, min(first_class + j, call.classes - 1));
+  for (int j = 0; j < kGroup<Sum>; ++j)
+    sums[j] -= spread * class_weight<Sum>(call, min(first_class + j, call.classes - 1));
 }
 
 /// A block makes one segment of one row of the gradient, for one group of classes. If the segment's
 /// labels take several rounds, it has one column, so each thread carries one quad between them.
 template <class T, class Sum = SumOf<T>>
-__global__ void __launch_bounds__(kBlockThreads, 3) backward(const __grid_constant__ LossCall call) {
+__global__ void __launch_bounds__(kBlockThreads, 3)
+    backward(const __grid_constant__ LossCall call) {
   __shared__ Columns<Sum> shared;
   uint32_t rest = blockIdx.x;
   const auto take = [&](uint32_t count) {
@@ -311,8 +341,9 @@ __global__ void __launch_bounds__(kBlockThreads, 3) backward(const __grid_consta
   const int sample = rest;
   const int quad = threadIdx.x % kQuads;
   const int number = first_class + quad * kInQuad<Sum>;
-  T* to = static_cast<T*>(call.operands.grad_logits) + sample * call.grad_sample_stride + number * call.grad_class_stride +
-          z * call.transposed[0].out_stride + y * call.transposed[1].out_stride;
+  T* to = static_cast<T*>(call.operands.grad_logits) + sample * call.grad_sample_stride +
+          number * call.grad_class_stride + z * call.transposed[0].out_stride +
+          y * call.transposed[1].out_stride;
   Quad<Sum> carried = {};
   for (int first = segment.labels.begin; first < segment.labels.end; first += blockDim.x) {
     const int end = min(first + int(blockDim.x), segment.labels.end);
@@ -320,21 +351,26 @@ __global__ void __launch_bounds__(kBlockThreads, 3) backward(const __grid_consta
     sum_label_rows<T>(call, sample, first_class, z, y, {first, end}, shared, sums);
     __syncthreads();
 #pragma unroll
-    for (int j = 0; j < kGroup<Sum>; ++j) shared[threadIdx.x][j / kInQuad<Sum>].at[j % kInQuad<Sum>] = sums[j];
+    for (int j = 0; j < kGroup<Sum>; ++j)
+      shared[threadIdx.x][j / kInQuad<Sum>].at[j % kInQuad<Sum>] = sums[j];
     __syncthreads();
-    for (int x = segment.made.begin + threadIdx.x / kQuads; x < segment.made.end; x += blockDim.x / kQuads) {
+    for (int x = segment.made.begin + threadIdx.x / kQuads; x < segment.made.end;
+         x += blockDim.x / kQuads) {
       const Row<Sum> taps(call, call.transposed[2], x);
       Quad<Sum> total = first == segment.labels.begin ? Quad<Sum>{} : carried;
       for (int label = max(taps.start, first); label < min(taps.start + taps.count, end); ++label) {
         const Sum weight = taps.weights[label - taps.start];
         const Quad<Sum> values = shared[label - first][quad];
 #pragma unroll
-        for (int j = 0; j < kInQuad<Sum>; ++j) total.at[j] = weight != 0 ? fma(weight, values.at[j], total.at[j]) : total.at[j];
+        for (int j = 0; j < kInQuad<Sum>; ++j)
+          total.at[j] = weight != 0 ? fma(weight, values.at[j], total.at[j]) : total.at[j];
       }
       carried = total;
 #pragma unroll
       for (int j = 0; j < kInQuad<Sum>; ++j) {
-        if (number + j < call.classes) to[j * call.grad_class_stride + x * call.transposed[2].out_stride] = narrow<T>(total.at[j]);
+        if (number + j < call.classes)
+          to[j * call.grad_class_stride + x * call.transposed[2].out_stride] =
+              narrow<T>(total.at[j]);
       }
     }
   }
@@ -348,11 +384,14 @@ void launch_loss(const LossCall& call, Direction direction, cudaStream_t stream)
     using T = decltype(element);
     using Sum = SumOf<T>;
     if (direction == Direction::kForward) {
-      if (call.samples > 0) forward<T><<<call.label_rows() * call.segments, call.threads, 0, stream>>>(call);
+      if (call.samples > 0)
+        forward<T><<<call.label_rows() * call.segments, call.threads, 0, stream>>>(call);
       sum_totals<Sum><<<1, 1024, 0, stream>>>(call);
     } else if (call.samples > 0) {
       const int64_t rows = int64_t{call.samples} * call.axes[0].in_size * call.axes[1].in_size;
-      backward<T><<<rows * call.segments * ceil_div(call.classes, kGroup<Sum>), call.threads, 0, stream>>>(call);
+      backward<T>
+          <<<rows * call.segments * ceil_div(call.classes, kGroup<Sum>), call.threads, 0, stream>>>(
+              call);
     }
   });
 }

@@ -46,7 +46,9 @@ struct LossCall {
   /// Only for forward: the sums of the losses and of the weights, for each block.
   double* totals;
 
-  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t label_rows() const { return int64_t{samples} * axes[0].out_size * axes[1].out_size; }
+  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t label_rows() const {
+    return int64_t{samples} * axes[0].out_size * axes[1].out_size;
+  }
 };
 
 void launch_loss(const LossCall& call, Direction direction, cudaStream_t stream);

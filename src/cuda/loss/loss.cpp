@@ -22,7 +22,9 @@ std::vector<LossSegment> segments_of(const Taps& transposed) {
     }
     return segments;
   };
-  const auto fits = [](const LossSegment& one) { return one.labels.end - one.labels.begin <= kBlockThreads; };
+  const auto fits = [](const LossSegment& one) {
+    return one.labels.end - one.labels.begin <= kBlockThreads;
+  };
   for (int64_t most = kBlockThreads;; most = most * 7 / 8) {
     std::vector<LossSegment> segments = cut(even_piece(transposed.rows(), most));
     if (most == 1 || std::ranges::all_of(segments, fits)) return segments;
@@ -31,7 +33,8 @@ std::vector<LossSegment> segments_of(const Taps& transposed) {
 
 class Loss final : public LossPlan {
  public:
-  explicit Loss(const LossProblem& problem) : direction_(problem.direction), tables_(plan(problem), problem.logits.device.index) {}
+  explicit Loss(const LossProblem& problem)
+      : direction_(problem.direction), tables_(plan(problem), problem.logits.device.index) {}
 
   BadIndex run(const LossOperands& operands, const Context& context) const override {
     const int device = tables_.device();
@@ -48,7 +51,8 @@ class Loss final : public LossPlan {
     call.report = labels.report();
     call.totals = static_cast<double*>(scratch.data());
     call.class_weights = sums_weights ? call.totals + totals : nullptr;
-    launch_with(tables_, context, "launching a loss", [&](cudaStream_t /*same*/) { launch_loss(call, direction_, stream); });
+    launch_with(tables_, context, "launching a loss",
+                [&](cudaStream_t /*same*/) { launch_loss(call, direction_, stream); });
     return labels.bad_index();
   }
 
@@ -65,14 +69,16 @@ class Loss final : public LossPlan {
         const AxisProfile whole = number < 0 ? AxisProfile() : maps[number].profile();
         const int64_t stride = number < 0 ? 0 : layout.strides[2 + number];
         taps = number < 0 ? Taps::identity(1) : maps[number].taps({0, whole.out_size});
-        *axes = {static_cast<int32_t>(whole.in_size), static_cast<int32_t>(whole.out_size), stride, stride, false};
+        *axes = {static_cast<int32_t>(whole.in_size), static_cast<int32_t>(whole.out_size), stride,
+                 stride, false};
         tables.add_rows(taps, 1, *axes++);
       }
       return taps;
     };
     const Reach reach(add_axes(problem.axes, logits, call_.axes));
     std::vector<Bounds> bounds(reach.rows());
-    for (int64_t x = 0; x < reach.rows(); ++x) bounds[x] = {static_cast<int32_t>(reach.begin(x)), static_cast<int32_t>(reach.end(x))};
+    for (int64_t x = 0; x < reach.rows(); ++x)
+      bounds[x] = {static_cast<int32_t>(reach.begin(x)), static_cast<int32_t>(reach.end(x))};
     call_.column_reach = tables.add(bounds);
     call_.logit_type = logits.dtype;
     call_.samples = static_cast<int32_t>(logits.shape[0]);
@@ -83,18 +89,23 @@ class Loss final : public LossPlan {
     int64_t rows = call_.label_rows();
     call_.segments = static_cast<int32_t>(ceil_div(reach.rows(), round_up(threads, kWarp)));
     if (direction_ == Direction::kBackward) {
-      const std::vector<LossSegment> segments = segments_of(add_axes(problem.transposed_axes, problem.grad_logits, call_.transposed));
+      const std::vector<LossSegment> segments =
+          segments_of(add_axes(problem.transposed_axes, problem.grad_logits, call_.transposed));
       call_.grad_sample_stride = problem.grad_logits.strides[0];
       call_.grad_class_stride = problem.grad_logits.strides[1];
       call_.segment_list = tables.add(segments);
       call_.segments = static_cast<int32_t>(segments.size());
       threads = 1;
-      for (const LossSegment& one : segments) threads = std::max<int64_t>(threads, one.labels.end - one.labels.begin);
-      rows = logits.shape[0] * call_.axes[0].in_size * call_.axes[1].in_size * ceil_div(call_.classes, kFewestClassesAtOnce);
+      for (const LossSegment& one : segments)
+        threads = std::max<int64_t>(threads, one.labels.end - one.labels.begin);
+      rows = logits.shape[0] * call_.axes[0].in_size * call_.axes[1].in_size *
+             ceil_div(call_.classes, kFewestClassesAtOnce);
     }
-    call_.threads = static_cast<int32_t>(std::min<int64_t>(round_up(threads, kWarp), kBlockThreads));
+    call_.threads =
+        static_cast<int32_t>(std::min<int64_t>(round_up(threads, kWarp), kBlockThreads));
     if (logits.shape[0] > kMaxLength || rows * call_.segments > kMaxLength) {
-      refuse("logits has shape ", logits.shape, "; a GPU takes fewer than 2^31 rows, so split the batch");
+      refuse("logits has shape ", logits.shape,
+             "; a GPU takes fewer than 2^31 rows, so split the batch");
     }
     return std::move(tables).take();
   }

@@ -23,11 +23,12 @@ struct IndexReport {
   }
 };
 
-/// The host's side of a report. Only if it `waits` does it learn of a bad index.
+/// The host's side of a report. Only if it `waits` does it learn of a bad index, and a stream
+/// that is being captured cannot be waited for.
 class IndexCheck {
  public:
   IndexCheck(bool waits, bool* all_valid, int device, cudaStream_t stream)
-      : memory_(waits ? 2 * sizeof(int64_t) : 0, device, stream),
+      : memory_(waits && !is_being_captured(stream) ? 2 * sizeof(int64_t) : 0, device, stream),
         all_valid_(all_valid),
         stream_(stream) {
     memory_.clear();

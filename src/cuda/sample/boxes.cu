@@ -32,23 +32,30 @@ struct BoxTables {
 
 /// A block of two warps takes a box, one for each axis.
 template <class Sum>
-__global__ void make_box_tables(const __grid_constant__ RoiProblem problem, const __grid_constant__ BoxTables<Sum> tables) {
+__global__ void make_box_tables(const __grid_constant__ RoiProblem problem,
+                                const __grid_constant__ BoxTables<Sum> tables) {
   const int64_t index = blockIdx.x;
   const int axis = threadIdx.x / kWarp;
   const int lane = threadIdx.x % kWarp;
   Sum box[5];
-  for (int i = 0; i < 5; ++i) box[i] = read_float<Sum>(problem.boxes, index * problem.boxes.sample_stride + i * problem.boxes.channel_stride);
+  for (int i = 0; i < 5; ++i)
+    box[i] = read_float<Sum>(
+        problem.boxes, index * problem.boxes.sample_stride + i * problem.boxes.channel_stride);
   const int64_t sample = sample_of(problem, box);
   const BoxAxis<Sum> along(problem, axis, box);
   Bin* bins = tables.bins[axis] + index * problem.bins[axis];
   Bounds extent{problem.lengths[axis], 0};
   for (int bin = lane; bin < problem.bins[axis]; bin += kWarp) {
-    const Span inputs = sample < 0 ? Span{} : along.weigh(bin, tables.weights[axis] + index * tables.list_lengths[axis]);
+    const Span inputs =
+        sample < 0 ? Span{}
+                   : along.weigh(bin, tables.weights[axis] + index * tables.list_lengths[axis]);
     bins[bin] = {int(inputs.begin), int(inputs.end), along.shift(bin)};
-    if (inputs.size() > 0) extent = {min(extent.begin, int(inputs.begin)), max(extent.end, int(inputs.end))};
+    if (inputs.size() > 0)
+      extent = {min(extent.begin, int(inputs.begin)), max(extent.end, int(inputs.end))};
   }
   for (int distance = 1; distance < kWarp; distance *= 2) {
-    extent = {min(extent.begin, __shfl_xor_sync(kWholeWarp, extent.begin, distance)), max(extent.end, __shfl_xor_sync(kWholeWarp, extent.end, distance))};
+    extent = {min(extent.begin, __shfl_xor_sync(kWholeWarp, extent.begin, distance)),
+              max(extent.end, __shfl_xor_sync(kWholeWarp, extent.end, distance))};
   }
   tables.extents[index].inputs[axis] = extent;
   tables.samples[index] = sample;
@@ -57,7 +64,8 @@ __global__ void make_box_tables(const __grid_constant__ RoiProblem problem, cons
   for (int input = extent.begin + lane; input < extent.end; input += kWarp) {
     short2 readers{short(problem.bins[axis]), 0};
     for (int bin = 0; bin < problem.bins[axis]; ++bin) {
-      if (input >= bins[bin].begin && input < bins[bin].end) readers = {short(min(int(readers.x), bin)), short(bin + 1)};
+      if (input >= bins[bin].begin && input < bins[bin].end)
+        readers = {short(min(int(readers.x), bin)), short(bin + 1)};
     }
     tables.readers[axis][index * problem.lengths[axis] + input] = readers;
   }
@@ -69,7 +77,8 @@ constexpr int kPooledChannels = 8;
 /// neighbouring channels if those come last.
 template <class T, class Sum = SumOf<T>>
 __global__ void __launch_bounds__(kBlockThreads)
-    pool(const __grid_constant__ RoiProblem problem, const __grid_constant__ BoxTables<Sum> tables, int groups, int blocks_per_box) {
+    pool(const __grid_constant__ RoiProblem problem, const __grid_constant__ BoxTables<Sum> tables,
+         int groups, int blocks_per_box) {
   const int64_t index = blockIdx.x / blocks_per_box;
   const int item = blockIdx.x % blocks_per_box * kBlockThreads + threadIdx.x;
   const int bin_count = problem.bins[0] * problem.bins[1];
@@ -85,25 +94,32 @@ __global__ void __launch_bounds__(kBlockThreads)
   const T* image = problem.image.at<T>(tables.samples[index]);
   int32_t channel_offsets[kPooledChannels];
 #pragma unroll
-  for (int j = 0; j < kPooledChannels; ++j) channel_offsets[j] = min(first + j * step, problem.channels - 1) * int32_t(problem.image.channel_stride);
+  for (int j = 0; j < kPooledChannels; ++j)
+    channel_offsets[j] =
+        min(first + j * step, problem.channels - 1) * int32_t(problem.image.channel_stride);
   Sum sums[kPooledChannels] = {};
   // Skipping the zeros before the loads keeps the lanes of a warp together.
   const auto next = [](const Sum* weights, int input, int end) {
     while (input < end && weights[input] == 0) ++input;
     return input;
   };
-  for (int y = next(row_weights, rows.begin, rows.end); y < rows.end; y = next(row_weights, y + 1, rows.end)) {
-    for (int x = next(column_weights, columns.begin, columns.end); x < columns.end; x = next(column_weights, x + 1, columns.end)) {
+  for (int y = next(row_weights, rows.begin, rows.end); y < rows.end;
+       y = next(row_weights, y + 1, rows.end)) {
+    for (int x = next(column_weights, columns.begin, columns.end); x < columns.end;
+         x = next(column_weights, x + 1, columns.end)) {
       const Sum weight = row_weights[y] * column_weights[x];
-      const T* pixel = image + (y * int32_t(problem.image.strides[0]) + x * int32_t(problem.image.strides[1]));
+      const T* pixel =
+          image + (y * int32_t(problem.image.strides[0]) + x * int32_t(problem.image.strides[1]));
 #pragma unroll
-      for (int j = 0; j < kPooledChannels; ++j) sums[j] = fma(weight, widen<Sum>(__ldg(pixel + channel_offsets[j])), sums[j]);
+      for (int j = 0; j < kPooledChannels; ++j)
+        sums[j] = fma(weight, widen<Sum>(__ldg(pixel + channel_offsets[j])), sums[j]);
     }
   }
   T* to = problem.pooled.at<T>(index) + problem.pooled.places.offset(bin);
 #pragma unroll
   for (int j = 0; j < kPooledChannels; ++j) {
-    if (first + j * step < problem.channels) to[(first + j * step) * problem.pooled.channel_stride] = narrow<T>(sums[j]);
+    if (first + j * step < problem.channels)
+      to[(first + j * step) * problem.pooled.channel_stride] = narrow<T>(sums[j]);
   }
 }
 
@@ -114,7 +130,8 @@ constexpr int kGatheredChannels = 32;
 /// worth at a time, and its threads gather from those that touch the square.
 template <class T, class Sum = SumOf<T>>
 __global__ void __launch_bounds__(kBlockThreads)
-    gather_boxes(const __grid_constant__ RoiProblem problem, const __grid_constant__ BoxTables<Sum> tables) {
+    gather_boxes(const __grid_constant__ RoiProblem problem,
+                 const __grid_constant__ BoxTables<Sum> tables) {
   __shared__ unsigned touching[kBlockThreads / kWarp];
   uint32_t rest = blockIdx.x;
   const auto take = [&](int length, int size) {
@@ -130,12 +147,15 @@ __global__ void __launch_bounds__(kBlockThreads)
   const int y = top + threadIdx.x / kTileSide;
   const int x = left + threadIdx.x % kTileSide;
   const int channels = problem.channels - first;
-  const auto meets = [](Bounds inputs, int begin, int size) { return inputs.begin < begin + size && inputs.end > begin; };
+  const auto meets = [](Bounds inputs, int begin, int size) {
+    return inputs.begin < begin + size && inputs.end > begin;
+  };
   Sum sums[kGatheredChannels] = {};
   for (int64_t base = 0; base < problem.box_count; base += kBlockThreads) {
     const int64_t own = base + threadIdx.x;
     const bool touches = own < problem.box_count && tables.samples[own] == sample &&
-                         meets(tables.extents[own].inputs[0], top, kTileSide) && meets(tables.extents[own].inputs[1], left, kTileSide);
+                         meets(tables.extents[own].inputs[0], top, kTileSide) &&
+                         meets(tables.extents[own].inputs[1], left, kTileSide);
     const unsigned votes = __ballot_sync(kWholeWarp, touches);
     if (!__syncthreads_or(touches)) continue;
     touching[threadIdx.x / kWarp] = votes;
@@ -148,16 +168,23 @@ __global__ void __launch_bounds__(kBlockThreads)
         const short2 rows = tables.readers[0][index * problem.lengths[0] + y];
         const short2 columns = tables.readers[1][index * problem.lengths[1] + x];
         const auto weight_of = [&](int axis, int bin, int input) {
-          return tables.weights[axis][index * tables.list_lengths[axis] + tables.bins[axis][index * problem.bins[axis] + bin].shift + input];
+          return tables
+              .weights[axis][index * tables.list_lengths[axis] +
+                             tables.bins[axis][index * problem.bins[axis] + bin].shift + input];
         };
         for (int row = rows.x; row < rows.y; ++row) {
           for (int column = columns.x; column < columns.y; ++column) {
             const Sum weight = weight_of(0, row, y) * weight_of(1, column, x);
             if (weight == 0) continue;
-            const T* grads = problem.pooled.at<T>(index, first) + (row * int32_t(problem.pooled.strides[0]) + column * int32_t(problem.pooled.strides[1]));
+            const T* grads =
+                problem.pooled.at<T>(index, first) + (row * int32_t(problem.pooled.strides[0]) +
+                                                      column * int32_t(problem.pooled.strides[1]));
 #pragma unroll
             for (int j = 0; j < kGatheredChannels; ++j) {
-              if (j < channels) sums[j] = fma(weight, widen<Sum>(__ldg(grads + j * int32_t(problem.pooled.channel_stride))), sums[j]);
+              if (j < channels)
+                sums[j] = fma(weight,
+                              widen<Sum>(__ldg(grads + j * int32_t(problem.pooled.channel_stride))),
+                              sums[j]);
             }
           }
         }
@@ -165,7 +192,8 @@ __global__ void __launch_bounds__(kBlockThreads)
     }
   }
   if (y >= problem.lengths[0] || x >= problem.lengths[1]) return;
-  T* to = problem.image.at<T>(sample, first) + y * problem.image.strides[0] + x * problem.image.strides[1];
+  T* to = problem.image.at<T>(sample, first) + y * problem.image.strides[0] +
+          x * problem.image.strides[1];
 #pragma unroll
   for (int j = 0; j < kGatheredChannels; ++j) {
     if (j < channels) to[j * problem.image.channel_stride] = narrow<T>(sums[j]);
@@ -176,7 +204,8 @@ template <class T>
 void launch_as(const RoiProblem& problem, int device, cudaStream_t stream) {
   using Sum = SumOf<T>;
   const bool is_forward = problem.direction == Direction::kForward;
-  BoxTables<Sum> tables{{BoxAxis<Sum>::list_length(problem, 0), BoxAxis<Sum>::list_length(problem, 1)}};
+  BoxTables<Sum> tables{
+      {BoxAxis<Sum>::list_length(problem, 0), BoxAxis<Sum>::list_length(problem, 1)}};
   // The first pass only counts the bytes.
   const auto lay_out = [&](void* memory) {
     uintptr_t end = reinterpret_cast<uintptr_t>(memory);
@@ -195,22 +224,28 @@ void launch_as(const RoiProblem& problem, int device, cudaStream_t stream) {
   };
   const StreamScratch scratch(lay_out(nullptr), device, stream);
   lay_out(scratch.data());
-  if (problem.box_count > 0) make_box_tables<<<problem.box_count, 2 * kWarp, 0, stream>>>(problem, tables);
+  if (problem.box_count > 0)
+    make_box_tables<<<problem.box_count, 2 * kWarp, 0, stream>>>(problem, tables);
   if (is_forward) {
     const int groups = ceil_div(problem.channels, kPooledChannels);
     const int blocks = ceil_div(int64_t{groups} * problem.bins[0] * problem.bins[1], kBlockThreads);
-    pool<T><<<problem.box_count * blocks, kBlockThreads, 0, stream>>>(problem, tables, groups, blocks);
+    pool<T>
+        <<<problem.box_count * blocks, kBlockThreads, 0, stream>>>(problem, tables, groups, blocks);
     return;
   }
-  const int64_t tiles = ceil_div(problem.lengths[0], kTileSide) * ceil_div(problem.lengths[1], kTileSide);
-  gather_boxes<T><<<problem.samples * ceil_div(problem.channels, kGatheredChannels) * tiles, kBlockThreads, 0, stream>>>(problem, tables);
+  const int64_t tiles =
+      ceil_div(problem.lengths[0], kTileSide) * ceil_div(problem.lengths[1], kTileSide);
+  gather_boxes<T><<<problem.samples * ceil_div(problem.channels, kGatheredChannels) * tiles,
+                    kBlockThreads, 0, stream>>>(problem, tables);
 }
 
 }  // namespace
 
 void sample_boxes(const RoiProblem& problem, int device, const Context& context) {
   launch_on(device, context, "launching roi_align", [&](cudaStream_t stream) {
-    visit_float_dtype<__half, __nv_bfloat16>(problem.image.type, [&](auto element) { launch_as<decltype(element)>(problem, device, stream); });
+    visit_float_dtype<__half, __nv_bfloat16>(problem.image.type, [&](auto element) {
+      launch_as<decltype(element)>(problem, device, stream);
+    });
   });
 }
 

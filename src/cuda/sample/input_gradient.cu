@@ -15,7 +15,8 @@ constexpr int kRun = 128;
 /// With at most this many points, a few threads can add those of a sample in turn, without a sort.
 constexpr int kFewPoints = 128;
 
-/// A key is a cell, numbered through all samples. Each sample has one more, for points without taps.
+/// A key is a cell, numbered through all samples. Each sample has one more, for points without
+/// taps.
 template <class Sum>
 struct Sorted {
   Divisor points;
@@ -33,7 +34,8 @@ struct Sorted {
 };
 
 template <class Sum, int kDims, int kTaps>
-__global__ void __launch_bounds__(kBlockThreads) make_keys(const __grid_constant__ GridProblem problem, Sorted<Sum> sorted) {
+__global__ void __launch_bounds__(kBlockThreads)
+    make_keys(const __grid_constant__ GridProblem problem, Sorted<Sum> sorted) {
   const uint32_t index = blockIdx.x * kBlockThreads + threadIdx.x;
   if (index >= sorted.count) return;
   const auto [sample, number] = sorted.points.divide(index);
@@ -53,7 +55,8 @@ __global__ void __launch_bounds__(kBlockThreads) make_keys(const __grid_constant
 }
 
 template <class Sum, int kDims, int kTaps>
-__global__ void __launch_bounds__(kBlockThreads) find_cells(const __grid_constant__ GridProblem problem, Sorted<Sum> sorted) {
+__global__ void __launch_bounds__(kBlockThreads)
+    find_cells(const __grid_constant__ GridProblem problem, Sorted<Sum> sorted) {
   const uint32_t index = blockIdx.x * kBlockThreads + threadIdx.x;
   if (index >= sorted.count) return;
   const uint32_t key = sorted.keys[index];
@@ -85,21 +88,25 @@ struct Gatherer {
   __device__ __forceinline__ void add_point(uint32_t index, int corner) {
     Sum weight = 1;
 #pragma unroll
-    for (int axis = 0; axis < kDims; ++axis) weight *= sorted.weights[(int64_t{index} * kDims + axis) * kTaps + Corners::tap_of(corner, axis)];
+    for (int axis = 0; axis < kDims; ++axis)
+      weight *=
+          sorted.weights[(int64_t{index} * kDims + axis) * kTaps + Corners::tap_of(corner, axis)];
     const uint32_t number = sorted.order[index] - sample * problem.points;
     const T* from = problem.output.at<T>(sample, channel) + problem.output.places.offset(number);
     Vector<T, kQuad> grads = {};
     if (by_quads) grads = read<Vector<T, kQuad>>(from);
 #pragma unroll
     for (int j = 0; j < kQuad; ++j) {
-      if (!by_quads && channel + j < problem.channels) grads.at[j] = from[j * int32_t(problem.output.channel_stride)];
+      if (!by_quads && channel + j < problem.channels)
+        grads.at[j] = from[j * int32_t(problem.output.channel_stride)];
       sums[j] = weight != 0 ? fma(weight, widen<Sum>(grads.at[j]), sums[j]) : sums[j];
     }
   }
 
   __device__ Sum* run_sums(int run, int corner) const {
     const int64_t number = int64_t{sample} * sorted.runs_per_sample + run;
-    return sorted.run_sums + (number * Corners::kCorners + corner) * round_up(problem.channels, kQuad) + channel;
+    return sorted.run_sums +
+           (number * Corners::kCorners + corner) * round_up(problem.channels, kQuad) + channel;
   }
 
   __device__ __forceinline__ void add_cell(Bounds cell, int corner) {
@@ -125,14 +132,16 @@ struct Gatherer {
 /// A warp takes a run, and its lanes the corners and quads.
 template <class T, int kDims, int kTaps>
 __global__ void __launch_bounds__(kBlockThreads)
-    sum_runs(const __grid_constant__ GridProblem problem, const __grid_constant__ Sorted<SumOf<T>> sorted, bool by_quads) {
+    sum_runs(const __grid_constant__ GridProblem problem,
+             const __grid_constant__ Sorted<SumOf<T>> sorted, bool by_quads) {
   const uint32_t number = (blockIdx.x * kBlockThreads + threadIdx.x) / kWarp;
   const uint32_t sample = number / sorted.runs_per_sample;
   const int run = number % sorted.runs_per_sample;
   if (sample >= problem.samples) return;
   const uint32_t first = sample * problem.points + run * kRun;
   const uint32_t key = sorted.keys[first];
-  if (key != sorted.keys[first + kRun - 1] || key == (sample + 1) * (problem.pixels + 1) - 1) return;
+  if (key != sorted.keys[first + kRun - 1] || key == (sample + 1) * (problem.pixels + 1) - 1)
+    return;
   const int quads = ceil_div(problem.channels, kQuad);
   for (int item = threadIdx.x % kWarp; item < quads * problem.corners(); item += kWarp) {
     Gatherer<T, kDims, kTaps> gatherer{problem, sorted, sample, item % quads * kQuad, by_quads};
@@ -152,7 +161,9 @@ struct Pixels {
 
 template <class T, int kDims, int kTaps>
 __global__ void __launch_bounds__(kBlockThreads)
-    gather(const __grid_constant__ GridProblem problem, const __grid_constant__ Sorted<SumOf<T>> sorted, const __grid_constant__ Pixels pixels, bool by_quads) {
+    gather(const __grid_constant__ GridProblem problem,
+           const __grid_constant__ Sorted<SumOf<T>> sorted, const __grid_constant__ Pixels pixels,
+           bool by_quads) {
   using Corners = Point<SumOf<T>, kDims, kTaps>;
   const auto [number, lane] = pixels.lanes.divide(blockIdx.x * kBlockThreads + threadIdx.x);
   if (number >= pixels.count) return;
@@ -166,7 +177,8 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
   const Bounds* own_cell = sorted.cells + number + sample;
   const Channelled& grad = problem.grad_input;
-  for (int quad = blockIdx.y * pixels.lanes.value() + lane; quad * kQuad < problem.channels; quad += gridDim.y * pixels.lanes.value()) {
+  for (int quad = blockIdx.y * pixels.lanes.value() + lane; quad * kQuad < problem.channels;
+       quad += gridDim.y * pixels.lanes.value()) {
     Gatherer<T, kDims, kTaps> gatherer{problem, sorted, sample, quad * kQuad, by_quads};
 #pragma unroll(Corners::kCorners <= 4 ? 4 : 1)
     for (int corner = 0; corner < Corners::kCorners; ++corner) {
@@ -184,7 +196,8 @@ __global__ void __launch_bounds__(kBlockThreads)
     for (int axis = 0; axis < kDims; ++axis) to += place[axis] * int32_t(grad.strides[axis]);
 #pragma unroll
     for (int j = 0; j < kQuad; ++j) {
-      if (quad * kQuad + j < problem.channels) to[j * int32_t(grad.channel_stride)] = narrow<T>(gatherer.sums[j]);
+      if (quad * kQuad + j < problem.channels)
+        to[j * int32_t(grad.channel_stride)] = narrow<T>(gatherer.sums[j]);
     }
   }
 }
@@ -192,7 +205,8 @@ __global__ void __launch_bounds__(kBlockThreads)
 /// The gradient starts as zero. As many threads as a point has corners share one channel of one
 /// sample, and add its points in turn.
 template <class T, int kDims, int kTaps>
-__global__ void __launch_bounds__(kBlockThreads) add_in_turn(const __grid_constant__ GridProblem problem) {
+__global__ void __launch_bounds__(kBlockThreads)
+    add_in_turn(const __grid_constant__ GridProblem problem) {
   using Taps = Point<T, kDims, kTaps>;
   constexpr int kCorners = Taps::kCorners;
   const int64_t plane = (int64_t{blockIdx.x} * kBlockThreads + threadIdx.x) / kCorners;
@@ -205,16 +219,19 @@ __global__ void __launch_bounds__(kBlockThreads) add_in_turn(const __grid_consta
     const Taps point(problem, sample, number);
     const T weight = point.weight(corner);
     const int32_t offset = point.offset(problem, problem.grad_input, corner);
-    if (exists && weight != 0) sums[offset] = fma(weight, grads[problem.output.places.offset(number)], sums[offset]);
+    if (exists && weight != 0)
+      sums[offset] = fma(weight, grads[problem.output.places.offset(number)], sums[offset]);
     __syncwarp();
   }
 }
 
 bool adds_in_turn(const GridProblem& problem) {
   const Channelled& grad = problem.grad_input;
-  const bool is_dense = grad.places.is_dense() && (problem.channels == 1 || grad.channel_stride == problem.pixels) &&
+  const bool is_dense = grad.places.is_dense() &&
+                        (problem.channels == 1 || grad.channel_stride == problem.pixels) &&
                         grad.sample_stride == int64_t{problem.channels} * problem.pixels;
-  return problem.points <= kFewPoints && problem.corners() <= kWarp && grad.type == DType::kFloat32 && is_dense;
+  return problem.points <= kFewPoints && problem.corners() <= kWarp &&
+         grad.type == DType::kFloat32 && is_dense;
 }
 
 template <class T, int kDims, int kTaps>
@@ -227,37 +244,65 @@ void sort_and_gather(const GridProblem& problem, int device, cudaStream_t stream
   cub::DoubleBuffer<uint32_t> key_buffers;
   cub::DoubleBuffer<uint32_t> order_buffers;
   std::size_t sort_bytes = 0;
-  check(cub::DeviceRadixSort::SortPairs(nullptr, sort_bytes, key_buffers, order_buffers, int(count), 0, bits, stream), "planning a sort");
+  check(cub::DeviceRadixSort::SortPairs(nullptr, sort_bytes, key_buffers, order_buffers, int(count),
+                                        0, bits, stream),
+        "planning a sort");
 
   // The parts of the scratch memory: four lists for the sort, its own, and those of `Sorted`.
   const int64_t list = count * sizeof(uint32_t);
-  const std::array<int64_t, 8> sizes{list, list, list, list, int64_t(sort_bytes), keys * int64_t{sizeof(Bounds)}, count * kDims * kTaps * int64_t{sizeof(Sum)},
-                                     runs * problem.corners() * round_up(problem.channels, kQuad) * int64_t{sizeof(Sum)}};
+  const std::array<int64_t, 8> sizes{
+      list,
+      list,
+      list,
+      list,
+      int64_t(sort_bytes),
+      keys * int64_t{sizeof(Bounds)},
+      count * kDims * kTaps * int64_t{sizeof(Sum)},
+      runs * problem.corners() * round_up(problem.channels, kQuad) * int64_t{sizeof(Sum)}};
   std::array<int64_t, 9> starts{};
-  for (std::size_t i = 0; i < sizes.size(); ++i) starts[i + 1] = starts[i] + round_up(sizes[i], 256);
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    starts[i + 1] = starts[i] + round_up(sizes[i], 256);
   const StreamScratch scratch(starts.back(), device, stream);
-  const auto part = [&](int i) -> void* { return static_cast<std::byte*>(scratch.data()) + starts[i]; };
+  const auto part = [&](int i) -> void* {
+    return static_cast<std::byte*>(scratch.data()) + starts[i];
+  };
   const auto numbers = [&](int i) { return static_cast<uint32_t*>(part(i)); };
-  Sorted<Sum> sorted{std::max(problem.points, 1), uint32_t(count), numbers(0), numbers(2), static_cast<Bounds*>(part(5)), static_cast<Sum*>(part(6)),
-                     problem.points / kRun, static_cast<Sum*>(part(7))};
+  Sorted<Sum> sorted{std::max(problem.points, 1),
+                     uint32_t(count),
+                     numbers(0),
+                     numbers(2),
+                     static_cast<Bounds*>(part(5)),
+                     static_cast<Sum*>(part(6)),
+                     problem.points / kRun,
+                     static_cast<Sum*>(part(7))};
   check(cudaMemsetAsync(sorted.cells, 0, sizes[5], stream), "clearing scratch");
   const bool by_quads = sizeof(T) <= 4 && has_quads(problem.output, problem);
   if (count > 0) {
-    make_keys<Sum, kDims, kTaps><<<ceil_div(count, kBlockThreads), kBlockThreads, 0, stream>>>(problem, sorted);
+    make_keys<Sum, kDims, kTaps>
+        <<<ceil_div(count, kBlockThreads), kBlockThreads, 0, stream>>>(problem, sorted);
     key_buffers = {numbers(0), numbers(1)};
     order_buffers = {numbers(2), numbers(3)};
-    check(cub::DeviceRadixSort::SortPairs(part(4), sort_bytes, key_buffers, order_buffers, int(count), 0, bits, stream), "sorting points");
+    check(cub::DeviceRadixSort::SortPairs(part(4), sort_bytes, key_buffers, order_buffers,
+                                          int(count), 0, bits, stream),
+          "sorting points");
     sorted.keys = key_buffers.Current();
     sorted.order = order_buffers.Current();
-    find_cells<Sum, kDims, kTaps><<<ceil_div(count, kBlockThreads), kBlockThreads, 0, stream>>>(problem, sorted);
+    find_cells<Sum, kDims, kTaps>
+        <<<ceil_div(count, kBlockThreads), kBlockThreads, 0, stream>>>(problem, sorted);
   }
-  if (runs > 0) sum_runs<T, kDims, kTaps><<<ceil_div(runs * kWarp, kBlockThreads), kBlockThreads, 0, stream>>>(problem, sorted, by_quads);
+  if (runs > 0)
+    sum_runs<T, kDims, kTaps><<<ceil_div(runs * kWarp, kBlockThreads), kBlockThreads, 0, stream>>>(
+        problem, sorted, by_quads);
 
   constexpr int64_t kMostQuadBlocks = 1024;
   const int64_t quads = ceil_div(problem.channels, kQuad);
-  const int64_t lanes = by_quads ? std::min<int64_t>(quads, problem.grad_input.channel_stride == 1 ? 8 : 4) : 1;
-  const Pixels pixels{{problem.lengths[0], problem.lengths[1], problem.lengths[2]}, lanes, uint32_t(problem.samples * problem.pixels)};
-  const dim3 grid(ceil_div(pixels.count * lanes, kBlockThreads), std::min(ceil_div(quads, lanes), kMostQuadBlocks));
+  const int64_t lanes =
+      by_quads ? std::min<int64_t>(quads, problem.grad_input.channel_stride == 1 ? 8 : 4) : 1;
+  const Pixels pixels{{problem.lengths[0], problem.lengths[1], problem.lengths[2]},
+                      lanes,
+                      uint32_t(problem.samples * problem.pixels)};
+  const dim3 grid(ceil_div(pixels.count * lanes, kBlockThreads),
+                  std::min(ceil_div(quads, lanes), kMostQuadBlocks));
   gather<T, kDims, kTaps><<<grid, kBlockThreads, 0, stream>>>(problem, sorted, pixels, by_quads);
 }
 
@@ -265,7 +310,8 @@ void sort_and_gather(const GridProblem& problem, int device, cudaStream_t stream
 
 int64_t input_gradient_bytes(const GridProblem& problem) {
   if (adds_in_turn(problem)) return 0;
-  const int64_t of_point = sizeof(float) * (4 + problem.dims * problem.taps() + int64_t{problem.corners()} * problem.channels / kRun);
+  const int64_t of_point = sizeof(float) * (4 + problem.dims * problem.taps() +
+                                            int64_t{problem.corners()} * problem.channels / kRun);
   return problem.points * of_point + problem.pixels * int64_t{sizeof(Bounds)};
 }
 
@@ -275,8 +321,12 @@ void launch_input_gradient(const GridProblem& problem, int device, cudaStream_t 
     if constexpr (std::is_same_v<T, float> && Point<T, dims(), taps()>::kCorners <= kWarp) {
       if (adds_in_turn(problem)) {
         const int64_t planes = problem.samples * problem.channels;
-        check(cudaMemsetAsync(problem.grad_input.data, 0, planes * problem.pixels * sizeof(T), stream), "clearing a gradient");
-        add_in_turn<T, dims(), taps()><<<ceil_div(planes * problem.corners(), kBlockThreads), kBlockThreads, 0, stream>>>(problem);
+        check(cudaMemsetAsync(problem.grad_input.data, 0, planes * problem.pixels * sizeof(T),
+                              stream),
+              "clearing a gradient");
+        add_in_turn<T, dims(), taps()>
+            <<<ceil_div(planes * problem.corners(), kBlockThreads), kBlockThreads, 0, stream>>>(
+                problem);
         return;
       }
     }

@@ -28,8 +28,10 @@ struct Point {
     const int64_t offset = sample * grid.sample_stride + grid.places.offset(number);
 #pragma unroll
     for (int axis = 0; axis < kDims; ++axis) {
-      const Sum coordinate = read_float<Sum>(grid, offset + (kDims - 1 - axis) * grid.channel_stride);
-      axes[axis] = point_taps<kTaps>(coordinate, problem.lengths[axis], problem.options.padding, problem.options.align_corners);
+      const Sum coordinate =
+          read_float<Sum>(grid, offset + (kDims - 1 - axis) * grid.channel_stride);
+      axes[axis] = point_taps<kTaps>(coordinate, problem.lengths[axis], problem.options.padding,
+                                     problem.options.align_corners);
     }
   }
 
@@ -44,7 +46,8 @@ struct Point {
     int32_t sum = 0;
 #pragma unroll
     for (int axis = 0; axis < kDims; ++axis) {
-      sum += min(axes[axis].first + tap_of(corner, axis), problem.lengths[axis] - 1) * int32_t(image.strides[axis]);
+      sum += min(axes[axis].first + tap_of(corner, axis), problem.lengths[axis] - 1) *
+             int32_t(image.strides[axis]);
     }
     return sum;
   }
@@ -54,7 +57,8 @@ struct Point {
     Sum product = 1;
 #pragma unroll
     for (int axis = 0; axis < kDims; ++axis) {
-      product *= axis == sloped_axis ? axes[axis].slopes[tap_of(corner, axis)] : axes[axis].weights[tap_of(corner, axis)];
+      product *= axis == sloped_axis ? axes[axis].slopes[tap_of(corner, axis)]
+                                     : axes[axis].weights[tap_of(corner, axis)];
     }
     return product;
   }
@@ -65,7 +69,8 @@ template <class Visitor>
 void visit_grid(const GridProblem& problem, Visitor visitor) {
   visit_float_dtype<__half, __nv_bfloat16>(problem.input.type, [&](auto element) {
     visit_taps(problem.options.mode, [&](auto taps) {
-      problem.dims == 2 ? visitor(element, std::integral_constant<int, 2>(), taps) : visitor(element, std::integral_constant<int, 3>(), taps);
+      problem.dims == 2 ? visitor(element, std::integral_constant<int, 2>(), taps)
+                        : visitor(element, std::integral_constant<int, 3>(), taps);
     });
   });
 }
@@ -75,7 +80,8 @@ bool has_quads(const Channelled& tensor, const GridProblem& problem);
 
 /// Copies `tensor` to `memory` with its channels last, and returns that copy. Its places are the
 /// input's pixels, or else the points.
-Channelled pack_channels(const Channelled& tensor, const GridProblem& problem, bool has_pixels, void* memory, cudaStream_t stream);
+Channelled pack_channels(const Channelled& tensor, const GridProblem& problem, bool has_pixels,
+                         void* memory, cudaStream_t stream);
 
 /// Makes the result, or the grid's gradient. With `by_quads`, the input must have quads.
 void launch_reading(const GridProblem& problem, bool by_quads, cudaStream_t stream);

@@ -87,3 +87,40 @@ def test_a_majority_among_thousands_of_labels(on, rng):
     assert on(ts.resize_labels, labels, (1, 2), "area").tolist() == [[99999, labels[30, 90]]]
     with pytest.raises(TypeError, match="labels is float64"):
         ts.resize_labels(labels / 2, (2, 2))
+
+
+@pytest.mark.parametrize("method", ["torch.bilinear", "cubic", "nearest"])
+def test_a_resize_a_crop_and_a_resize_in_one_pass(method, on, rng):
+    for _ in range(20):
+        x = rng.standard_normal((2, 5, *rng.integers(2, 40, 2)), dtype=np.float32)
+        via, size = (tuple(rng.integers(8, 150, 2).tolist()) for _ in range(2))
+        crop = [(int(rng.integers(0, 3)), int(rng.integers(4, n + 1))) for n in via]
+        cropped = ts.resize(x, via, method, axes=(2, 3))[(..., *(slice(*pair) for pair in crop))]
+        expected = ts.resize(cropped, size, method, axes=(2, 3))
+        how = {"axes": (2, 3), "via": via, "crop": crop}
+        mask = on(ts.resize_threshold, x, size, method, **how)
+        assert (abs(expected[mask != (expected > 0)]) < 1e-5).all()
+        classes = on(ts.resize_argmax, x, size, method, **how)
+        chosen = np.take_along_axis(expected, classes[:, None], 1)[:, 0]
+        np.testing.assert_allclose(chosen, expected.max(1), atol=1e-5)
+
+
+def test_a_crop_alone_is_cut_from_the_input(on, rng):
+    x = rng.standard_normal((1, 1, 20, 30), dtype=np.float32)
+    got = on(ts.resize_threshold, x, (50, 50), crop=[(4, 16), (0, 30)])
+    np.testing.assert_array_equal(got, on(ts.resize_threshold, x[..., 4:16, :], (50, 50)))
+
+
+def test_a_crop_must_lie_within_via():
+    with pytest.raises(ValueError, match="crop"):
+        ts.resize_threshold(np.ones((8, 8)), (4, 4), via=(16, 16), crop=[(0, 17), (0, 16)])
+
+
+def test_a_box_that_passes_the_edge(on, rng):
+    x = rng.standard_normal((1, 4, 12, 12), dtype=np.float32)
+    box = [(-2.5, 9), (3, 14.25)]
+    resized = on(ts.resize, x, (30, 31), box=box)
+    np.testing.assert_array_equal(on(ts.resize_threshold, x, (30, 31), box=box), resized > 0)
+    np.testing.assert_array_equal(on(ts.resize_argmax, x, (30, 31), box=box), resized.argmax(1))
+    labels = on(ts.resize_labels, np.full((12, 12), 7, np.uint8), (30, 31), box=box)
+    np.testing.assert_array_equal(labels, 7 * (resized[0, 0] != 0))
