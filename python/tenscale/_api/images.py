@@ -64,7 +64,7 @@ def _libraries(arrays: list[Array]) -> set[Library]:
     return libraries
 
 
-def _moved(images: list[Array], device: Any) -> list[Array]:
+def moved(images: list[Array], device: Any) -> list[Array]:
     """Return the images on `device`. Those on the host go to a GPU in one copy."""
     if str(device) == "cpu":
         return [library_of("an image", image).on_host(image) for image in images]
@@ -114,7 +114,7 @@ class Images:
         has_channels_first = None if input_layout is None else input_layout == "CHW"
         arrays = _listed(images)
         self._libraries = _libraries(arrays)
-        self._arrays = arrays = arrays if device is None else _moved(arrays, device)
+        self._arrays = arrays = arrays if device is None else moved(arrays, device)
         self._gpu = _layout(0, arrays[0]).gpu
         exchanged = _core.Images.exchanged(arrays, has_channels_first)
         self.described = exchanged or _core.Images(has_channels_first)

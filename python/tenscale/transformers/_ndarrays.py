@@ -1,0 +1,84 @@
+"""Hooks for the Pillow classes, which work on NumPy's arrays."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+from transformers import image_transforms
+from transformers.image_processing_backends import PilBackend
+from transformers.image_utils import ChannelDimension
+
+from .._deferred.ndarray import DeferredArray, real, recipe_of
+from .._deferred.picture import resized_as_pillow
+from .._deferred.pieces import Unfusable
+from .._deferred.sources import holds_bytes, is_plain_picture, of_array, of_picture
+from .._deferred.value import hand_back
+from ._call import Call, current, replaced
+
+
+def _resize(image: Any, size: Any, resample: Any = None, **options: Any) -> Any:
+    with suppress(Unfusable, TypeError):
+        if all(option in (None, ChannelDimension.FIRST) for option in options.values()):
+            return DeferredArray(resized_as_pillow(recipe_of(image), size, resample))
+    hand_back("resize")
+    return image_transforms.resize(real(image), size, resample, **options)
+
+
+def _calling(method: Any, original: Any, stand_in: Any) -> Any:
+    """Return a copy of `method` that calls `stand_in` for `original`. The library's is untouched."""
+    names = {key: stand_in if it is original else it for key, it in method.__globals__.items()}
+    copy = FunctionType(method.__code__, names, None, method.__defaults__, method.__closure__)
+    copy.__kwdefaults__ = method.__kwdefaults__
+    return copy
+
+
+# The backend's method holds the rules of size, and then calls a function that needs real pixels.
+_resize_by_rules = _calling(PilBackend.resize, image_transforms.resize, _resize)
+
+
+class ArrayHooks(PilBackend):
+    @staticmethod
+    def target(own_device: Any, device: str | None) -> str | None:
+        """These classes ignore the device that they are given."""
+        return device
+
+    @staticmethod
+    def obstacle(device: str | None) -> None:
+        return None
+
+    @staticmethod
+    def finished(call: Call, preprocess: Callable[[], Any]) -> Any:
+        return replaced(real, preprocess())
+
+    def process_image(self, image: Any, *args: Any, **kwargs: Any) -> Any:
+        if (call := current.get()) is None or args:
+            return super().process_image(image, *args, **kwargs)
+        is_rgb = is_plain_picture(image) and image.mode == "RGB"
+        if is_rgb and "transparency" not in image.info and kwargs.get("input_data_format") is None:
+            recipe = of_picture(image)
+        elif holds_bytes(image := super().process_image(image, **kwargs), (3,)):
+            recipe = of_array(image)
+        else:
+            return image
+        call.has_deferred = True
+        return DeferredArray(recipe)
+
+    def resize(self, image: Any, *args: Any, **kwargs: Any) -> Any:
+        resize = _resize_by_rules if current.get() else PilBackend.resize
+        return resize(self, image, *args, **kwargs)
+
+    def rescale(self, image: Any, scale: Any, *args: Any, **kwargs: Any) -> Any:
+        with suppress(Unfusable, TypeError):
+            return DeferredArray(recipe_of(image).as_floats().scaled([float(scale)], [0.0]))
+        return super().rescale(image, scale, *args, **kwargs)
+
+    def normalize(self, image: Any, mean: Any, std: Any, *args: Any, **kwargs: Any) -> Any:
+        with suppress(Unfusable, TypeError, ValueError):
+            recipe = recipe_of(image).as_floats()
+            means, stds = (np.array(numbers, np.float32).astype(float) for numbers in (mean, std))
+            if {means.shape, stds.shape} <= {(), recipe.shape[-3:-2]} and stds.all():
+                scale, shift = np.atleast_1d(1 / stds, -means / stds)
+                return DeferredArray(recipe.scaled(scale.tolist(), shift.tolist()))
+        return super().normalize(image, mean, std, *args, **kwargs)
