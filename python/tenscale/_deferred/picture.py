@@ -50,7 +50,7 @@ class DeferredPicture(Image.Image):
     @property
     def im(self) -> Any:
         if self._im is None:
-            hand_back("a step of Pillow's")
+            hand_back("Pillow")
             self._im = self.computed().im
         return self._im
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -9,6 +11,7 @@ if TYPE_CHECKING:
 
 #: The axes of a source. A level with step 0 repeats its values, whatever its axis.
 FRAME, CHANNEL, ROW, COLUMN = range(4)
+Numbers = tuple[float, ...]
 
 
 class Unfusable(Exception):
@@ -49,8 +52,8 @@ class Piece(NamedTuple):
     #: Innermost first. Each is longer than 1, and its stride exceeds the reach of those before it.
     levels: tuple[Level, ...]
     #: One number for each channel of the source.
-    scale: tuple[float, ...]
-    shift: tuple[float, ...]
+    scale: Numbers
+    shift: Numbers
 
     @property
     def last(self) -> int:
@@ -62,6 +65,10 @@ class Piece(NamedTuple):
     def moved(self, offset: int, levels: tuple[Level, ...] | None = None) -> "Piece":
         levels = self.levels if levels is None else levels
         return Piece(self.source, self.origin, offset, levels, self.scale, self.shift)
+
+    def scaled(self, scale: Numbers, shift: Numbers) -> "Piece":
+        """Each has one number, or one for each channel of the source."""
+        return Piece(*self[:4], *_composed(self.scale, self.shift, scale, shift))
 
     def part(self, number: int, start: int, stop: int) -> "Piece":
         """Keep these turns of level `number`."""
@@ -84,6 +91,18 @@ class Piece(NamedTuple):
                     continue
             levels.append(level)
         return self.moved(self.offset, tuple(levels))
+
+
+@lru_cache(maxsize=256)
+def _composed(
+    scale: Numbers, shift: Numbers, factors: Numbers, addends: Numbers
+) -> tuple[Numbers, Numbers]:
+    scale = tuple(a * b for a, b in zip(scale, cycle(factors)))
+    shift = tuple(a * b + c for a, b, c in zip(shift, cycle(factors), cycle(addends)))
+    # The core divides by the scale, and takes only finite numbers.
+    if not (all(1e-30 < abs(a) < 1e30 for a in scale) and all(abs(a) < 1e30 for a in shift)):
+        raise Unfusable
+    return scale, shift
 
 
 def aligned(piece: Piece, period: int) -> list[Piece]:
@@ -113,7 +132,10 @@ def aligned(piece: Piece, period: int) -> list[Piece]:
 
 def along(piece: Piece, inner: int, length: int) -> list[Piece]:
     """Align `piece` with both ends of an axis of `length`, whose stride is `inner`."""
-    return [part for half in aligned(piece, inner) for part in aligned(half, inner * length)]
+    halves = aligned(piece, inner)
+    if len(halves) == 1:
+        return aligned(halves[0], inner * length)
+    return [part for half in halves for part in aligned(half, inner * length)]
 
 
 def within(piece: Piece, inner: int, length: int, start: int, stop: int) -> Iterator[Piece]:

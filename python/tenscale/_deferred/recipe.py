@@ -1,9 +1,12 @@
 """An array as a list of pieces, and the steps that turn one such list into another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 from operator import attrgetter
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .pieces import (
     CHANNEL,
@@ -11,6 +14,7 @@ from .pieces import (
     FRAME,
     ROW,
     Level,
+    Numbers,
     Piece,
     Source,
     Unfusable,
@@ -21,6 +25,7 @@ from .pieces import (
 )
 
 _STRIDE = attrgetter("stride")
+_BASIC_INDICES = frozenset((int, slice, type(None), type(...)))
 _ORIGIN = (0, 0, 0, 0)
 
 
@@ -97,11 +102,11 @@ class Recipe(NamedTuple):
         return self.reshaped([n for at, n in enumerate(self.shape) if n > 1 or at not in axes])
 
     def narrowed(self, axis: int, start: int, stop: int) -> "Recipe":
-        inner, length = prod(self.shape[axis + 1 :]), self.shape[axis]
-        if not 0 <= start < stop <= length:
+        if not 0 <= start < stop <= (length := self.shape[axis]):
             raise Unfusable
         if stop - start == length:
             return self
+        inner = prod(self.shape[axis + 1 :])
         is_outermost = inner * length == prod(self.shape)
         low, high = start * inner, stop * inner
         pieces = []
@@ -131,24 +136,27 @@ class Recipe(NamedTuple):
 
     def _region(self, key: Any) -> tuple[list[tuple[int, int]], list[int]]:
         """Return the span that a basic index takes of each axis, and the shape that it gives."""
-        keys = list(key) if type(key) is tuple else [key]
-        missing = len(self.shape) - sum(k is not None and k is not ... for k in keys)
-        dots = [number for number, k in enumerate(keys) if k is ...] or [len(keys)]
-        if missing < 0:
-            raise Unfusable
-        keys[dots[0] : dots[0] + 1] = [slice(None)] * missing
+        keys = key if type(key) is tuple else (key,)
         spans: list[tuple[int, int]] = []
-        shape = []
-        for k in keys:
+        shape: list[int] = []
+        if not _BASIC_INDICES.issuperset(map(type, keys)) or keys.count(...) > 1:
+            raise Unfusable
+        if (unnamed := len(self.shape) - len(keys) + keys.count(None) + keys.count(...)) < 0:
+            raise Unfusable
+        for k in keys if ... in keys else (*keys, ...):
             if k is None:
                 shape.append(1)
+            elif k is ...:
+                lengths = self.shape[len(spans) : len(spans) + unnamed]
+                spans += [(0, length) for length in lengths]
+                shape += lengths
             elif type(k) is slice:
                 start, stop, step = k.indices(self.shape[len(spans)])
                 if step != 1 or start >= stop:
                     raise Unfusable
                 spans.append((start, stop))
                 shape.append(stop - start)
-            elif type(k) is int and -(length := self.shape[len(spans)]) <= k < length:
+            elif -(length := self.shape[len(spans)]) <= k < length:
                 spans.append((k % length, k % length + 1))
             else:
                 raise Unfusable
@@ -161,26 +169,34 @@ class Recipe(NamedTuple):
         return self
 
     def indexed(self, key: Any) -> "Recipe":
+        # The processors take each image and each tile out of a stack in this way.
+        if type(key) is int and key >= 0 and self.shape:
+            return Recipe(self.shape[1:], self.dtype, self.narrowed(0, key, key + 1).pieces)
         spans, shape = self._region(key)
         return Recipe(tuple(shape), self.dtype, self._cut(spans).pieces)
 
     def assigned(self, key: Any, value: "Recipe") -> "Recipe":
         spans, shape = self._region(key)
-        value = value.expanded(shape).reshaped([stop - start for start, stop in spans])
+        if value.dtype != self.dtype:
+            raise Unfusable
+        value = value.expanded(shape)
+        if prod(shape) == prod(self.shape):
+            return Recipe(self.shape, self.dtype, value.pieces)
+        value = Recipe(tuple([stop - start for start, stop in spans]), self.dtype, value.pieces)
         for axis in reversed(range(len(spans))):
             value = value._widened(axis, self.shape[axis], spans[axis][0])
         images = [piece for piece in self.pieces if piece.source]
-        # Images mostly arrive in order, and then none lies beyond the start of the region.
-        is_clear = not images or max(p.last for p in images) < min(p.offset for p in value.pieces)
-        if value.dtype != self.dtype or not (
-            is_clear or not self._replace(pieces=images)._cut(spans).pieces
-        ):
+        if images and Recipe(self.shape, self.dtype, images)._cut(spans).pieces:
             raise Unfusable
         return Recipe(self.shape, self.dtype, [*self.pieces, *value.pieces])
 
     def expanded(self, shape: Sequence[int]) -> "Recipe":
+        if tuple(shape) == self.shape:
+            return self
         if len(shape) < len(self.shape):
             raise Unfusable
+        if not self.shape and self.pieces[0].source is None and min(shape) > 0:
+            return constant(shape, self.dtype, self.pieces[0].shift[0])
         self = Recipe((1,) * (len(shape) - len(self.shape)) + self.shape, self.dtype, self.pieces)
         for axis, length in enumerate(shape):
             if length in (-1, self.shape[axis]):
@@ -226,26 +242,32 @@ class Recipe(NamedTuple):
             raise Unfusable
         return Recipe(self.shape, "float32", self.pieces)
 
-    def scaled(self, scale: Sequence[float], shift: Sequence[float], axis: int = -3) -> "Recipe":
-        """Return `self * scale + shift`. Each has one number, or one for each entry of `axis`."""
-        if self.dtype != "float32" or not all(1e-30 < abs(factor) < 1e30 for factor in scale):
+    def scaled(self, scale: Numbers, shift: Numbers, axis: int = -3) -> "Recipe":
+        """Return `self * scale + shift` in float32. Each has one number, or one for each entry."""
+        if self.dtype not in ("uint8", "float32"):
             raise Unfusable
-        if not all(abs(term) < 1e30 for term in shift):
+        if len(scale) == len(shift) == 1:
+            return Recipe(self.shape, "float32", [p.scaled(scale, shift) for p in self.pieces])
+        axis = self.axis(axis)
+        inner, length = prod(self.shape[axis + 1 :]), self.shape[axis]
+        if not {len(scale), len(shift)} <= {1, length}:
             raise Unfusable
-        if len(set(scale)) == len(set(shift)) == 1:
-            pieces = [_scaled(piece, lambda _: (scale[0], shift[0])) for piece in self.pieces]
-            return Recipe(self.shape, self.dtype, pieces)
-        inner, length, parts = self._aligned(self.axis(axis))
-        terms = list(zip(for_each(scale, length), for_each(shift, length), strict=True))
-        pieces = []
-        for part in parts:
-            if Level(length, inner, CHANNEL, 1) in part.levels and len(part.scale) == length:
-                pieces.append(_scaled(part, terms.__getitem__))
-                continue
-            for entry, term in enumerate(terms):
-                for plane in within(part, inner, length, entry, entry + 1):
-                    pieces.append(_scaled(plane, lambda _, term=term: term))  # type: ignore[misc]
-        return Recipe(self.shape, self.dtype, pieces)
+        channels, pieces = (length, inner, CHANNEL, 1), []
+        for piece in self.pieces:
+            for part in along(piece, inner, length):
+                if channels in part.levels and len(part.scale) == length:
+                    pieces.append(part.scaled(scale, shift))
+                    continue
+                for entry in range(length):
+                    terms = (scale[entry % len(scale)],), (shift[entry % len(shift)],)
+                    planes = within(part, inner, length, entry, entry + 1)
+                    pieces += (plane.scaled(*terms) for plane in planes)
+        return Recipe(self.shape, "float32", pieces)
+
+    def normalized(self, rescale: float, mean: Any, std: Any) -> "Recipe":
+        """Return `(self * rescale - mean) / std`, with the channels on the third axis from the end."""
+        means, stds = (tuple(x) if isinstance(x, list | tuple) else (x,) for x in (mean, std))
+        return self.scaled(*_affine(rescale, means, stds))
 
     def resized(self, size: Sequence[int], method: str) -> "Recipe":
         """Resize the last two axes of bytes."""
@@ -278,19 +300,15 @@ class Recipe(NamedTuple):
         return Recipe(shape, self.dtype, pieces)
 
 
-def for_each(values: Sequence[float], length: int) -> Sequence[float]:
-    if len(values) not in (1, length):
+@lru_cache(maxsize=64)
+def _affine(rescale: float, mean: Numbers, std: Numbers) -> tuple[Numbers, Numbers]:
+    """The libraries round the mean and the deviation to float32."""
+    if not all(isinstance(number, int | float) for number in (rescale, *mean, *std)):
         raise Unfusable
-    return [values[0]] * length if len(values) == 1 else values
-
-
-def _scaled(piece: Piece, term_of: Callable[[int], tuple[float, float]]) -> Piece:
-    scales, shifts = [], []
-    for channel, (scale, shift) in enumerate(zip(piece.scale, piece.shift, strict=True)):
-        factor, addend = term_of(channel)
-        scales.append(scale * factor)
-        shifts.append(shift * factor + addend)
-    return Piece(*piece[:4], tuple(scales), tuple(shifts))
+    if not (mean and std and all(std)) or len({len(mean), len(std)} - {1}) > 1:
+        raise Unfusable
+    means, stds = np.array(np.broadcast_arrays(mean, std), np.float32).astype(float)
+    return tuple((rescale / stds).tolist()), tuple((-means / stds).tolist())
 
 
 def _image_levels(shape: Sequence[int]) -> tuple[Level, ...]:

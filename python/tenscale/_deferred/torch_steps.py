@@ -7,17 +7,18 @@ from typing import Any
 import torch
 
 from .pieces import Unfusable
-from .recipe import Recipe, constant, for_each, joined, stacked
-from .value import integers
+from .recipe import Recipe, constant, joined, stacked
+from .value import Value, integers
 
 DTYPES = {name: getattr(torch, name) for name in ("uint8", "int32", "int64", "float32")}
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}
+_MOST_CHANNELS = 4
 
 
 def recipe_of(tensor: Any) -> Recipe:
-    if not isinstance(tensor, torch.Tensor) or not hasattr(tensor, "value"):
+    if type(value := getattr(tensor, "value", None)) is not Value:
         raise Unfusable
-    return tensor.value.recipe
+    return value.recipe
 
 
 def _reshape(recipe: Recipe, *shape: Any) -> Recipe:
@@ -90,7 +91,8 @@ def _arithmetic(operation: str, tensor: Any, other: Any) -> Recipe:
             raise Unfusable
         axis = next(iter(lengths), -1)
         numbers = other.flatten().tolist()
-        if lengths and len(for_each(numbers, recipe.shape[axis])) > 4:
+        # A piece that does not hold its channels along that axis is split for each number.
+        if not 0 < len(numbers) <= _MOST_CHANNELS:
             raise Unfusable
     elif isinstance(other, float) or (
         type(other) is int and (recipe.dtype == "float32" or operation == "div")
@@ -100,11 +102,11 @@ def _arithmetic(operation: str, tensor: Any, other: Any) -> Recipe:
         raise Unfusable
     if operation in ("add", "sub"):
         shift = numbers if operation == "add" else [-number for number in numbers]
-        return recipe.as_floats().scaled([1.0], shift, axis)
+        return recipe.scaled((1.0,), tuple(shift), axis)
     if not all(numbers):
         raise Unfusable
     scale = numbers if operation == "mul" else [1 / number for number in numbers]
-    return recipe.as_floats().scaled(scale, [0.0], axis)
+    return recipe.scaled(tuple(scale), (0.0,), axis)
 
 
 def _arithmetic_in_place(operation: str, tensor: Any, other: Any) -> Recipe:
@@ -116,7 +118,9 @@ def _arithmetic_in_place(operation: str, tensor: Any, other: Any) -> Recipe:
 def _assign(tensor: Any, key: Any, value: Any) -> Recipe:
     recipe = recipe_of(tensor)
     is_number = type(value) in (int, float)
-    return recipe.assigned(key, constant((), recipe.dtype, value) if is_number else recipe_of(value))
+    return recipe.assigned(
+        key, constant((), recipe.dtype, value) if is_number else recipe_of(value)
+    )
 
 
 def _pad(tensor: Any, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Recipe:

@@ -22,8 +22,12 @@ def accelerate(transform: Callable[..., Any], device: object = None) -> Accelera
     """
     name = checked_device(device)
     if isinstance(transform, type) or not callable(transform):
-        raise TypeError(f"transform is {transform!r:.80}; it must be a transform, such as a Compose")
-    return Accelerated(transform.transform if isinstance(transform, Accelerated) else transform, name)
+        raise TypeError(
+            f"transform is {transform!r:.80}; it must be a transform, such as a Compose"
+        )
+    return Accelerated(
+        transform.transform if isinstance(transform, Accelerated) else transform, name
+    )
 
 
 def report(*, reset: bool = False) -> dict[str, Counts]:

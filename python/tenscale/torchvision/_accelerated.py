@@ -48,7 +48,9 @@ class Accelerated(torch.nn.Module):
             if len(inputs) != 1 or not images or not all(map(_is_image, images)):
                 hand_back("inputs other than images")
                 return self._moved(self.transform(*inputs))
-            on_gpus = (str(x.device) for x in images if isinstance(x, torch.Tensor) and not x.is_cpu)
+            on_gpus = (
+                str(x.device) for x in images if isinstance(x, torch.Tensor) and not x.is_cpu
+            )
             device = self.device or next(on_gpus, "cpu")
             if obstacle := torch_obstacle(device):
                 hand_back(obstacle)

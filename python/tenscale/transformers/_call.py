@@ -71,7 +71,9 @@ def _on_device(result: Any, device: str | None) -> Any:
         return result
 
     def moved(value: Any) -> Any:
-        is_pixels = isinstance(value, torch.Tensor) and (value.is_floating_point() or value.ndim > 2)
+        is_pixels = isinstance(value, torch.Tensor) and (
+            value.is_floating_point() or value.ndim > 2
+        )
         return value.to(device) if is_pixels else value
 
     return replaced(moved, result)

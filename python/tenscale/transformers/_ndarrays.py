@@ -5,7 +5,6 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
-import numpy as np
 from transformers import image_transforms
 from transformers.image_processing_backends import PilBackend
 from transformers.image_utils import ChannelDimension
@@ -71,14 +70,10 @@ class ArrayHooks(PilBackend):
 
     def rescale(self, image: Any, scale: Any, *args: Any, **kwargs: Any) -> Any:
         with suppress(Unfusable, TypeError):
-            return DeferredArray(recipe_of(image).as_floats().scaled([float(scale)], [0.0]))
+            return DeferredArray(recipe_of(image).normalized(scale, 0, 1))
         return super().rescale(image, scale, *args, **kwargs)
 
     def normalize(self, image: Any, mean: Any, std: Any, *args: Any, **kwargs: Any) -> Any:
-        with suppress(Unfusable, TypeError, ValueError):
-            recipe = recipe_of(image).as_floats()
-            means, stds = (np.array(numbers, np.float32).astype(float) for numbers in (mean, std))
-            if {means.shape, stds.shape} <= {(), recipe.shape[-3:-2]} and stds.all():
-                scale, shift = np.atleast_1d(1 / stds, -means / stds)
-                return DeferredArray(recipe.scaled(scale.tolist(), shift.tolist()))
+        with suppress(Unfusable, TypeError):
+            return DeferredArray(recipe_of(image).normalized(1, mean, std))
         return super().normalize(image, mean, std, *args, **kwargs)

@@ -1,6 +1,7 @@
 """Hooks for the default classes, which work on PyTorch's tensors."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -9,9 +10,11 @@ from transformers.image_utils import ChannelDimension
 from transformers.video_processing_utils import BaseVideoProcessor
 
 from .._deferred.devices import torch_obstacle
+from .._deferred.pieces import Unfusable
 from .._deferred.render import render
 from .._deferred.sources import holds_bytes, is_plain_picture, of_array, of_picture
 from .._deferred.tensor import DeferredTensor, DeferringConstants, deferred, real
+from .._deferred.torch_steps import recipe_of
 from .._deferred.value import hand_back
 from ._call import Call, current, replaced
 
@@ -46,9 +49,23 @@ class _Hooks:
         replaced(note, result)
         arrays = dict(zip(pending, render([*pending.values()], call.device or "cpu"), strict=True))
         return replaced(
-            lambda value: torch.as_tensor(arrays[id(value)]) if id(value) in arrays else real(value),
+            lambda value: (
+                torch.as_tensor(arrays[id(value)]) if id(value) in arrays else real(value)
+            ),
             result,
         )
+
+    def rescale_and_normalize(self, images: Any, *args: Any, **kwargs: Any) -> Any:
+        """One step for the backend's eight, which would set the pace for an image of many tiles."""
+        cls: Any = type(self)
+        is_usual = cls.normalize is TorchvisionBackend.normalize and len(args) == 5 and not kwargs
+        if is_usual and args[2]:
+            do_rescale, factor, _, mean, std = args
+            with suppress(Unfusable, TypeError):
+                return deferred(
+                    recipe_of(images).normalized(factor if do_rescale else 1, mean, std)
+                )
+        return super().rescale_and_normalize(images, *args, **kwargs)  # type: ignore[misc]
 
 
 class TensorHooks(_Hooks, TorchvisionBackend):

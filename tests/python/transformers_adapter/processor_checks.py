@@ -27,6 +27,10 @@ def other_modes():
     return [tall.convert("L"), translucent, wide.convert("P"), tall.convert("CMYK")]
 
 
+def video(frames, photograph=0):
+    return np.stack([np.roll(photographs()[photograph], 3 * n, axis=1) for n in range(frames)])
+
+
 def class_names(kind):
     """The classes in the library's files, of which some are missing from its tables."""
     names = []
@@ -75,17 +79,18 @@ def seeded(function, *args, **kwargs):
 
 
 def compare(processor, *args, on=None, **kwargs):
-    """Return the steps that were handed back, or None if both refuse the call alike."""
+    """Return the steps that were handed back. `on` is the accelerated processor's device."""
+    expected = seeded(processor, *args, **kwargs)
+    return compare_with(expected, processor, *args, on=on, **kwargs)
+
+
+def compare_with(expected, processor, *args, on=None, **kwargs):
     report(reset=True)
-    try:
-        expected = seeded(processor, *args, **kwargs)
-    except Exception as error:
-        try:
-            accelerate(processor, on)(*args, **kwargs)
-        except type(error):
-            pass
-        return None
-    assert_same(seeded(accelerate(processor, on), *args, **kwargs), expected)
+    found = seeded(accelerate(processor, on), *args, **kwargs)
+    assert_same(found, expected)
+    for key, value in found.items():
+        if key.startswith("pixel_values") and torch.is_tensor(value):
+            assert value.device.type == (on or "cpu"), key
     counts = report()[type(processor).__name__]
     assert counts["served"] == (not counts["handed_back"])
     return set(counts["handed_back"])
