@@ -1,6 +1,6 @@
 """Times seven image processors of transformers, as they are and accelerated.
 
-Each call takes four Pillow images of about 1280x960 from the host, in sizes that no call had before.
+Each call takes four Pillow images of about 1280x960 from the host, in sizes that no call had yet.
 The time is wall time, the host's included. On the CPU both sides have one thread.
 """
 

@@ -32,7 +32,8 @@ def _listed(images: Any) -> list[Array]:
     if hasattr(images, "ndim"):
         if images.ndim != 4 or len(images) == 0:
             raise ValueError(
-                f"images has shape {tuple(images.shape)}; it must be a list of images or one NHWC batch"
+                f"images has shape {tuple(images.shape)}; "
+                "it must be a list of images or one NHWC batch"
             )
         return [images]
     if not is_list(images):

@@ -142,7 +142,7 @@ def preprocess(
         rescale: The result is `(pixel * rescale - mean) / std`.
         mean: One number, or one for each channel.
         std: The same.
-        pad: The pixel value of padding, which is normalised too; by default 0, or 114 in a letterbox.
+        pad: The pixel of padding, which is normalised too; by default 0, or 114 in a letterbox.
         fill: Instead of `pad`, the value that padding has in the result.
         dtype: float32, float16, bfloat16, or uint8 for the plain bytes.
         layout: "NCHW" or "NHWC".
@@ -150,8 +150,8 @@ def preprocess(
         device: "cuda" uploads host images together, and gives a PyTorch tensor. By default the
             batch is of the same kind as the images, and on their device.
         out: An array to write the batch to. Its type takes the place of `dtype`.
-        return_mapping: Also return `scale` and `offset`, NumPy arrays with an (x, y) for each image.
-            A point of the image lies at `point * scale + offset` in the batch.
+        return_mapping: Also return `scale` and `offset`, NumPy arrays with an (x, y) for each
+            image. A point of the image lies at `point * scale + offset` in the batch.
     """
     if layout not in ("NCHW", "NHWC"):
         raise ValueError(f"layout is {layout!r}; it must be 'NCHW' or 'NHWC'")

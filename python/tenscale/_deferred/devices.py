@@ -15,7 +15,7 @@ def checked_device(device: object) -> str | None:
 
 
 def torch_obstacle(device: Any) -> str | None:
-    """Return why recorded steps would not act as PyTorch's own do now, or cannot run on `device`."""
+    """Return why recorded steps would now differ from PyTorch's own, or cannot run on `device`."""
     torch = sys.modules["torch"]
     if torch.compiler.is_compiling() or torch.jit.is_tracing():
         return "tracing"

@@ -72,6 +72,11 @@ class DeferredPicture(Image.Image):
             return DeferredPicture(recipe, self.info)
         return super().crop(box)
 
+    def convert(self, mode: Any = None, *others: Any, **options: Any) -> Image.Image:
+        if mode == self.mode and not others and not options:
+            return DeferredPicture(self.recipe, self.info)
+        return super().convert(mode, *others, **options)
+
     def transpose(self, method: Any) -> Image.Image:
         if method in _FLIPPED_AXES:
             return DeferredPicture(self.recipe.flipped(_FLIPPED_AXES[method]), self.info)

@@ -265,7 +265,7 @@ class Recipe(NamedTuple):
         return Recipe(self.shape, "float32", pieces)
 
     def normalized(self, rescale: float, mean: Any, std: Any) -> "Recipe":
-        """Return `(self * rescale - mean) / std`, with the channels on the third axis from the end."""
+        """Return `(self * rescale - mean) / std`, for channels before the rows."""
         means, stds = (tuple(x) if isinstance(x, list | tuple) else (x,) for x in (mean, std))
         return self.scaled(*_affine(rescale, means, stds))
 

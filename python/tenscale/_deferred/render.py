@@ -18,6 +18,8 @@ from .sources import pixels_on
 #: A (size, stride) in the result.
 Loop = tuple[int, int]
 _MOST_LEVELS = 3
+#: A flip is already in the signs of the strides.
+_UNFLIPPED = (False, False)
 
 
 def render(recipes: Sequence[Recipe], device: str) -> list[Any]:
@@ -58,11 +60,11 @@ def _written(recipe: Recipe, device: str) -> Any:
         # A source whose bytes exist is copied, and not resized again.
         holder = source if device in source.pixels else source.parent
         method, box = ("nearest", None) if holder is source else (source.method, source.box)
-        for frame, first, stop, placement in _placements(piece):
+        size = (source.shape[ROW], source.shape[COLUMN])
+        for frame, first, stop, fields in _placements(piece, size, box):
             images, placements = calls[method, piece.scale[first:stop], piece.shift[first:stop]]
             image = images.setdefault((holder, frame, first, stop), len(images))
-            size = (source.shape[ROW], source.shape[COLUMN])
-            placements.append(Placement(image, size, *placement[:5], box, copies=placement[5]))
+            placements.append(Placement(image, *fields))
     for (method, scale, shift), (images, placements) in calls.items():
         arrays = [holder.pixels[device][frame, first:stop] for holder, frame, first, stop in images]
         if recipe.dtype == "uint8":
@@ -105,8 +107,10 @@ def _with_constants(recipe: Recipe, device: str) -> Any:
     return result
 
 
-def _placements(piece: Piece) -> Iterator[tuple[int, int, int, tuple[Any, ...]]]:
-    """Yield a frame, a span of channels, and the fields that lead from a window into the result.
+def _placements(
+    piece: Piece, resized: tuple[int, int], box: Any
+) -> Iterator[tuple[int, int, int, Any]]:
+    """Yield a frame, a span of channels, and the fields of a Placement that follow its image.
 
     The core runs the levels that walk through neighbouring rows, columns and channels, and one that
     repeats. Each turn of the other levels is a placement of its own.
@@ -137,5 +141,5 @@ def _placements(piece: Piece) -> Iterator[tuple[int, int, int, tuple[Any, ...]]]
             start[axis] += steps
             distance += strides
         window = (start[ROW], start[COLUMN], lengths[ROW], lengths[COLUMN])
-        fields = (window, distance, rows, columns, channels[0][1], copies)
+        fields = (resized, window, distance, rows, columns, channels[0][1], box, _UNFLIPPED, copies)
         yield start[FRAME], start[CHANNEL], start[CHANNEL] + lengths[CHANNEL], fields

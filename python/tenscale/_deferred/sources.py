@@ -30,6 +30,7 @@ def holds_bytes(image: Any, ranks: tuple[int, ...]) -> bool:
 
 def of_picture(image: Image.Image) -> Recipe:
     """Return it as (channels, height, width)."""
+    image.load()
     shape = (len(image.mode), image.height, image.width)
     return of_source(Source((1, *shape), image), shape)
 
@@ -49,7 +50,6 @@ def of_array(array: Any) -> Recipe:
 
 def copy_padded(image: Image.Image, memory: np.ndarray[Any, Any]) -> None:
     """Copy an RGB image to (height, width, 4) bytes, which is how Pillow itself holds it."""
-    image.load()
     target = Image.frombuffer("RGBX", image.size, memory, "raw", "RGBX", 0, 1)  # type: ignore[arg-type]
     target.im.paste(image.im, (0, 0, *image.size))
 
@@ -70,6 +70,6 @@ def pixels_on(given: Any, device: str) -> Any:
         if device != "cpu" and given.mode == "RGB":
             return _uploaded(given, device)
         given = np.atleast_3d(np.asarray(given)).transpose(2, 0, 1)[None]
-    if device == "cpu":
-        return given if isinstance(given, np.ndarray) else given.cpu().numpy()
-    return moved([given], device)[0]
+    if isinstance(given, np.ndarray):
+        return given if device == "cpu" else moved([given], device)[0]
+    return given.cpu().numpy() if device == "cpu" else given.to(device)

@@ -125,11 +125,10 @@ def _assign(tensor: Any, key: Any, value: Any) -> Recipe:
 
 def _pad(tensor: Any, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Recipe:
     recipe, pad = recipe_of(tensor), integers([pad])
-    widths = [pad[start : start + 2] for start in range(0, len(pad), 2)]
-    if mode != "constant" or len(pad) % 2 or len(widths) > len(recipe.shape):
+    if mode != "constant" or len(pad) % 2 or len(pad) > 2 * len(recipe.shape):
         raise Unfusable
-    widths += [(0, 0)] * (len(recipe.shape) - len(widths))
-    return recipe.padded(widths[::-1], float(value or 0))
+    pad = [*pad] + [0] * (2 * len(recipe.shape) - len(pad))
+    return recipe.padded(list(zip(pad[::2], pad[1::2], strict=True))[::-1], float(value or 0))
 
 
 def _interpolate(
@@ -152,7 +151,7 @@ def _interpolate(
         raise Unfusable
     lengths = [int(length) for length in size]
     # PyTorch's antialiasing has a defect at width 1, which tenscale's methods do not copy.
-    if 1 in lengths:
+    if antialias and 1 in (recipe.shape[-1], *lengths):
         raise Unfusable
     return recipe.resized(lengths, f"torch.{mode},antialias" if antialias else f"torch.{mode}")
 

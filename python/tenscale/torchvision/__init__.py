@@ -16,7 +16,7 @@ def accelerate(transform: Callable[..., Any], device: object = None) -> Accelera
     It also takes a list of images, transforms each in turn, and returns them as one batch.
 
     Args:
-        transform: A preset of torchvision's weights, a pipeline of either version, or one of timm's.
+        transform: A preset of torchvision's weights, or a pipeline of torchvision or timm.
         device: With "cuda", the result is computed on that GPU and stays there. Its values are
             still those that the transform gives on the CPU.
     """

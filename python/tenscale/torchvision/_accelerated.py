@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
-from torchvision import tv_tensors
+from torchvision import tv_tensors  # type: ignore[import-untyped]
 
 from .._deferred.devices import torch_obstacle
 from .._deferred.pieces import Unfusable

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torchvision import tv_tensors
-from torchvision.transforms import functional
+from torchvision import tv_tensors  # type: ignore[import-untyped]
+from torchvision.transforms import functional  # type: ignore[import-untyped]
 
 from .._deferred.picture import DeferredPicture
 from .._deferred.sources import holds_bytes, is_plain_picture, of_array, of_picture
@@ -52,7 +52,7 @@ class Sample(NamedTuple):
         if is_wrapped := type(image) is tv_tensors.Image:
             image = image.as_subclass(torch.Tensor)
         if isinstance(image, torch.Tensor) and holds_bytes(image, (3, 4)):
-            return Sample(deferred(of_array(image)), is_wrapped)
+            return Sample(deferred(of_array(image)), is_wrapped or self.is_wrapped)
         return None
 
 
@@ -66,9 +66,12 @@ def apply(step: Any, sample: Sample) -> Sample:
         for inner in step if name == "Sequential" else step.transforms:
             sample = apply(inner, sample)
         return sample
-    if name in ("ToImage", "ToTensor") and type(sample.image) is np.ndarray:
-        if step.__module__.startswith("torchvision.") and holds_bytes(sample.image, (3,)):
-            return _as_tensor(name, deferred(of_array(sample.image).permuted((2, 0, 1))))
+    # timm has a ToTensor of its own, which does not scale.
+    if name == "ToTensor" and type(step).__module__.startswith("timm."):
+        name = ""
+    is_array = type(sample.image) is np.ndarray and holds_bytes(sample.image, (3,))
+    if is_array and name in ("ToImage", "ToTensor"):
+        return _as_tensor(name, deferred(of_array(sample.image).permuted((2, 0, 1))))
     if name and (lazy := sample.deferred()) and (result := _recorded(step, name, lazy)):
         return result
     hand_back(type(step).__name__)
@@ -84,8 +87,7 @@ def _recorded(step: Any, name: str, sample: Sample) -> Sample | None:
     is_picture = type(image) is DeferredPicture
     if name == "ToPureTensor" and not is_picture:
         return Sample(image)
-    # timm has a ToTensor of its own, which does not scale.
-    if name in _TO_TENSOR and not hasattr(step, "dtype"):
+    if name in _TO_TENSOR:
         if is_picture:
             return _as_tensor(name, deferred(image.recipe))
         if name == "ToImage" or name.startswith("Maybe"):
@@ -97,8 +99,7 @@ def _recorded(step: Any, name: str, sample: Sample) -> Sample | None:
     # Only the second version returns a `tv_tensors.Image` for one.
     if is_wrapped and ".v2." not in type(step).__module__:
         return None
-    result = step(image)
-    return Sample(result, is_wrapped)
+    return Sample(step(image), is_wrapped)
 
 
 def _depends_on_class(step: Any) -> bool:

@@ -8,7 +8,7 @@ from transformers.image_processing_base import ImageProcessingMixin
 
 from .._deferred.devices import checked_device
 from .._drop_in.report import Counts, report_of
-from ._classes import accelerated_class
+from ._classes import blank
 
 __all__ = ["accelerate", "report"]
 
@@ -30,7 +30,7 @@ def accelerate(processor: Processor, device: object = None) -> Processor:
             "transformers, or a processor that holds one"
         )
     if isinstance(processor, ImageProcessingMixin):
-        accelerated = object.__new__(accelerated_class(type(processor), name))
+        accelerated = blank(type(processor), name)
         vars(accelerated).update(copy.deepcopy(vars(processor)))
         return accelerated
     holder = copy.copy(processor)

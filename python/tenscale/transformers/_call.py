@@ -7,6 +7,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from .._deferred.recipe import Recipe
+from .._deferred.sources import is_plain_picture, of_picture
 from .._deferred.value import counted, hand_back
 
 
@@ -15,6 +17,16 @@ class Call:
     #: Where the results go. If the caller named no device, an image on a GPU does.
     device: str | None
     has_deferred: bool = False
+
+    def unconverted(self, image: Any, options: dict[str, Any]) -> Recipe | None:
+        """Return the recipe of a Pillow image whose pixels the library would take as they are."""
+        is_rgb = is_plain_picture(image) and image.mode == "RGB"
+        # Versions differ in what they do with such an image if it is said to have channels last.
+        layout = options.get("input_data_format")
+        if not is_rgb or "transparency" in image.info or layout not in (None, "channels_first"):
+            return None
+        self.has_deferred = True
+        return of_picture(image)
 
 
 #: Outside a call the hooks do nothing, so that no other method returns a deferred image.
@@ -29,6 +41,7 @@ def run(
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
 ) -> Any:
+    """`hooks` is None for a class whose backend is unknown."""
     if current.get():
         return preprocess(processor, *args, **kwargs)
     own_device = kwargs.get("device", getattr(processor, "device", None))
@@ -47,7 +60,7 @@ def run(
             else:
                 if not call.has_deferred:
                     hand_back("the whole call, which had no image of bytes")
-                return _on_device(result, target)
+                return _on_device(result, call.device)
             finally:
                 current.reset(token)
         hand_back(obstacle)
@@ -71,9 +84,11 @@ def _on_device(result: Any, device: str | None) -> Any:
         return result
 
     def moved(value: Any) -> Any:
-        is_pixels = isinstance(value, torch.Tensor) and (
-            value.is_floating_point() or value.ndim > 2
-        )
-        return value.to(device) if is_pixels else value
+        return value.to(device) if isinstance(value, torch.Tensor) else value
 
-    return replaced(moved, result)
+    if not isinstance(result, dict | UserDict):
+        return replaced(moved, result)
+    for key, value in result.items():
+        if not isinstance(value, torch.Tensor) or value.is_floating_point() or value.ndim > 2:
+            result[key] = replaced(moved, value)
+    return result

@@ -1,15 +1,22 @@
 """Derives from a processor's class one that gives its code deferred images."""
 
+from contextlib import suppress
 from functools import cache, wraps
+from importlib import import_module
 from typing import Any
 
 from ._call import run
 
-_BACKEND_MODULES = ("transformers.image_processing_backends", "transformers.video_processing_utils")
+#: For each base class of the library, the module and the class of its hooks. The first applies.
+_HOOKS = {
+    ("BaseVideoProcessor", "TorchvisionBackend"): ("._tensors", "VideoHooks"),
+    ("TorchvisionBackend",): ("._tensors", "TensorHooks"),
+    ("PilBackend",): ("._ndarrays", "ArrayHooks"),
+}
 
 
 @cache
-def accelerated_class(original: Any, device: str | None) -> Any:
+def _accelerated_class(original: Any, device: str | None) -> Any:
     """It keeps the name and adds no attribute, so that a saved processor is the library's own."""
     original = vars(original).get("_unaccelerated", original)
     hooks = _hooks_for(original)
@@ -19,7 +26,7 @@ def accelerated_class(original: Any, device: str | None) -> Any:
         return run(self, original.preprocess, hooks, device, args, kwargs)
 
     def reduce(self: Any, protocol: int) -> Any:
-        return _blank, (original, device), vars(self)
+        return blank, (original, device), vars(self)
 
     members = {
         "__doc__": original.__doc__,
@@ -35,23 +42,17 @@ def accelerated_class(original: Any, device: str | None) -> Any:
     return type(original.__name__, tuple(bases), members)
 
 
-def _blank(original: Any, device: str | None) -> Any:
-    return object.__new__(accelerated_class(original, device))
+def blank(original: Any, device: str | None) -> Any:
+    """Return an accelerated processor without its settings. Pickles name this function."""
+    return object.__new__(_accelerated_class(original, device))
 
 
 def _hooks_for(original: Any) -> Any:
     """Each is imported only when needed, since transformers can run without PyTorch."""
-    names = {base.__name__ for base in original.__mro__ if base.__module__ in _BACKEND_MODULES}
-    if {"BaseVideoProcessor", "TorchvisionBackend"} <= names:
-        from ._tensors import VideoHooks
-
-        return VideoHooks
-    if "TorchvisionBackend" in names:
-        from ._tensors import TensorHooks
-
-        return TensorHooks
-    if "PilBackend" in names:
-        from ._ndarrays import ArrayHooks
-
-        return ArrayHooks
+    names = {cls.__name__ for cls in original.__mro__ if cls.__module__.startswith("transformers.")}
+    for bases, (module, hooks) in _HOOKS.items():
+        # Another version of the library may lack a name that the hooks use.
+        with suppress(ImportError):
+            if names.issuperset(bases):
+                return getattr(import_module(module, __package__), hooks)
     return None

@@ -5,6 +5,7 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
+from PIL import Image
 from transformers import image_transforms
 from transformers.image_processing_backends import PilBackend
 from transformers.image_utils import ChannelDimension
@@ -12,7 +13,7 @@ from transformers.image_utils import ChannelDimension
 from .._deferred.ndarray import DeferredArray, real, recipe_of
 from .._deferred.picture import resized_as_pillow
 from .._deferred.pieces import Unfusable
-from .._deferred.sources import holds_bytes, is_plain_picture, of_array, of_picture
+from .._deferred.sources import holds_bytes, of_array
 from .._deferred.value import hand_back
 from ._call import Call, current, replaced
 
@@ -26,7 +27,7 @@ def _resize(image: Any, size: Any, resample: Any = None, **options: Any) -> Any:
 
 
 def _calling(method: Any, original: Any, stand_in: Any) -> Any:
-    """Return a copy of `method` that calls `stand_in` for `original`. The library's is untouched."""
+    """Return a copy of `method` that calls `stand_in` for `original`. `method` is untouched."""
     names = {key: stand_in if it is original else it for key, it in method.__globals__.items()}
     copy = FunctionType(method.__code__, names, None, method.__defaults__, method.__closure__)
     copy.__kwdefaults__ = method.__kwdefaults__
@@ -54,15 +55,15 @@ class ArrayHooks(PilBackend):
     def process_image(self, image: Any, *args: Any, **kwargs: Any) -> Any:
         if (call := current.get()) is None or args:
             return super().process_image(image, *args, **kwargs)
-        is_rgb = is_plain_picture(image) and image.mode == "RGB"
-        if is_rgb and "transparency" not in image.info and kwargs.get("input_data_format") is None:
-            recipe = of_picture(image)
-        elif holds_bytes(image := super().process_image(image, **kwargs), (3,)):
-            recipe = of_array(image)
-        else:
-            return image
+        if (recipe := call.unconverted(image, kwargs)) is not None:
+            return DeferredArray(recipe)
+        array = super().process_image(image, **kwargs)
+        if isinstance(image, Image.Image) or not holds_bytes(array, (3,)):
+            hand_back("process_image")
+        if not holds_bytes(array, (3,)):
+            return array
         call.has_deferred = True
-        return DeferredArray(recipe)
+        return DeferredArray(of_array(array))
 
     def resize(self, image: Any, *args: Any, **kwargs: Any) -> Any:
         resize = _resize_by_rules if current.get() else PilBackend.resize

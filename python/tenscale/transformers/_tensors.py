@@ -6,13 +6,12 @@ from typing import Any
 
 import torch
 from transformers.image_processing_backends import TorchvisionBackend
-from transformers.image_utils import ChannelDimension
 from transformers.video_processing_utils import BaseVideoProcessor
 
 from .._deferred.devices import torch_obstacle
 from .._deferred.pieces import Unfusable
 from .._deferred.render import render
-from .._deferred.sources import holds_bytes, is_plain_picture, of_array, of_picture
+from .._deferred.sources import holds_bytes, of_array
 from .._deferred.tensor import DeferredTensor, DeferringConstants, deferred, real
 from .._deferred.torch_steps import recipe_of
 from .._deferred.value import hand_back
@@ -72,10 +71,8 @@ class TensorHooks(_Hooks, TorchvisionBackend):
     def process_image(self, image: Any, *args: Any, **kwargs: Any) -> Any:
         if (call := current.get()) is None or args:
             return super().process_image(image, *args, **kwargs)
-        if is_plain_picture(image) and image.mode == "RGB" and "transparency" not in image.info:
-            if kwargs.get("input_data_format") in (None, ChannelDimension.FIRST):
-                call.has_deferred = True
-                return deferred(of_picture(image))
+        if (recipe := call.unconverted(image, kwargs)) is not None:
+            return deferred(recipe)
         result = super().process_image(_deferred_array(call, image, (2, 3)), **kwargs)
         if type(result) is not DeferredTensor:
             hand_back("process_image")

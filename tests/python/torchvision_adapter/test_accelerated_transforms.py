@@ -123,7 +123,7 @@ def test_other_modes(mode):
 
 
 def test_a_pipeline_may_end_in_pillow_images():
-    assert not compare(v2.Compose([v2.Resize(40), v2.RandomHorizontalFlip()]), PICTURES)
+    assert not compare(v2.Compose([v2.RGB(), v2.Resize(40), v2.RandomHorizontalFlip()]), PICTURES)
 
 
 def test_images_with_boxes_and_masks_go_to_the_library():

@@ -92,8 +92,8 @@ def test_an_image_whose_layout_is_in_doubt(rng):
 def test_labels_come_along(suffix, device):
     images = photographs()[:2]
     maps = [np.array(image.getchannel("R")) // 64 for image in images]
-    for model in ("Mask2Former", "Sam", "Segformer"):
-        compare(make(model, suffix), images, maps, on=device, return_tensors="pt")
+    for model, options in (("Mask2Former", {"ignore_index": 255}), ("Sam", {}), ("Segformer", {})):
+        compare(make(model, suffix, **options), images, maps, on=device, return_tensors="pt")
     box = {"bbox": [5, 6, 50, 40], "category_id": 1, "area": 2000, "iscrowd": 0}
     annotations = [{"image_id": number, "annotations": [box]} for number in range(2)]
     processor = make("Detr", suffix, size=SMALL)
@@ -199,12 +199,19 @@ def test_bad_arguments_are_refused():
         accelerate(make("ViT"))(photographs(), size={"width": 3})
 
 
-def test_the_copy_for_an_upload_has_the_pixels(tmp_path):
-    photographs()[0].save(tmp_path / "a.png")
-    with Image.open(tmp_path / "a.png") as unread:
-        memory = np.zeros((unread.height, unread.width, 4), np.uint8)
-        copy_padded(unread, memory)
-    np.testing.assert_array_equal(memory[..., :3], photographs()[0])
+def test_the_copy_for_an_upload_has_the_pixels():
+    image = photographs()[0]
+    memory = np.zeros((image.height, image.width, 4), np.uint8)
+    copy_padded(image, memory)
+    np.testing.assert_array_equal(memory[..., :3], image)
+
+
+def test_an_unread_file_in_inference_mode(tmp_path, device):
+    photographs()[0].save(tmp_path / "a.jpg")
+    own = make("Detr", size=SMALL)
+    with torch.inference_mode(), Image.open(tmp_path / "a.jpg") as unread:
+        found = accelerate(own)(unread, device=device, return_tensors="pt")
+        assert_same(found, own(unread, return_tensors="pt"))
 
 
 @pytest.mark.gpu
