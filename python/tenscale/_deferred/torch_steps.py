@@ -151,7 +151,7 @@ def _interpolate(
         raise Unfusable
     lengths = [int(length) for length in size]
     # PyTorch's antialiasing has a defect at width 1, which tenscale's methods do not copy.
-    if antialias and 1 in (recipe.shape[-1], *lengths):
+    if antialias and lengths[-1] == 1:
         raise Unfusable
     return recipe.resized(lengths, f"torch.{mode},antialias" if antialias else f"torch.{mode}")
 

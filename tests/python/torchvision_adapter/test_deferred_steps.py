@@ -47,13 +47,15 @@ def random_step(draw, x):
     if length <= 4:
         steps.append(lambda x: (x / 255 - numbers) / numbers)
     if x.ndim == 4 and x.dtype == torch.uint8:
-        steps += [lambda x: F.interpolate(x, size, mode=mode, antialias=True)] * 5
+        # PyTorch misreads a permuted image of width 1 unless its strides are made anew.
+        options = {"size": size, "mode": mode, "antialias": True}
+        steps += [lambda x: F.interpolate(x.flatten().view(shape), **options)] * 5
     return draw.choice(steps)
 
 
 def test_random_chains_give_pytorchs_values(rng, device):
     fused = 0
-    for seed in range(600):
+    for seed in range(1000):
         draw = random.Random(seed)
         shape = (draw.randint(1, 3), draw.choice([1, 3]), draw.choice([6, 8]), draw.choice([5, 12]))
         expected = torch.from_numpy(rng.integers(0, 256, shape, np.uint8))
@@ -66,7 +68,7 @@ def test_random_chains_give_pytorchs_values(rng, device):
             fused += 1
             found = torch.as_tensor(render([found.value.recipe], device)[0]).cpu()
         torch.testing.assert_close(real(found), expected, atol=1e-5, rtol=1e-5, msg=f"seed {seed}")
-    assert fused > 500
+    assert fused > 950
 
 
 def writes_through_a_view(x):

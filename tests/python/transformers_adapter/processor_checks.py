@@ -88,7 +88,7 @@ def compare_with(expected, processor, *args, on=None, **kwargs):
     report(reset=True)
     found = seeded(accelerate(processor, on), *args, **kwargs)
     assert_same(found, expected)
-    for key, value in found.items():
+    for key, value in found.items() if isinstance(found, Mapping) else [("pixel_values", found)]:
         if key.startswith("pixel_values") and torch.is_tensor(value):
             assert value.device.type == (on or "cpu"), key
     counts = report()[type(processor).__name__]
