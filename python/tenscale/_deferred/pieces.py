@@ -56,11 +56,9 @@ class Piece(NamedTuple):
     shift: Numbers
 
     @property
-    def last(self) -> int:
-        last = self.offset
-        for level in self.levels:
-            last += (level[0] - 1) * level[1]
-        return last
+    def end(self) -> int:
+        """An offset beyond all of its elements."""
+        return self.offset + (self.levels[-1][0] * self.levels[-1][1] if self.levels else 1)
 
     def moved(self, offset: int, levels: tuple[Level, ...] | None = None) -> "Piece":
         levels = self.levels if levels is None else levels
@@ -132,7 +130,7 @@ def aligned(piece: Piece, period: int) -> list[Piece]:
 
 def along(piece: Piece, inner: int, length: int) -> list[Piece]:
     """Align `piece` with both ends of an axis of `length`, whose stride is `inner`."""
-    halves = aligned(piece, inner)
+    halves = aligned(piece, inner) if inner > 1 else [piece]
     if len(halves) == 1:
         return aligned(halves[0], inner * length)
     return [part for half in halves for part in aligned(half, inner * length)]

@@ -112,9 +112,9 @@ class Recipe(NamedTuple):
         pieces = []
         for piece in self.pieces:
             # Taking one image from a long stack must not cost a split of every other.
-            if is_outermost and (piece.offset >= high or (last := piece.last) < low):
+            if is_outermost and (piece.offset >= high or (end := piece.end) <= low):
                 continue
-            if is_outermost and piece.offset >= low and last < high:
+            if is_outermost and piece.offset >= low and end <= high:
                 pieces.append(piece.moved(piece.offset - low))
                 continue
             for part in along(piece, inner, length):
@@ -183,9 +183,15 @@ class Recipe(NamedTuple):
         if prod(shape) == prod(self.shape):
             return Recipe(self.shape, self.dtype, value.pieces)
         value = Recipe(tuple([stop - start for start, stop in spans]), self.dtype, value.pieces)
-        for axis in reversed(range(len(spans))):
-            value = value._widened(axis, self.shape[axis], spans[axis][0])
-        images = [piece for piece in self.pieces if piece.source]
+        strides = row_major(self.shape)
+        low = sum([start * stride for (start, _), stride in zip(spans, strides, strict=True)])
+        high = sum([(stop - 1) * stride for (_, stop), stride in zip(spans, strides, strict=True)])
+        if high - low < prod(shape):
+            value = Recipe(self.shape, self.dtype, [p.moved(p.offset + low) for p in value.pieces])
+        else:
+            for axis in reversed(range(len(spans))):
+                value = value._widened(axis, self.shape[axis], spans[axis][0])
+        images = [p for p in self.pieces if p.source and p.offset <= high and p.end > low]
         if images and Recipe(self.shape, self.dtype, images)._cut(spans).pieces:
             raise Unfusable
         return Recipe(self.shape, self.dtype, [*self.pieces, *value.pieces])

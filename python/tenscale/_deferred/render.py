@@ -79,16 +79,16 @@ def _written(recipe: Recipe, device: str) -> Any:
 def _with_constants(recipe: Recipe, device: str) -> Any:
     """Return a new array that lacks only the images."""
     fills: list[Piece] = []
-    filled_until, has_zeros = -1, False
+    filled_until, has_zeros = 0, False
     for piece in recipe.pieces:
         if piece.source:
             continue
         # Zeros come with the memory, unless they overwrite another constant.
-        if piece.shift[0] == 0 and piece.offset > filled_until:
+        if piece.shift[0] == 0 and piece.offset >= filled_until:
             has_zeros = True
         else:
             fills.append(piece)
-            filled_until = max(filled_until, piece.last)
+            filled_until = max(filled_until, piece.end)
     result: Any
     if device == "cpu":
         result = (np.zeros if has_zeros else np.empty)(recipe.shape, recipe.dtype)

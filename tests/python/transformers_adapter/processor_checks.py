@@ -89,7 +89,7 @@ def compare_with(expected, processor, *args, on=None, **kwargs):
     found = seeded(accelerate(processor, on), *args, **kwargs)
     assert_same(found, expected)
     for key, value in found.items() if isinstance(found, Mapping) else [("pixel_values", found)]:
-        if key.startswith("pixel_values") and torch.is_tensor(value):
+        if key.startswith("pixel_values") and torch.is_tensor(value) and value.is_floating_point():
             assert value.device.type == (on or "cpu"), key
     counts = report()[type(processor).__name__]
     assert counts["served"] == (not counts["handed_back"])

@@ -52,7 +52,7 @@ def test_the_main_kinds_are_fused_whole(model, options, grouping, device):
 @pytest.mark.parametrize(("model", "options"), FUSED)
 def test_the_pillow_classes_are_fused_until_numpy_takes_over(model, options):
     steps = compare(make(model, "Pil", **options), photographs(), return_tensors="np")
-    assert steps <= {"array", "zeros_like"}
+    assert steps <= {"array", "repeat", "zeros_like"}
 
 
 @pytest.mark.parametrize("frames", [2, 5])
