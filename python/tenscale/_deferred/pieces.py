@@ -29,6 +29,8 @@ class Source:
     #: The (top, left, height, width) of the parent that `method` resizes.
     box: tuple[int, int, int, int] | None = None
     method: str = "nearest"
+    #: The frame of the parent that is frame 0 here.
+    first_frame: int = 0
     #: The bytes, for each device that they have been brought to.
     pixels: dict[str, Any] = field(default_factory=dict)
 

@@ -201,8 +201,8 @@ class Recipe(NamedTuple):
             return self
         if len(shape) < len(self.shape):
             raise Unfusable
-        if not self.shape and self.pieces[0].source is None and min(shape) > 0:
-            return constant(shape, self.dtype, self.pieces[0].shift[0])
+        if not self.shape and self.pieces[-1].source is None and min(shape) > 0:
+            return constant(shape, self.dtype, self.pieces[-1].shift[0])
         self = Recipe((1,) * (len(shape) - len(self.shape)) + self.shape, self.dtype, self.pieces)
         for axis, length in enumerate(shape):
             if length in (-1, self.shape[axis]):
@@ -299,9 +299,13 @@ class Recipe(NamedTuple):
                 frames = (prod(self.shape[:-3]), channels, height, width)
                 return of_source(Source(frames, self), self.shape).resized(size, method)
             box = (top, left, height, width)
-            source = Source((*parent.shape[:2], *shape[-2:]), None, parent, box, method)
+            # A source may be computed whole, so it has only the frames that are used.
+            before = -sum(min((level.size - 1) * level.step, 0) for level in outer)
+            count = 1 + sum((level.size - 1) * abs(level.step) for level in outer)
+            made = (count, parent.shape[CHANNEL], *shape[-2:])
+            source = Source(made, None, parent, box, method, frame - before)
             levels = resized + tuple(Level(n, s // old * new, a, step) for n, s, a, step in outer)
-            origin = (frame, channel, 0, 0)
+            origin = (before, channel, 0, 0)
             pieces.append(Piece(source, origin, offset // old * new, levels, *piece[4:]))
         return Recipe(shape, self.dtype, pieces)
 

@@ -58,12 +58,14 @@ def _written(recipe: Recipe, device: str) -> Any:
         if (source := piece.source) is None:
             continue
         # A source whose bytes exist is copied, and not resized again.
-        holder = source if device in source.pixels else source.parent
-        method, box = ("nearest", None) if holder is source else (source.method, source.box)
+        holder, method, box, skipped = source, "nearest", None, 0
+        if source.parent and device not in source.pixels:
+            holder, method, box = source.parent, source.method, source.box
+            skipped = source.first_frame
         size = (source.shape[ROW], source.shape[COLUMN])
         for frame, first, stop, fields in _placements(piece, size, box):
             images, placements = calls[method, piece.scale[first:stop], piece.shift[first:stop]]
-            image = images.setdefault((holder, frame, first, stop), len(images))
+            image = images.setdefault((holder, skipped + frame, first, stop), len(images))
             placements.append(Placement(image, *fields))
     for (method, scale, shift), (images, placements) in calls.items():
         arrays = [holder.pixels[device][frame, first:stop] for holder, frame, first, stop in images]

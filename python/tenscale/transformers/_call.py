@@ -14,7 +14,7 @@ from .._deferred.value import counted, hand_back
 
 @dataclass
 class Call:
-    #: Where the results go. If the caller named no device, an image on a GPU does.
+    #: Where the results go. If the caller named no device, an image on a GPU decides.
     device: str | None
     has_deferred: bool = False
 

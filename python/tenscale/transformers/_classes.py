@@ -17,7 +17,7 @@ _HOOKS = {
 
 @cache
 def _accelerated_class(original: Any, device: str | None) -> Any:
-    """It keeps the name and adds no attribute, so that a saved processor is the library's own."""
+    """It keeps the name, and its instances gain no attribute, so that they save as before."""
     original = vars(original).get("_unaccelerated", original)
     hooks = _hooks_for(original)
 

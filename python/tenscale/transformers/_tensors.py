@@ -55,7 +55,7 @@ class _Hooks:
         )
 
     def rescale_and_normalize(self, images: Any, *args: Any, **kwargs: Any) -> Any:
-        """One step for the backend's eight, which would set the pace for an image of many tiles."""
+        """The backend's several steps would set the pace for an image of many tiles."""
         cls: Any = type(self)
         is_usual = cls.normalize is TorchvisionBackend.normalize and len(args) == 5 and not kwargs
         if is_usual and args[2]:
