@@ -1,40 +1,23 @@
 """Times a cubic zoom of a CT volume, and nnU-Net's resampling and export, beside their own code.
 
-Run it as `python -m benchmarks.medical`. On the CPU it needs SciPy and nnU-Net, and with
-`--device cuda` it needs CuPy. Memory is what a call adds to the process at its peak.
+On the CPU it needs SciPy and nnU-Net, and on a GPU it needs CuPy.
 """
 
-import argparse
-import ctypes
-import json
-import re
-import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import tenscale as ts
 import tenscale.scipy
 import torch
 
-from .timing import Call, cpu_seconds, gpu_seconds
+from . import results, timing
+from .timing import Call
 
 Shape = tuple[int, ...]
 CLASSES = 16
-
-
-@dataclass
-class Row:
-    job: str
-    library: str
-    their_seconds: float
-    our_seconds: float
-    #: The largest difference over the range of values, or for labels the share that differs.
-    difference: float
-    their_bytes: int | None = None
-    our_bytes: int | None = None
+#: A job, the milliseconds of the library and of tenscale, their ratio, and the megabytes of both.
+Row = tuple[str, float, float, float, float | None, float | None]
 
 
 def logits(shape: Shape) -> np.ndarray:
@@ -54,32 +37,23 @@ def ct_volume(shape: Shape) -> np.ndarray:
     return densities[organs(shape)] + rng.integers(-30, 30, shape, np.int16)
 
 
-def _status_bytes(field: str) -> int:
-    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-
-def once(call: Call) -> tuple[np.ndarray, float, int]:
-    """Return the result, the seconds and the peak of added memory."""
-    ctypes.CDLL(None).malloc_trim(0)
-    # This resets the kernel's record of the peak.
-    Path("/proc/self/clear_refs").write_text("5")
-    before, start = _status_bytes("VmRSS"), time.perf_counter()
-    result = call()
-    return result, time.perf_counter() - start, _status_bytes("VmHWM") - before
-
-
 def difference(got: np.ndarray, expected: np.ndarray) -> float:
     if got.itemsize == 1:
         return float((got != expected).mean())
     return float(abs(got - expected).max() / (expected.max() - expected.min()))
 
 
-def compare(job: str, library: str, theirs: Call, ours: Call) -> Row:
-    """The library takes seconds, so one call of it is enough."""
-    expected, their_seconds, their_bytes = once(theirs)
-    got, _, our_bytes = once(ours)
-    error = difference(got, expected)
-    return Row(job, library, their_seconds, cpu_seconds(ours), error, their_bytes, our_bytes)
+def compare(job: str, theirs: Call, ours: Call) -> Row:
+    """The library takes seconds, so one call gives its result, its time and its memory."""
+    found, times = [], []
+
+    def once() -> None:
+        times.append(timing.wall_seconds(lambda: found.append(theirs()), "cpu"))
+
+    peaks = timing.peak_megabytes(once, "cpu"), timing.peak_megabytes(ours, "cpu")
+    assert difference(ours(), found[0]) < 1e-3, job
+    time = timing.cpu_seconds(ours)
+    return job, 1e3 * times[0], 1e3 * time, times[0] / time, *peaks
 
 
 def named(job: str, old: Shape, new: Shape) -> str:
@@ -99,11 +73,12 @@ def zooms(device: str, old: Shape, new: Shape) -> Iterator[Row]:
             x = cupy.asarray(x)
         theirs, ours = partial(zoom, x, factors), partial(tenscale.scipy.zoom, x, factors)
         if device == "cpu":
-            yield compare(job, "SciPy", theirs, ours)
+            yield compare(job, theirs, ours)
         else:
             # The libraries can lose the last sample of an axis, so it is not compared.
-            error = difference(ours()[:-1, :-1, :-1], theirs()[:-1, :-1, :-1])
-            yield Row(job, "CuPy", gpu_seconds(theirs), gpu_seconds(ours), error)
+            assert difference(ours()[:-1, :-1, :-1], theirs()[:-1, :-1, :-1]) < 1e-3, job
+            other, time = (1e3 * timing.gpu_seconds(call) for call in (theirs, ours))
+            yield job, other, time, other / time, None, None
     assert not tenscale.scipy.report()["zoom"]["handed_back"]
 
 
@@ -167,7 +142,7 @@ def nnunet_jobs() -> Iterator[Row]:
                 model, scan, spacing
             ),
         }.items():
-            yield compare(job, "nnU-Net", call, partial(enabled, call))
+            yield compare(f"nnU-Net: {job}", call, partial(enabled, call))
     assert not any(counts["handed_back"] for counts in tenscale.nnunet.report().values())
 
 
@@ -181,26 +156,12 @@ def jobs(device: str) -> Iterator[Row]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--threads", type=int, default=1, help="tenscale's (default: 1)")
-    parser.add_argument("--save", type=Path, help="a JSON file for the rows")
-    given = parser.parse_args()
-    ts.set_num_threads(given.threads)
-    on_cpu = f"{ts.info()['instruction_set']}, threads: {given.threads}"
-    title = on_cpu if given.device == "cpu" else torch.cuda.get_device_name()
-    print(f"{title}\n")
-    print("| Job | Library | Its ms | Our ms | Speed-up | Its MB | Our MB | Difference |")
-    print("|---|---|--:|--:|--:|--:|--:|--:|")
-    rows = []
+    given = results.start(results.parser(__doc__))
+    columns = ("Library, ms", "tenscale, ms", "Speed-up", "Library, MB", "tenscale, MB")
+    columns = columns if given.device == "cpu" else columns[:3]
+    table = results.Table(given, "medical", "Job", *columns)
     for row in jobs(given.device):
-        rows.append(asdict(row))
-        times = [f"{1e3 * seconds:.2f}" for seconds in (row.their_seconds, row.our_seconds)]
-        peaks = ["" if n is None else f"{n / 1e6:.0f}" for n in (row.their_bytes, row.our_bytes)]
-        ratio, error = f"{row.their_seconds / row.our_seconds:.1f}", f"{row.difference:.0e}"
-        print(f"| {' | '.join([row.job, row.library, *times, ratio, *peaks, error])} |", flush=True)
-    if given.save:
-        given.save.write_text(json.dumps({"title": title, "rows": rows}))
+        table.add(*row[: 1 + len(columns)])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Time small calls from Python beside PyTorch's, and a first call beside a repeated one."""
 
-import argparse
 import itertools
 import random
 import statistics
@@ -12,6 +11,8 @@ from functools import partial
 import tenscale.torch
 import torch
 import torch.nn.functional as F
+
+from . import results
 
 
 def microseconds(call: Callable[[], object], wait: Callable[[], None]) -> float:
@@ -40,27 +41,25 @@ def training_crops() -> list[tuple[int, int]]:
 def first_call_extra(
     sizes: list[tuple[int, int]], image: torch.Tensor, wait: Callable[[], None], **how: object
 ) -> float:
-    """Resize a crop of each size to 224x224 twice, and return the median extra of the last 100."""
+    """Resize a crop of each size to 224x224 until it has a plan, and return the median of
+    what the last 100 first calls took more."""
     extras = []
     for height, width in sizes:
         crop, times = image[..., :height, :width], []
-        for _ in range(2):
+        for _ in range(3):
             wait()
             start = time.perf_counter()
             tenscale.torch.interpolate(crop, (224, 224), **how)
             times.append(time.perf_counter() - start)
-        extras.append(1e6 * (times[0] - times[1]))
+        extras.append(1e6 * (times[0] - times[2]))
     return statistics.median(extras[-100:])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    device = parser.parse_args().device
+    given = results.start(results.parser(__doc__))
+    device = given.device
     wait = torch.cuda.synchronize if device == "cuda" else lambda: None
-    torch.set_num_threads(1)
-    print(f"(1, 8, 16, 16) doubled on {device}, in microseconds.\n")
-    print("| Mode | Call | PyTorch | tenscale | Ratio |\n|---|---|--:|--:|--:|")
+    table = results.Table(given, "small", "(1, 8, 16, 16) doubled", "PyTorch, us", "tenscale, us")
     x, grad = (torch.rand(1, 8, side, side, device=device) for side in (16, 32))
     leaf = x.clone().requires_grad_()
     calls = {
@@ -74,7 +73,10 @@ def main() -> None:
                 microseconds(partial(call, partial(function, scale_factor=2, mode=mode)), wait)
                 for function in (F.interpolate, tenscale.torch.interpolate)
             )
-            print(f"| {mode} | {name} | {theirs:.1f} | {ours:.1f} | {ours / theirs:.2f} |")
+            table.add(f"{mode}, {name}", theirs, ours)
+    table = results.Table(
+        given, "first", "More for a first call, us", "New lengths", "Random crops"
+    )
     floats = torch.rand(1, 3, 500, 500, device=device)
     photo = (255 * floats).to(torch.uint8, memory_format=torch.channels_last)
     for image, how in (
@@ -86,9 +88,10 @@ def main() -> None:
             first_call_extra(sizes, image, wait, **how)
             for sizes in (new_lengths(), training_crops())
         )
-        print(
-            f"\nA first call on {image.dtype} with {how} costs {cold:.0f} us more on new "
-            f"lengths, and {training:.0f} late in a run of random crops."
+        table.add(
+            f"{str(image.dtype)[6:]}, {how['mode']}{', antialiased' * (len(how) - 1)}",
+            cold,
+            training,
         )
 
 

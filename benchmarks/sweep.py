@@ -1,6 +1,5 @@
 """Look for cliffs: time seeded random shapes, forward and backward, against their floors."""
 
-import argparse
 import math
 import statistics
 from collections.abc import Iterator
@@ -10,7 +9,8 @@ import numpy as np
 import tenscale as ts
 import torch
 
-from . import timing
+from . import results, timing
+from .timing import Call
 
 METHODS = ["nearest", "torch.linear", "torch.linear", "torch.bicubic", "linear", "cubic", "area"]
 DTYPES = [torch.float32, torch.float32, torch.float16, torch.bfloat16, torch.float64]
@@ -54,42 +54,44 @@ def tensor(shape: list[int], dtype: torch.dtype, layout: str, device: str) -> to
     return torch.rand(*shape[:-1], shape[-1] + extra, dtype=dtype, device=device)[..., extra:]
 
 
+def calls(count: int, device: str, seed: int = 0) -> Iterator[tuple[str, int, Call, Call]]:
+    """Yield each case's name, the bytes that it moves, and its forward and backward calls."""
+    least_bytes = (4 if device == "cpu" else 32) << 20
+    for shape, new, dtype, layout, method in shapes(count, least_bytes, seed):
+        x = tensor(shape, dtype, layout, device)
+        how = {"method": method, "axes": range(2, len(shape))}
+        y = ts.resize(x, new, **how)
+        yield (
+            f"{method} {shape} to {new}, {dtype}, {layout}",
+            x.nbytes + y.nbytes,
+            partial(ts.resize, x, new, **how),
+            partial(ts.resize_backward, y, shape[2:], **how),
+        )
+
+
+def seconds(call: Call, device: str) -> float:
+    # The heap gives a result new pages some eight times before it reuses any.
+    return timing.cpu_seconds(call, 0.02, 12) if device == "cpu" else timing.gpu_seconds(call)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser = results.parser(__doc__)
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--worst", type=int, default=10, help="how many cases to list")
-    given = parser.parse_args()
+    given = results.start(parser)
     timing.keep_freed_memory_mapped()
-    torch.set_num_threads(1)
-    # The heap gives a result new pages some eight times before it reuses any.
-    on_cpu = partial(timing.cpu_seconds, budget=0.02, least=12)
-    seconds = on_cpu if given.device == "cpu" else timing.gpu_seconds
-    results = []
-    for shape, new, dtype, layout, method in shapes(
-        given.count, (4 if given.device == "cpu" else 32) << 20, given.seed
-    ):
-        x = tensor(shape, dtype, layout, given.device)
-        how = {"method": method, "axes": range(2, len(shape))}
-        y = ts.resize(x, new, **how)
-        floor = min(map(seconds, timing.copies(x.nbytes + y.nbytes, given.device)))
-        calls = {
-            "forward": partial(ts.resize, x, new, **how),
-            "backward": partial(ts.resize_backward, y, shape[2:], **how),
-        }
-        for way, call in calls.items():
-            results.append(
-                (seconds(call) / floor, way, f"{method} {shape} to {new}, {dtype}, {layout}")
-            )
-    for way in ("forward", "backward"):
-        floors = [result[0] for result in results if result[1] == way]
-        print(
-            f"{way}: median {statistics.median(floors):.2f} floors, "
-            f"95th percentile {np.percentile(floors, 95):.2f}"
-        )
-    for floors, way, case in sorted(results, reverse=True)[: given.worst]:
-        print(f"{floors:6.1f} {way} {case}")
+    timed: dict[str, list[tuple[float, str]]] = {"Forward": [], "Backward": []}
+    for name, moved, *both in calls(given.count, given.device, given.seed):
+        floor = min(seconds(copy, given.device) for copy in timing.copies(moved, given.device))
+        for way, call in zip(timed, both, strict=True):
+            timed[way].append((seconds(call, given.device) / floor, f"{way} {name}"))
+    table = results.Table(given, "sweep", "Floors", "Mean", "Median", "95th percentile", "Worst")
+    for way, cases in timed.items():
+        floors = [time for time, _ in cases]
+        table.add(way, statistics.geometric_mean(floors), *np.percentile(floors, [50, 95, 100]))
+    for time, name in sorted(timed["Forward"] + timed["Backward"], reverse=True)[: given.worst]:
+        print(f"{time:6.1f} {name}")
 
 
 if __name__ == "__main__":

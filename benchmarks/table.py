@@ -1,19 +1,15 @@
 """Time every workload beside its floor and its peers, after checking its result."""
 
-import argparse
-import json
 import statistics
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
-import tenscale as ts
 import torch
 import torch._functorch.config
 from torch import Tensor
 
-from . import peers, timing, workloads
+from . import peers, results, timing, workloads
 from .workloads import Workload
 
 
@@ -34,13 +30,13 @@ def check(work: Workload, x: Tensor, indices: list[Tensor], grad: Tensor) -> Non
         got, expected = peers.ours(work, x)[-1:].cpu(), peers.pytorch(work, x[-1:].cpu())
         assert (got.float() - expected).abs().mean() <= (0.3 if work.method else 0), work.name
         return
-    results = []
+    both = []
     for function, leaf in ((peers.ours, x.detach()), (peers.pytorch, x.detach().float())):
         y = function(work, leaf.requires_grad_(), *indices)
-        results.append([y.float(), torch.autograd.grad(y, leaf, grad.to(y.dtype))[0].float()])
+        both.append([y.float(), torch.autograd.grad(y, leaf, grad.to(y.dtype))[0].float()])
     tolerance = max(torch.finfo(x.dtype).eps, 2e-4)
     torch.testing.assert_close(
-        *results, rtol=tolerance, atol=2e-4, msg=lambda text: f"{work.name}: {text}"
+        *both, rtol=tolerance, atol=2e-4, msg=lambda text: f"{work.name}: {text}"
     )
 
 
@@ -87,27 +83,19 @@ def best_of(rounds: list[Row]) -> Row:
     return Row(rounds[0].name, floor, rounds[0].in_mean, shortest("forward"), shortest("backward"))
 
 
-def cells(times: dict[str, float]) -> list[str]:
+def cells(times: dict[str, float]) -> list[object]:
+    """Return tenscale's time, and the best peer's time and name."""
     others = {name: time for name, time in times.items() if name != "tenscale"}
     if not others:
-        return ["", ""]
+        return [None] * 3
     best = min(others, key=others.__getitem__)
-    return [
-        f"{times['tenscale']:.2f}",
-        f"{others[best]:.2f}" + ("" if best == "PyTorch" else f" ({best})"),
-    ]
+    return [times["tenscale"], others[best], best]
 
 
-def means(times: list[dict[str, float]]) -> dict[str, float]:
-    """Return tenscale's geometric mean, and under PyTorch's name that of each row's best peer."""
-    times = [row for row in times if row]
-    ours = [row["tenscale"] for row in times]
-    best = [min(time for name, time in row.items() if name != "tenscale") for row in times]
-    return (
-        {"tenscale": statistics.geometric_mean(ours), "PyTorch": statistics.geometric_mean(best)}
-        if times
-        else {}
-    )
+def means(times: list[dict[str, float]]) -> list[object]:
+    """Return tenscale's geometric mean, and that of each row's best peer."""
+    columns = list(zip(*(cells(row) for row in times if row), strict=True))
+    return [*map(statistics.geometric_mean, columns[:2]), None] if columns else [None] * 3
 
 
 def print_peers(rows: list[Row], versions: dict[str, str | None]) -> None:
@@ -122,54 +110,33 @@ def print_peers(rows: list[Row], versions: dict[str, str | None]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser = results.parser(__doc__)
     parser.add_argument("--compiled", action="store_true", help="also time torch.compile")
     parser.add_argument(
         "--rounds", type=int, default=1, help="more than one outlasts a noisy spell"
     )
-    parser.add_argument("--save", type=Path, help="a JSON file for benchmarks.chart")
     parser.add_argument("names", nargs="*", help="the workloads to time; by default all")
-    given = parser.parse_args()
+    given = results.start(parser)
     timing.keep_freed_memory_mapped()
-    torch.set_num_threads(1)
     torch._functorch.config.donated_buffer = False
-    ts.set_num_threads(1)
     libraries = [library for library in peers.LIBRARIES if library.device == given.device]
     versions = {library.name: library.version() for library in libraries}
     installed = [library for library in libraries if versions[library.name] is not None]
 
-    print(
-        "| Workload | Floor, us | Forward | Best peer | Backward | Best peer |\n"
-        "|---|--:|--:|--:|--:|--:|"
-    )
-    chosen = [
-        work for work in workloads.load(given.device) if work.name in given.names or not given.names
-    ]
+    columns = ("Forward", "Peer", "Which", "Backward", "Peer", "Which")
+    table = results.Table(given, "layers", "Workload", "Floor, us", *columns)
+    chosen = [w for w in workloads.load(given.device) if w.name in (given.names or [w.name])]
     measured: dict[str, list[Row]] = {work.name: [] for work in chosen}
     rows = []
     for work in chosen * given.rounds:
         measured[work.name].append(measure(work, given.device, installed, given.compiled))
         if len(measured[work.name]) == given.rounds:
             rows.append(row := best_of(measured[work.name]))
-            line = [
-                row.name,
-                f"{row.floor_seconds * 1e6:.0f}",
-                *cells(row.forward),
-                *cells(row.backward),
-            ]
-            print("|", " | ".join(line), "|", flush=True)
+            table.add(row.name, row.floor_seconds * 1e6, *cells(row.forward), *cells(row.backward))
     counted = [row for row in rows if row.in_mean]
-    both = [means([getattr(row, way) for row in counted]) for way in ("forward", "backward")]
-    print("|", " | ".join(["**mean**", "", *cells(both[0]), *cells(both[1])]), "|")
+    forward, backward = [row.forward for row in counted], [row.backward for row in counted]
+    table.add("**Mean**", None, *means(forward), *means(backward))
     print_peers(rows, {"PyTorch": torch.__version__, **versions})
-    if given.save:
-        title = (
-            torch.cuda.get_device_name()
-            if given.device == "cuda"
-            else f"One CPU thread ({ts.info()['instruction_set']})"
-        )
-        given.save.write_text(json.dumps({"title": title, "rows": [asdict(row) for row in rows]}))
 
 
 if __name__ == "__main__":

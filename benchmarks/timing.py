@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 
 import torch
 
@@ -50,8 +51,8 @@ def gpu_seconds(call: Call, repeats: int = 11) -> float:
     return statistics.median(times)
 
 
-def seconds(call: Call, device: str) -> float:
-    return cpu_seconds(call) if device == "cpu" else gpu_seconds(call)
+def seconds(call: Call, device: str, least: int = 5) -> float:
+    return cpu_seconds(call, least=least) if device == "cpu" else gpu_seconds(call)
 
 
 def copies(moved_bytes: int, device: str) -> list[Call]:
@@ -70,3 +71,35 @@ def copies(moved_bytes: int, device: str) -> list[Call]:
 
 def floor_seconds(moved_bytes: int, device: str) -> float:
     return min(seconds(copy, device) for copy in copies(moved_bytes, device))
+
+
+def wall_seconds(call: Call, device: str) -> float:
+    """Time one call as its caller feels it, the host's work included."""
+    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
+    wait()
+    start = time.perf_counter()
+    call()
+    wait()
+    return time.perf_counter() - start
+
+
+def peak_megabytes(call: Call, device: str) -> float:
+    """Return the most memory that a call adds, its result included.
+
+    On a GPU this counts PyTorch's allocator, and so not tenscale's tables and scratch.
+    """
+    if device == "cuda":
+        before = torch.cuda.memory_allocated()
+        torch.cuda.reset_peak_memory_stats()
+        call()
+        return (torch.cuda.max_memory_allocated() - before) / 1e6
+
+    def resident(field: str) -> int:
+        return 1024 * int(Path("/proc/self/status").read_text().split(field)[1].split()[0])
+
+    ctypes.CDLL(None).malloc_trim(0)
+    # This resets the kernel's record of the peak.
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident("VmRSS:")
+    call()
+    return (resident("VmHWM:") - before) / 1e6

@@ -33,7 +33,9 @@ def _loss_call(
 
 def _operands(logits: Array, target: Array, weight: Array | None) -> tuple[Array, ...]:
     if weight is not None and library_of("weight", weight).needs_derivative(weight):
-        raise ValueError("weight requires a gradient, which the loss does not have; detach it first")
+        raise ValueError(
+            "weight requires a gradient, which the loss does not have; detach it first"
+        )
     return logits, target, target if weight is None else weight
 
 

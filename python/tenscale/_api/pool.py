@@ -85,7 +85,9 @@ def avg_pool_backward(
     shape = library.shape(grad)
     entries, axes = per_axis("input_size", input_size, axes, shape, library.often_channels_last)
     input_shape = with_sizes("input_size", shape, axes, integers("input_size", entries))
-    call = _pool_call(input_shape, False, kernel, stride, padding, axes, ceil_mode, count_include_pad)
+    call = _pool_call(
+        input_shape, False, kernel, stride, padding, axes, ceil_mode, count_include_pad
+    )
     if call.size != tuple(shape[axis] for axis in axes):
         raise ValueError(f"grad has shape {shape}; pooling turns {tuple(entries)} into {call.size}")
     return apply(call.transposed(dtype_name(grad.dtype), input_shape), grad)

@@ -77,7 +77,7 @@ class GridSampleBackward(_GridSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class RoiAlign(LinearCall):
-    """`size` is the bins' height and width. Backward, it is the input's samples, height and width."""
+    """`size` holds the bins, or backward the samples, height and width of the input."""
 
     name = "roi_align"
     operands = ("x", "boxes")

@@ -32,7 +32,9 @@ class TenscaleLayer(paddle.autograd.PyLayer):
                 "has been modified by an inplace operation"
             )
         if paddle.is_grad_enabled() and not ctx.gradient.differentiable:
-            raise NotImplementedError(f"on Paddle, {ctx.gradient.name} has no derivative of its own")
+            raise NotImplementedError(
+                f"on Paddle, {ctx.gradient.name} has no derivative of its own"
+            )
         operands = [grad, *ctx.saved]
         found = PADDLE.follow(ctx.gradient, operands, None) or run(ctx.gradient, PADDLE, operands)
         return tuple(x if wanted else None for x, wanted in zip(found, ctx.wanted, strict=True))

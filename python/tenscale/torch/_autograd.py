@@ -12,7 +12,13 @@ from .._arrays.run import run
 from ._composites import NonLinear, composite
 from ._gradients import gradients, remember
 from ._operators import call_operator
-from ._private import in_forward_mode, in_torch_func, is_functionalizing, is_profiling, is_transforming
+from ._private import (
+    in_forward_mode,
+    in_torch_func,
+    is_functionalizing,
+    is_profiling,
+    is_transforming,
+)
 from ._tensors import TENSORS, has_values
 
 
@@ -79,7 +85,7 @@ _record = super(torch.autograd.Function, TenscaleFunction).apply
 
 def apply(call: Call, operands: Sequence[Tensor]) -> Sequence[Tensor]:
     if not call.differentiable:
-        operands = [x.detach() for x in operands]
+        operands = [x.detach() if x.requires_grad or is_transforming() else x for x in operands]
     elif isinstance(call, NonLinear) and is_transforming():
         return (composite(call, operands, apply),)
     if in_torch_func():

@@ -18,7 +18,9 @@ def _check_input(count: int, x: Tensor) -> None:
     served_type(x.dtype)
     if not x.is_floating_point():
         raise HandBack("integers, which PyTorch rounds towards zero")
-    if x.ndim - count not in (1, 2) or not all(0 < n < 2**31 for n in x.shape[x.ndim > count + 1 :]):
+    if x.ndim - count not in (1, 2) or not all(
+        0 < n < 2**31 for n in x.shape[x.ndim > count + 1 :]
+    ):
         raise ValueError(count)
 
 
@@ -155,4 +157,3 @@ def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Reading:
 def adaptive_avg_pool3d(input: Tensor, output_size: Any) -> Reading:
     """As `torch.nn.functional.adaptive_avg_pool3d`."""
     return _reading(adaptive_pool(3, input, output_size), input)
-

@@ -37,7 +37,11 @@ def grid_sample(
     """As `torch.nn.functional.grid_sample`."""
     check_first_derivatives_suffice()
     _check_floats(input, grid)
-    if mode not in MODES or padding_mode not in PADDINGS or align_corners not in (None, False, True):
+    if (
+        mode not in MODES
+        or padding_mode not in PADDINGS
+        or align_corners not in (None, False, True)
+    ):
         raise ValueError(mode)
     _core.sampled_shape(examples(input.shape), examples(grid.shape))
     # Autocast takes float32 on the CPU, and the wider of the two types on a GPU.

@@ -62,7 +62,9 @@ def test_sweep(dtype, tolerance, device):
         expected = with_gradient(unfused, *arguments, **options)
         for ours, theirs in zip(got, expected, strict=True):
             scale = max(theirs.abs().max().item(), 1e-2 if arguments[0].shape[1] > 1 else 50)
-            assert_close(ours, theirs, rtol=0, atol=tolerance * scale, msg=lambda m, s=seed: f"{s}: {m}")
+            assert_close(
+                ours, theirs, rtol=0, atol=tolerance * scale, msg=lambda m, s=seed: f"{s}: {m}"
+            )
 
 
 def test_matches_pytorch_alone(device):
@@ -70,7 +72,9 @@ def test_matches_pytorch_alone(device):
     target = torch.randint(7, (2, 36, 50), device=device)
     assert_close(
         with_gradient(ts.resize_cross_entropy, logits, target, "torch.bilinear"),
-        with_gradient(lambda x: F.cross_entropy(F.interpolate(x, (36, 50), mode="bilinear"), target), logits),
+        with_gradient(
+            lambda x: F.cross_entropy(F.interpolate(x, (36, 50), mode="bilinear"), target), logits
+        ),
     )
 
 
@@ -116,7 +120,10 @@ def test_masked_classes_count_as_absent(method, device):
 
 
 def test_nothing_labelled(device):
-    logits, target = torch.randn(1, 3, 4, 4, device=device), torch.full((1, 8, 8), -100, device=device)
+    logits, target = (
+        torch.randn(1, 3, 4, 4, device=device),
+        torch.full((1, 8, 8), -100, device=device),
+    )
     loss, grad = with_gradient(ts.resize_cross_entropy, logits, target)
     assert loss.isnan()
     assert not grad.any()
@@ -135,7 +142,9 @@ def test_the_same_bits_on_every_run_and_thread_count(device):
 def test_the_backward_twin_on_numpy(rng):
     logits, target = rng.standard_normal((2, 4, 5, 6)), rng.integers(0, 4, (2, 11, 9))
     got = ts.resize_cross_entropy_backward(np.array(0.5), logits, target, "cubic")
-    _, expected = with_gradient(unfused, torch.from_numpy(logits), torch.from_numpy(target), "cubic")
+    _, expected = with_gradient(
+        unfused, torch.from_numpy(logits), torch.from_numpy(target), "cubic"
+    )
     assert_close(torch.from_numpy(got), expected)
 
 

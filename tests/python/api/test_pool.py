@@ -34,12 +34,19 @@ def test_channels_last_bytes_are_rounded(on):
 
 
 def test_adaptive_windows_overlap(on):
-    assert_close(on(ts.resize, np.float32([0, 6, 12, 18, 24]), 3, "torch.area"), np.float32([3, 12, 21]))
+    assert_close(
+        on(ts.resize, np.float32([0, 6, 12, 18, 24]), 3, "torch.area"), np.float32([3, 12, 21])
+    )
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [((9,), "must fit"), ((0,), "kernel is 0"), ((2, 0), "stride is 0"), ((2, 1, 2), "padding is 2")],
+    [
+        ((9,), "must fit"),
+        ((0,), "kernel is 0"),
+        ((2, 0), "stride is 0"),
+        ((2, 1, 2), "padding is 2"),
+    ],
 )
 def test_refusals(arguments, message):
     with pytest.raises(ValueError, match=message):

@@ -192,3 +192,34 @@ def test_the_report_counts_what_was_served_and_handed_back():
         "served": 1,
         "handed_back": {"arguments that tenscale does not take": 1},
     }
+
+
+def test_the_loss_sampling_and_pooling_have_gradients(rng):
+    values, points = rng.standard_normal((2, 3, 6, 7)), rng.uniform(-1, 1, (2, 4, 5, 2))
+    boxes, target = np.array([[1.0, 0.5, 1, 5, 4]]), rng.integers(0, 3, (2, 13, 11))
+    jobs = {
+        ts.resize_cross_entropy: (
+            [target],
+            lambda g: ts.resize_cross_entropy_backward(g, values, target),
+        ),
+        ts.grid_sample: ([points], lambda g: ts.grid_sample_backward(g, values, points)[0]),
+        ts.roi_align: ([boxes, 2], lambda g: ts.roi_align_backward(g, boxes, values.shape)),
+        ts.avg_pool: ([(2, 2)], lambda g: ts.avg_pool_backward(g, (6, 7), 2, axes=(2, 3))),
+    }
+    for function, (arguments, backward) in jobs.items():
+        x = paddle.to_tensor(values, stop_gradient=False)
+        y = function(
+            x, *(paddle.to_tensor(a) if isinstance(a, np.ndarray) else a for a in arguments)
+        )
+        y.sum().backward()
+        np.testing.assert_array_equal(x.grad.numpy(), backward(np.ones(y.shape)))
+
+
+def test_only_the_grid_may_need_a_gradient(rng):
+    x = paddle.to_tensor(rng.standard_normal((2, 3, 6, 7)))
+    grid = paddle.to_tensor(rng.uniform(-1, 1, (2, 4, 5, 2)), stop_gradient=False)
+    (got,) = paddle.grad(ts.grid_sample(x, grid).sum(), grid)
+    _, expected = ts.grid_sample_backward(np.ones((2, 3, 4, 5)), x.numpy(), grid.numpy())
+    np.testing.assert_array_equal(got.numpy(), expected)
+    with pytest.raises(OSError, match="no derivative of its own"):
+        paddle.grad(ts.grid_sample(x, grid).sum(), grid, create_graph=True)

@@ -10,9 +10,22 @@ from torch.testing import assert_close
 pytest.importorskip("expecttest")
 op_db = pytest.importorskip("torch.testing._internal.common_methods_invocations").op_db
 
-NAMES = ("interpolate", "upsample", "max_unpool")
-OPERATORS = [op for op in op_db if op.name.removeprefix("nn.functional.").startswith(NAMES)]
+NAMES = (
+    "cross_entropy",
+    "interpolate",
+    "upsample",
+    "max_unpool",
+    "avg_pool",
+    "adaptive_avg_pool",
+    "grid_sample",
+)
+OPERATORS = [op for op in op_db if op.name.startswith(tuple(f"nn.functional.{n}" for n in NAMES))]
 each_operator = pytest.mark.parametrize("op", OPERATORS, ids=lambda op: op.full_name)
+#: The reasons for which samples may be handed back.
+NOT_OURS = {
+    "cross_entropy": {"no spatial axes, or more than three", "a target of probabilities"},
+    "adaptive_avg_pool": {"a global average"},
+}
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
@@ -28,14 +41,20 @@ def outcome(function, sample, switch):
             return type(error)
         if not y.requires_grad or y.numel() == 0:
             return [y]
-        (first,) = torch.autograd.grad(y.sin().sum(), x, create_graph=True)
-        return [y, first, *torch.autograd.grad(first.square().sum(), x)]
+        found = [y, *torch.autograd.grad(y.sin().sum(), x, retain_graph=True)]
+        if function.supports_gradgrad:
+            (first,) = torch.autograd.grad(y.sin().sum(), x, create_graph=True)
+            found += [first, *torch.autograd.grad(first.square().sum(), x)]
+        return found
 
 
 def tolerance(op, dtype):
     """PyTorch's own kernels differ this much in float32, on these values of up to 9."""
     if dtype == torch.uint8:
         return 1 if "inter-area" in op.full_name else 0
+    # Its coordinates reach 1000, where a float32 is 6e-5 of a pixel.
+    if dtype == torch.float32 and "grid_sample" in op.name:
+        return 1e-2
     return 5e-4 if dtype == torch.float32 else 1e-6 if "inter-area" in op.full_name else 1e-9
 
 
@@ -62,7 +81,8 @@ def test_values_strides_and_derivatives(op, dtype, device):
         else:
             assert got[0].stride() == expected[0].stride()
             assert_close(got, expected, rtol=0, atol=tolerance(op, dtype))
-    assert not any(counts["handed_back"] for counts in tt.report().values())
+    reasons = {reason for counts in tt.report().values() for reason in counts["handed_back"]}
+    assert reasons <= NOT_OURS.get(op.name.removeprefix("nn.functional.").rstrip("123d"), set())
 
 
 @each_operator
@@ -86,5 +106,7 @@ def test_compiled(op, device):
     tt.report(reset=True)
     with tt.enable():
         got = torch.compile(all_samples, fullgraph=True)(inputs)
-    assert sum(counts["served"] for counts in tt.report().values()) == len(samples)
+    # The compiler makes its own code for pooling, and many samples of the loss are not ours.
+    if not any(name in op.name for name in NOT_OURS.keys() | {"avg_pool"}):
+        assert sum(counts["served"] for counts in tt.report().values()) == len(samples)
     assert_close(got, all_samples(inputs), check_stride=True)

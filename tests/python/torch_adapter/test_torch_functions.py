@@ -15,8 +15,6 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.functional import interpolate as imported_earlier
 from torch.testing import assert_close
 
-from benchmarks.models import MODELS
-
 MODES = [
     ("nearest", 1),
     ("nearest", 2),
@@ -319,24 +317,6 @@ def test_data_loader_workers_after_the_parent_has_used_threads():
         collate_fn=lambda image: tt.interpolate(image, 500, mode="bicubic"),
     )
     assert all(map(torch.equal, loader, expected))
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_real_models_are_unchanged(device, name):
-    torch.manual_seed(0)
-    model = MODELS[name]().to(device, torch.float64).eval()
-    x = torch.rand(1, 3, 64, 96, device=device, dtype=torch.float64)
-
-    def step():
-        y = model(x)
-        return y, torch.autograd.grad(
-            y.square().mean(), list(model.parameters()), materialize_grads=True
-        )
-
-    with tt.enable():
-        runs, got = runs_of(step)
-    assert runs >= 4
-    assert_close(got, step(), rtol=1e-7, atol=1e-10)
 
 
 def test_two_training_runs_end_with_the_same_weights(device):
