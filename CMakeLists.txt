@@ -36,7 +36,8 @@ set_source_files_properties(src/core/runtime.cpp PROPERTIES
   COMPILE_DEFINITIONS TENSCALE_VERSION="${PROJECT_VERSION}")
 # The compiler vectorises these files' loops, which GCC does only if it may drop their branches.
 set_source_files_properties(src/cpu/sample/grid.cpp src/cpu/sample/boxes.cpp PROPERTIES
-  COMPILE_OPTIONS "-O3;-fno-trapping-math;-Wno-psabi")
+  COMPILE_OPTIONS
+  "-ftree-vectorize;-fno-trapping-math;-Wno-psabi;$<$<CXX_COMPILER_ID:GNU>:-fno-thread-jumps>")
 # The other kernels are vectorised and unrolled by hand, so -O3 would only slow the build.
 string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 # A method's coordinates must round exactly as its library's do, so nothing is fused unasked.
@@ -55,7 +56,8 @@ target_compile_features(tenscale PUBLIC cxx_std_20)
 target_include_directories(tenscale PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 set_target_properties(tenscale PROPERTIES
-  LINKER_LANGUAGE CXX SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH_USE_LINK_PATH ON)
+  LINKER_LANGUAGE CXX SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(TENSCALE_PYTHON)
   add_subdirectory(python/bindings)
@@ -63,7 +65,8 @@ else()
   include(CMakePackageConfigHelpers)
   include(GNUInstallDirs)
   set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tenscale)
-  write_basic_package_version_file(tenscale-config-version.cmake COMPATIBILITY AnyNewerVersion)
+  # Before 1.0, a minor release may change the layout of the public structures.
+  write_basic_package_version_file(tenscale-config-version.cmake COMPATIBILITY SameMinorVersion)
   install(TARGETS tenscale EXPORT tenscale-targets)
   install(DIRECTORY include/tenscale TYPE INCLUDE)
   install(EXPORT tenscale-targets NAMESPACE tenscale:: DESTINATION ${package_dir})

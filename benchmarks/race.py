@@ -93,7 +93,11 @@ def make_case(seed: int, device: str) -> Case:
         return Case(kind, x, lambda x: getattr(F, f"{operator}{dims}d")(x, kernel, stride))
     if operator == "max_unpool":
         x, indices = getattr(F, f"max_pool{dims}d")(x, kernel, return_indices=True)
-        return Case(kind, x, lambda x: getattr(F, f"{operator}{dims}d")(x, indices, kernel))
+        return Case(
+            kind,
+            x,
+            lambda x: getattr(F, f"{operator}{dims}d")(x, indices, kernel, output_size=shape[2:]),
+        )
     if operator == "cross_entropy":
         target = torch.randint(shape[1], (shape[0], *shape[2:]), device=device)
         return Case(kind, x, lambda x: F.cross_entropy(x, target))

@@ -43,7 +43,9 @@ def jobs(device: str) -> Iterator[Job]:
     yield grid("RT-DETR", scattered(batch(128, 32, 80, 80), 300, 4))
     x = batch(8, 64, 256, 448)
     last = x.contiguous(memory_format=torch.channels_last)
-    for name, features in (("", x), (", channels last", last), (", float16", x.half())):
+    # PyTorch 2.16 crashes on the float16 features on the CPU.
+    half = [(", float16", x.half())] if device == "cuda" else []
+    for name, features in (("", x), (", channels last", last), *half):
         yield grid(f"Features{name}", [features, rotated(features, 0.05)])
     x = batch(32, 3, 512, 512)
     yield grid("Images", [x, rotated(x, 0.5)])

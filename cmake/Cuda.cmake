@@ -7,6 +7,10 @@ if(TENSCALE_CUDA STREQUAL "AUTO")
   set(TENSCALE_WITH_CUDA OFF)
   if(CMAKE_CUDA_COMPILER)
     set(TENSCALE_WITH_CUDA ON)
+  else()
+    message(WARNING
+      "tenscale is being built WITHOUT CUDA, because no nvcc was found. It will refuse arrays on a "
+      "GPU. Put nvcc on the PATH, or pass -DTENSCALE_CUDA=OFF if that is what you want.")
   endif()
 endif()
 message(STATUS "tenscale: CUDA back end ${TENSCALE_WITH_CUDA}")
@@ -14,7 +18,7 @@ message(STATUS "tenscale: CUDA back end ${TENSCALE_WITH_CUDA}")
 if(TENSCALE_WITH_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Machine code for Ampere, Ada and Hopper. For Turing and for later cards the driver compiles
-    # the portable code when it is first used.
+    # the portable code when it is first used. The wheel has more; see scripts/build_wheel.sh.
     set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90")
   endif()
   enable_language(CUDA)

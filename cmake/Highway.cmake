@@ -5,7 +5,9 @@ if(hwy_FOUND)
   return()
 endif()
 
-set(TENSCALE_HIGHWAY_URL "https://github.com/google/highway/archive/refs/tags/1.4.0.tar.gz"
+# This commit is release 1.4.0. Unlike a tag, it cannot be moved.
+set(TENSCALE_HIGHWAY_URL
+    "https://github.com/google/highway/archive/2607d3b5b0113992fe84d3848859eae13b3b52c1.tar.gz"
     CACHE STRING "The Highway release to build if the system has none")
 set(highway_archive "${CMAKE_CURRENT_BINARY_DIR}/highway.tar.gz")
 if(NOT EXISTS "${highway_archive}")

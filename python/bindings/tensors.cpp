@@ -1,8 +1,7 @@
 // Layouts and views.
-#include <sys/mman.h>
-
 #include "base/dtype.h"
 #include "base/message.h"
+#include "base/huge_pages.h"
 #include "bindings.h"
 #include "core/layout.h"
 
@@ -33,10 +32,8 @@ void bind_tensors(nb::module_& module) {
                                 new_shape);
   });
 
-  // The advice only changes speed, so a system without huge pages may refuse it.
   module.def("prefer_huge_pages", [](std::uintptr_t address, std::uintptr_t bytes) {
-    const auto page = static_cast<std::uintptr_t>(getpagesize());
-    madvise(pointer(address / page * page), bytes + address % page, MADV_HUGEPAGE);
+    detail::prefer_huge_pages(pointer(address), bytes);
   });
 
   nb::class_<View>(module, "View")

@@ -32,6 +32,8 @@ struct Walk {
     return sum + index * stride[0];
   }
 
+  [[nodiscard]] int64_t inner_size() const { return size[rank - 1]; }
+  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t inner_stride() const { return stride[rank - 1]; }
   [[nodiscard]] bool is_dense() const { return rank == 1 && stride[0] == 1; }
 };
 

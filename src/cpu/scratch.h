@@ -7,6 +7,7 @@
 #include <new>
 #include <vector>
 
+#include "base/huge_pages.h"
 #include "cpu/kernels/kernel_set.h"
 
 namespace tenscale::detail::cpu {
@@ -20,8 +21,14 @@ class Buffer {
       data_.reset(
           static_cast<std::byte*>(operator new(round_up(bytes + bytes / 2, 64), kAlignment)));
       capacity_ = bytes + bytes / 2;
+      prefer_huge_pages(data_.get(), bytes);
     }
     return data_.get();
+  }
+
+  template <class T>
+  T* get_as(int64_t count) {
+    return reinterpret_cast<T*>(get(count * int64_t{sizeof(T)}));
   }
 
   void trim() {

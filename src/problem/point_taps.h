@@ -6,6 +6,13 @@
 #include "base/integers.h"
 #include "tenscale/sample.h"
 
+// GCC vectorises a loop over points only if the loops within it are gone.
+#ifdef __CUDACC__
+#define TENSCALE_UNROLL
+#else
+#define TENSCALE_UNROLL _Pragma("GCC unroll 4")
+#endif
+
 namespace tenscale::detail {
 
 /// Tap k belongs to input `first + k`. Taps that the padding folds onto one input are added up, and
@@ -50,6 +57,7 @@ struct Coordinate {
 template <class Sum>
 TENSCALE_HOST_DEVICE inline void cubic_taps(Sum fraction, Sum slope, PointTaps<Sum, 4>& taps) {
   constexpr Sum kA = -0.75;
+  TENSCALE_UNROLL
   for (int k = 0; k < 4; ++k) {
     const Sum x = k < 2 ? fraction + static_cast<Sum>(1 - k) : static_cast<Sum>(k - 1) - fraction;
     const bool is_near = k == 1 || k == 2;
@@ -86,6 +94,7 @@ TENSCALE_HOST_DEVICE inline PointTaps<Sum, kTaps> point_taps(Sum grid, int32_t l
 #endif
   Sum inputs[kTaps];
   Sum first = last;
+  TENSCALE_UNROLL
   for (int k = 0; k < kTaps; ++k) {
     inputs[k] = start + static_cast<Sum>(k);
     if (kTaps == 4)
@@ -96,7 +105,9 @@ TENSCALE_HOST_DEVICE inline PointTaps<Sum, kTaps> point_taps(Sum grid, int32_t l
   // Above 2^24 a float may have rounded the length up.
   PointTaps<Sum, kTaps> taps{static_cast<int32_t>(first) < length ? static_cast<int32_t>(first)
                                                                   : length - 1};
+  TENSCALE_UNROLL
   for (int j = 0; j < kTaps; ++j) {
+    TENSCALE_UNROLL
     for (int k = 0; k < kTaps; ++k) {
       const bool lands = inputs[k] == first + static_cast<Sum>(j) && inputs[k] <= last;
       taps.weights[j] += lands ? plain.weights[k] : 0;

@@ -1,6 +1,7 @@
 // Finds the label with the most weight under one output's taps, on either device.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "base/integers.h"
@@ -23,6 +24,15 @@ TENSCALE_HOST_DEVICE void keep_heavier(Tally<Label>& best, const Tally<Label>& t
   const double lead = tally.weight - best.weight;
   const bool wins_tie = best.label != centre && (tally.label == centre || tally.label < best.label);
   if (!best.is_used || lead > kTie || (lead >= -kTie && wins_tie)) best = tally;
+}
+
+/// Whether `label` outweighs all other taps together, as the one under an output's centre mostly
+/// does. `for_each_tap` is as below.
+template <class Label, class ForEachTap>
+TENSCALE_HOST_DEVICE bool has_majority(Label label, ForEachTap for_each_tap) {
+  double lead = 0;
+  for_each_tap([&](Label other, double weight) { lead += other == label ? weight : -std::abs(weight); });
+  return lead > 0;
 }
 
 /// Counts one label in each pass over the taps, from the smallest up, which needs no memory.

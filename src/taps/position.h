@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cmath>
+#include <numeric>
 #include <optional>
+#include <utility>
 
 #include "base/integers.h"
 
@@ -70,6 +72,13 @@ class Step {
   [[nodiscard]] Real value() const {
     return scale_ ? static_cast<Real>(1 / *scale_)
                   : static_cast<Real>(inputs_) / static_cast<Real>(outputs_);
+  }
+
+  /// The fewest inputs and outputs after which the fractions repeat. A scale has none.
+  [[nodiscard]] std::optional<std::pair<int64_t, int64_t>> period() const {
+    if (scale_ || inputs_ == 0) return std::nullopt;
+    const int64_t common = std::gcd(inputs_, outputs_);
+    return std::pair(inputs_ / common, outputs_ / common);
   }
 
   /// i * step

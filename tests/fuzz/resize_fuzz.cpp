@@ -1,64 +1,10 @@
-// Fuzzes method text, shapes, strides and options through the public API. A call must either be
-// refused before it writes, or write all of its result and nothing else, the same way each time.
-#include <cstdlib>
+// Fuzzes method text, shapes, strides and options through the public API.
 #include <cstring>
-#include <functional>
-#include <iostream>
 
-#include "arguments.h"
+#include "promises.h"
 
 namespace tenscale::fuzz {
 namespace {
-
-/// Small tensors keep the fuzzer at hundreds of calls a second.
-constexpr int64_t kMaxElements = 4096;
-
-void require(bool holds, const char* promise) {
-  if (holds) return;
-  std::cerr << "broken promise: " << promise << '\n';
-  std::abort();
-}
-
-/// False if `call` refuses its arguments. Any other exception is a finding.
-bool accepts(const auto& call) {
-  try {
-    call();
-    return true;
-  } catch (const std::invalid_argument&) {
-    return false;
-  }
-}
-
-using Call = std::function<void(const View& output)>;
-
-/// `again` is another way to make the same call.
-void check_writes(const Layout& output, const Call& call, const Call& again) {
-  Tensor first(output);
-  if (!accepts([&] { call(first.view()); })) {
-    require(first.memory == Bytes(first.memory.size()), "a refused call writes nothing");
-    return;
-  }
-  Tensor second = first;
-  std::ranges::fill(second.memory, 0xFF);
-  require(accepts([&] { again(second.view()); }), "what is taken once is taken again");
-  for (std::size_t i = 0; i < first.memory.size(); ++i) {
-    if (first.is_element[i] != 0) {
-      require(first.memory[i] == second.memory[i], "each element gets the same bits every time");
-    } else {
-      require(first.memory[i] == 0 && second.memory[i] == 0xFF, "gaps are left alone");
-    }
-  }
-}
-
-void check_writes(const Layout& output, const Call& call) { check_writes(output, call, call); }
-
-/// Passes over a case that would be slow, as if it had been refused.
-const Dims& affordable(const Dims& shape) {
-  double count = 1;
-  for (const int64_t length : shape) count *= static_cast<double>(std::max<int64_t>(length, 1));
-  if (count > 4 * kMaxElements) throw std::invalid_argument("too large");
-  return shape;
-}
 
 struct Resize {
   explicit Resize(Arguments& draw)
@@ -114,7 +60,11 @@ void fuzz_argmax(Arguments& draw) {
 }
 
 void fuzz_threshold(Arguments& draw) {
-  const Resize call(draw);
+  Resize call(draw);
+  for (std::size_t i = draw.one_in(4) ? call.options.axes.size() : 0; i > 0; --i) {
+    call.options.via.push_back(draw.between(0, 300));
+    call.options.crop.push_back(draw.range(call.options.via.back(), 300));
+  }
   const auto threshold = static_cast<float>(draw.number());
   Tensor logits = draw.tensor(draw.dtype(), call.from);
   check_writes(draw.layout(draw.dtype(DType::kBool), call.to), [&](const View& output) {
@@ -232,7 +182,7 @@ void fuzz_unpool(Arguments& draw) {
 /// The plain resize has the most paths, so it gets the most turns.
 constexpr std::array kTargets{fuzz_resize, fuzz_resize,     fuzz_resize,    fuzz_resize,
                               fuzz_shapes, fuzz_argmax,     fuzz_threshold, fuzz_labels,
-                              fuzz_window, fuzz_preprocess, fuzz_unpool};
+                              fuzz_window, fuzz_preprocess, fuzz_unpool, fuzz_loss, fuzz_grid, fuzz_boxes, fuzz_pool};
 
 }  // namespace
 }  // namespace tenscale::fuzz

@@ -5,7 +5,7 @@ project(consumer LANGUAGES CXX)
 if(TENSCALE_SOURCE)
   add_subdirectory(${TENSCALE_SOURCE} tenscale)
 else()
-  find_package(tenscale 0.1 REQUIRED)
+  find_package(tenscale 0.2 REQUIRED)
 endif()
 
 add_executable(consumer consumer.cpp)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, Literal, Self
 
 from .. import _core
@@ -51,15 +52,13 @@ class Call(ABC):
     def prepare(self, *layouts: _core.Layout) -> _core.Call:
         """Take the layouts of the operands, and then those of the results."""
 
-    def gradient(
-        self, first: tuple[str, Shape], arrays: Sequence[Array], wanted: Sequence[bool]
-    ) -> tuple["Call", Sequence[Array]]:
-        """Return the call that gives the wanted gradients, and its operands after the first.
-
-        That first is the result's gradient. `first` has the type and shape of this call's first
-        operand, and `arrays` are its operands and then its results.
-        """
+    def gradient(self, dtype: str, shape: Shape, wanted: tuple[bool, ...]) -> "Call":
+        """Return the call that gives the wanted gradients. Take the first operand's type and shape."""
         raise NotImplementedError(f"{self.name} has no gradient")
+
+    def saved(self, operands: Sequence[Array], results: Sequence[Array]) -> Sequence[Array]:
+        """Return the operands of the gradient's call that follow the result's gradient."""
+        return operands[1:]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +75,11 @@ class LinearCall(Call):
         """Return the call without any constant that it adds."""
         return self
 
-    def gradient(
-        self, first: tuple[str, Shape], arrays: Sequence[Array], wanted: Sequence[bool]
-    ) -> tuple[Call, Sequence[Array]]:
-        return self.transposed(*first), arrays[1 : len(self.operands)]
+    def gradient(self, dtype: str, shape: Shape, wanted: tuple[bool, ...]) -> Call:
+        return self.transposed(dtype, shape)
+
+
+@lru_cache(maxsize=256)
+def known_gradient(call: Call, dtype: str, shape: Shape, wanted: tuple[bool, ...]) -> Call:
+    """Making a call takes longer than running a small one. Symbols cannot be keys."""
+    return call.gradient(dtype, shape, wanted)

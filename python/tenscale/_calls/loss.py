@@ -59,11 +59,11 @@ class Loss(_LossSettings):
             **{**vars(self), "on_bad_index": "skip", "traced_orders": (), "caller": ""}
         )
 
-    def gradient(
-        self, first: tuple[str, Shape], arrays: Sequence[Array], wanted: Sequence[bool]
-    ) -> tuple[Call, Sequence[Array]]:
-        logits, target, weight, _, state = arrays
-        return self.backward(), (logits, target, weight, state)
+    def gradient(self, dtype: str, shape: Shape, wanted: tuple[bool, ...]) -> Call:
+        return self.backward()
+
+    def saved(self, operands: Sequence[Array], results: Sequence[Array]) -> Sequence[Array]:
+        return *operands, results[1]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,10 +47,11 @@ class GridSample(_GridSettings):
             wanted=(of_x, of_grid),
         )
 
-    def gradient(
-        self, first: tuple[str, Shape], arrays: Sequence[Array], wanted: Sequence[bool]
-    ) -> tuple[Call, Sequence[Array]]:
-        return self.backward(*wanted), arrays[:2]
+    def gradient(self, dtype: str, shape: Shape, wanted: tuple[bool, ...]) -> Call:
+        return self.backward(*wanted)
+
+    def saved(self, operands: Sequence[Array], results: Sequence[Array]) -> Sequence[Array]:
+        return operands
 
 
 @dataclass(frozen=True, kw_only=True)

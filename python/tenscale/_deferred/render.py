@@ -13,7 +13,7 @@ from .._api.images import Images
 from .._api.preprocess import Placement, pixel_options, place
 from .pieces import CHANNEL, COLUMN, FRAME, ROW, Piece, Source
 from .recipe import Recipe, joined, of_source
-from .sources import pixels_on
+from .sources import is_rgb_picture, pixels_on, uploaded
 
 #: A (size, stride) in the result.
 Loop = tuple[int, int]
@@ -34,6 +34,12 @@ def _provide(sources: Sequence[Source], device: str) -> None:
     missing = [source for source in dict.fromkeys(sources) if device not in source.pixels]
     if parents := [source.parent for source in missing if source.parent]:
         _provide(parents, device)
+    if device != "cpu":
+        pictures = [s for s in missing if device not in s.pixels and is_rgb_picture(s.given)]
+        for source, pixels in zip(
+            pictures, uploaded([s.given for s in pictures], device), strict=True
+        ):
+            source.pixels[device] = pixels
     resized = []
     for source in missing:
         if device in source.pixels:

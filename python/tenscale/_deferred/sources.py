@@ -1,12 +1,15 @@
 """Makes recipes of the caller's images, and brings their bytes to a device."""
 
 import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from .._api.images import moved
+from .._api.runtime import get_num_threads
 from .pieces import Source
 from .recipe import Recipe, of_source
 
@@ -54,21 +57,31 @@ def copy_padded(image: Image.Image, memory: np.ndarray[Any, Any]) -> None:
     target.im.paste(image.im, (0, 0, *image.size))
 
 
-def _uploaded(image: Image.Image, device: str) -> Any:
+def _pinned(image: Image.Image, device: str) -> Any:
     """Packing the pixels into three bytes would take the host longer than all else in a call."""
     torch = sys.modules["torch"]
     # Pinning makes a context on the current GPU.
     with torch.cuda.device(device):
-        pinned = torch.empty((image.height, image.width, 4), dtype=torch.uint8, pin_memory=True)
-    copy_padded(image, pinned.numpy())
-    return pinned.to(device, non_blocking=True).permute(2, 0, 1)[None, :3]
+        return torch.empty((image.height, image.width, 4), dtype=torch.uint8, pin_memory=True)
+
+
+def uploaded(images: Sequence[Image.Image], device: str) -> Iterator[Any]:
+    """Yield RGB images as `pixels_on` would. Pillow copies without the GIL, so threads share that."""
+    pinned = [_pinned(image, device) for image in images]
+    with ThreadPoolExecutor(get_num_threads()) as pool:
+        each = pool.map if len(images) > 1 else map
+        copied = each(copy_padded, images, [memory.numpy() for memory in pinned])
+        for memory, _ in zip(pinned, copied, strict=True):
+            yield memory.to(device, non_blocking=True).permute(2, 0, 1)[None, :3]
+
+
+def is_rgb_picture(given: Any) -> bool:
+    return isinstance(given, Image.Image) and given.mode == "RGB"
 
 
 def pixels_on(given: Any, device: str) -> Any:
     """Return (frames, channels, height, width): a NumPy array on the CPU, and else a tensor."""
     if isinstance(given, Image.Image):
-        if device != "cpu" and given.mode == "RGB":
-            return _uploaded(given, device)
         given = np.atleast_3d(np.asarray(given)).transpose(2, 0, 1)[None]
     if isinstance(given, np.ndarray):
         return given if device == "cpu" else moved([given], device)[0]

@@ -5,7 +5,7 @@ from typing import Any
 
 import paddle
 
-from .._arrays.call import Array, Call
+from .._arrays.call import Array, Call, known_gradient
 from .._arrays.layout import CPU, Layout, Order, dtype_name
 from .._arrays.library import Allocator, Library, RawLayout, permuting
 from .._arrays.run import run
@@ -17,9 +17,10 @@ class TenscaleLayer(paddle.autograd.PyLayer):
         """`others` wraps the remaining operands, whose gradients Paddle must not ask for."""
         operands = [*inputs, *others["operands"]]
         results = run(call, PADDLE, operands)
-        ctx.wanted = [not x.stop_gradient for x in inputs]
-        first = dtype_name(inputs[0].dtype), tuple(inputs[0].shape)
-        ctx.gradient, ctx.saved = call.gradient(first, [*operands, *results], ctx.wanted)
+        ctx.wanted = tuple(not x.stop_gradient for x in inputs)
+        x = inputs[0]
+        ctx.gradient = known_gradient(call, dtype_name(x.dtype), tuple(x.shape), ctx.wanted)
+        ctx.saved = call.saved(operands, results)
         # Paddle does not check the tensors that a layer written in Python keeps.
         ctx.versions = _versions(ctx.saved)
         return results[0]

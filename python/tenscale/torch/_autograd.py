@@ -19,12 +19,7 @@ from ._private import (
     is_profiling,
     is_transforming,
 )
-from ._tensors import TENSORS, has_values
-
-
-def _can_run(operands: Sequence[Tensor]) -> bool:
-    # Only a registered operator has a name in a profile.
-    return all(map(has_values, operands)) and not is_profiling()
+from ._tensors import TENSORS, have_values
 
 
 def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -37,11 +32,10 @@ def _jvp(ctx: Any, _: None, tangent: Tensor, *unused: object) -> Tensor:
 
 class TenscaleFunction(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, call: Call, *operands: Tensor) -> Tensor:
-        results = (
-            run(call, TENSORS, operands) if _can_run(operands) else call_operator(call, operands)
-        )
-        remember(ctx, call, operands, results)
+    def forward(ctx: Any, how: tuple[Call, bool], *operands: Tensor) -> Tensor:
+        call, can_run = how
+        results = run(call, TENSORS, operands) if can_run else call_operator(call, operands)
+        remember(ctx, call, operands, results, can_run)
         if in_forward_mode():
             ctx.call = call
             ctx.save_for_forward(*operands[1:])
@@ -83,18 +77,31 @@ class TenscaleTransformable(torch.autograd.Function):
 _record = super(torch.autograd.Function, TenscaleFunction).apply
 
 
-def apply(call: Call, operands: Sequence[Tensor]) -> Sequence[Tensor]:
+def _apply_transformed(call: Call, operands: Sequence[Tensor]) -> Sequence[Tensor]:
     if not call.differentiable:
-        operands = [x.detach() if x.requires_grad or is_transforming() else x for x in operands]
-    elif isinstance(call, NonLinear) and is_transforming():
+        operands = [x.detach() for x in operands]
+    elif isinstance(call, NonLinear):
         return (composite(call, operands, apply),)
     if in_torch_func():
         if is_functionalizing():
             return call_operator(call, operands)
         return (TenscaleTransformable.apply(call, *operands),)
-    if not (call.differentiable and in_forward_mode()):
-        if not _can_run(operands):
-            return call_operator(call, operands)
-        if not (torch.is_grad_enabled() and any(x.requires_grad for x in operands)):
-            return run(call, TENSORS, operands)
-    return (_record(call, *operands),)
+    can_run = have_values(operands)
+    if call.differentiable:
+        return (_record((call, can_run), *operands),)
+    return run(call, TENSORS, operands) if can_run else call_operator(call, operands)
+
+
+def apply(call: Call, operands: Sequence[Tensor]) -> Sequence[Tensor]:
+    if is_transforming():
+        return _apply_transformed(call, operands)
+    # Only a registered operator has a name in a profile.
+    if is_profiling() or not have_values(operands):
+        if not call.differentiable:
+            operands = [x.detach() if x.requires_grad else x for x in operands]
+        return call_operator(call, operands)
+    if call.differentiable and torch.is_grad_enabled():
+        for x in operands:
+            if x.requires_grad:
+                return (_record((call, True), *operands),)
+    return run(call, TENSORS, operands)

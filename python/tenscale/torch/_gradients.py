@@ -7,34 +7,42 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._arrays.call import Call
+from .._arrays.call import Call, known_gradient
 from .._arrays.layout import known_dtype_name
 from .._calls.unpool import Unpool
 from ._composites import Apply, NonLinear, composite
 from ._private import is_transforming
 
 
-def remember(ctx: Any, call: Call, operands: Sequence[Tensor], results: Sequence[Tensor]) -> None:
+def remember(
+    ctx: Any,
+    call: Call,
+    operands: Sequence[Tensor],
+    results: Sequence[Tensor],
+    is_plain: bool = False,
+) -> None:
+    """A call `is_plain` if it has run, and so holds no symbols."""
     x = operands[0]
-    ctx.wanted = [operand.requires_grad for operand in operands[: call.differentiable]]
-    first = known_dtype_name(x.dtype), x.shape
-    ctx.gradient, saved = call.gradient(first, [*operands, *results], ctx.wanted)
-    ctx.operand_count = len(operands)
-    if saved:
+    wanted = tuple([operand.requires_grad for operand in operands[: call.differentiable]])
+    find = known_gradient if is_plain else type(call).gradient
+    ctx.gradient = find(call, known_dtype_name(x.dtype), x.shape, wanted), wanted, len(operands)
+    if saved := call.saved(operands, results):
         ctx.save_for_backward(*saved)
 
 
 def gradients(ctx: Any, grad: Tensor, apply: Apply) -> list[Tensor | None]:
     """Return an entry for each operand."""
-    call, operands = ctx.gradient, (grad, *ctx.saved_tensors)
-    if isinstance(call, Unpool) and not call.backward:
+    (call, wanted, count), operands = ctx.gradient, (grad, *ctx.saved_tensors)
+    if type(call) is Unpool and not call.backward:
         return [_scatter_add(call, *operands), None]
-    if isinstance(call, NonLinear) and (torch.is_grad_enabled() or is_transforming()):
-        found = _differentiable_gradients(call, operands, ctx.wanted, apply)
+    if (torch.is_grad_enabled() or is_transforming()) and isinstance(call, NonLinear):
+        found = _differentiable_gradients(call, operands, wanted, apply)
     else:
-        made = apply(call, operands)
-        found = [x if wanted else None for x, wanted in zip(made, ctx.wanted, strict=True)]
-    return found + [None] * (ctx.operand_count - len(found))
+        found = [
+            x if is_wanted else None
+            for x, is_wanted in zip(apply(call, operands), wanted, strict=True)
+        ]
+    return found + [None] * (count - len(found))
 
 
 def _differentiable_gradients(

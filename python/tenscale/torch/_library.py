@@ -9,7 +9,7 @@ from .._arrays.library import library_of
 from .._arrays.run import check_out
 from ._autograd import apply
 from ._operators import symbolic_layout
-from ._tensors import PLAIN, Tensors, has_plain_dispatch, has_values
+from ._tensors import PLAIN, Tensors, has_plain_dispatch, have_values
 
 
 def _plain(x: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ class Torch(Tensors):
                 raise ValueError(
                     f"{name} requires a gradient, which a call with out would lose; detach it first"
                 )
-        if all(map(has_values, (*operands, out))):
+        if have_values((*operands, out)):
             return None
         return [out.copy_(apply(call, operands)[0])]
 

@@ -5,7 +5,14 @@ from torch import Tensor
 
 from .._calls.loss import REDUCTIONS, Loss
 from .._drop_in.report import HandBack
-from ._arguments import check_first_derivatives_suffice, integers, is_autocast, reals, served_type
+from ._arguments import (
+    check_first_derivatives_suffice,
+    integers,
+    is_autocast,
+    known_call,
+    reals,
+    served_type,
+)
 from ._drop_in import Reading, stands_in
 
 
@@ -38,13 +45,14 @@ def cross_entropy(
         and (weight is None or _suits(weight, input, widens))
     ):
         raise ValueError(reduction)
-    (smoothing,) = reals([label_smoothing], 1)
+    (smoothing,) = reals(label_smoothing, 1)
     if not 0 <= smoothing <= 1:
         raise ValueError(smoothing)
-    call = Loss(
+    call = known_call(
+        Loss,
         methods=("nearest",),
         has_weight=weight is not None,
-        ignore_index=int(integers([ignore_index], 1)[0]),
+        ignore_index=int(integers(ignore_index, 1)[0]),
         reduction=reduction,
         label_smoothing=smoothing,
         dtype="float32" if widens else served_type(input.dtype),

@@ -7,13 +7,14 @@ autocast and tracing have already done their work, and pooling in 1D has become 
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._arrays.layout import ORDER_RULES, known_dtype_name
+from .._arrays.layout import ORDER_RULES
+from .._arrays.library import RawLayout
 from .._arrays.run import layout_of, run
 from .._calls.resize import Resize
 from .._drop_in.report import HandBack, handed_back
@@ -22,33 +23,42 @@ from ._obstacles import kernel_obstacle
 from ._pool import adaptive_pool, plain_pool
 from ._tensors import TENSORS
 
-#: Takes an operator's arguments, and returns the call on the first of them.
+#: Takes an operator's arguments, with a RawLayout for each tensor and a tuple for each list, and
+#: returns the call on the first of them.
 Reader = Callable[..., Resize]
 
 
-def _transposed(call: Resize, grad: Tensor, x: Tensor) -> Resize:
-    layout = layout_of(TENSORS.describe(x))
-    if call.results(layout) != [(known_dtype_name(grad.dtype), grad.shape)]:
+def _forward(read: Reader, count: int, x: RawLayout, *settings: Any) -> Resize:
+    return read(count, x[1], x[0], *settings)
+
+
+def _backward(read: Reader, count: int, grad: RawLayout, x: RawLayout, *settings: Any) -> Resize:
+    # Adaptive pooling has no settings but the size of its result.
+    call = read(count, x[1], x[0], *(settings or [grad[1][-count:]]))
+    layout = layout_of(x)
+    if call.results(layout) != [layout_of(grad)[:2]]:
         raise ValueError(grad)
     order = ORDER_RULES[call.order](layout, layout.shape)
     return replace(call.transposed(layout.dtype, layout.shape), traced_orders=(order,))
 
 
-def _plain_backward(count: int, grad: Tensor, x: Tensor, *settings: Any) -> Resize:
-    return _transposed(plain_pool(count, x, *settings), grad, x)
-
-
-def _adaptive_backward(count: int, grad: Tensor, x: Tensor) -> Resize:
-    return _transposed(adaptive_pool(count, x, grad.shape[-count:]), grad, x)
-
-
 def _kernel(read: Reader, original: Any, caller: str) -> Callable[..., Tensor]:
+    known = lru_cache(maxsize=256)(read)
+
     def kernel(keys: Any, x: Tensor, *arguments: Any) -> Tensor:
         if SWITCH.is_on:
             try:
                 if reason := kernel_obstacle(x):
                     raise HandBack(reason)
-                return run(read(x, *arguments), TENSORS, (x,))[0]
+                plain = [
+                    tuple(a)
+                    if type(a) is list
+                    else TENSORS.describe(a)
+                    if isinstance(a, Tensor)
+                    else a
+                    for a in (x, *arguments)
+                ]
+                return run(known(*plain), TENSORS, (x,))[0]
             except REFUSALS as refusal:
                 handed_back[caller][reason_of(refusal)] += 1
         return original.call_boxed(keys, x, *arguments)
@@ -60,10 +70,10 @@ def _kernel(read: Reader, original: Any, caller: str) -> Callable[..., Tensor]:
 def _register() -> torch.library.Library:
     library = torch.library.Library("aten", "IMPL")
     readers: dict[str, Reader] = {
-        "avg_pool{}d": plain_pool,
-        "avg_pool{}d_backward": _plain_backward,
-        "_adaptive_avg_pool{}d": adaptive_pool,
-        "_adaptive_avg_pool{}d_backward": _adaptive_backward,
+        "avg_pool{}d": partial(_forward, plain_pool),
+        "avg_pool{}d_backward": partial(_backward, plain_pool),
+        "_adaptive_avg_pool{}d": partial(_forward, adaptive_pool),
+        "_adaptive_avg_pool{}d_backward": partial(_backward, adaptive_pool),
     }
     for pattern, read in readers.items():
         for count in (2, 3):

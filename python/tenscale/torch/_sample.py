@@ -6,10 +6,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import _core
-from .._arrays.layout import examples
 from .._calls.sample import MODES, PADDINGS, GridSample, RoiAlign
-from ._arguments import check_first_derivatives_suffice, integers, is_autocast, reals, served_type
+from ._arguments import (
+    check_first_derivatives_suffice,
+    integers,
+    is_autocast,
+    known_call,
+    reals,
+    served_type,
+)
 from ._drop_in import Reading, stands_in
 
 
@@ -37,17 +42,21 @@ def grid_sample(
     """As `torch.nn.functional.grid_sample`."""
     check_first_derivatives_suffice()
     _check_floats(input, grid)
+    shape, points = input.shape, grid.shape
     if (
         mode not in MODES
+        or len(shape) not in (4, 5)
+        or (len(points), points[0], points[-1]) != (len(shape), shape[0], len(shape) - 2)
+        or 0 in shape[1:]
         or padding_mode not in PADDINGS
         or align_corners not in (None, False, True)
     ):
         raise ValueError(mode)
-    _core.sampled_shape(examples(input.shape), examples(grid.shape))
     # Autocast takes float32 on the CPU, and the wider of the two types on a GPU.
     if is_autocast(input) and (input.is_cpu or input.dtype != grid.dtype):
         input = input.float()
-    call = GridSample(
+    call = known_call(
+        GridSample,
         mode=mode,
         padding=padding_mode,
         align_corners=bool(align_corners),
@@ -77,8 +86,8 @@ def roi_align(
     """As `torchvision.ops.roi_align`."""
     boxes = _numbered(boxes) if isinstance(boxes, list | tuple) else boxes
     _check_floats(input, boxes)
-    size, (scale,) = integers(output_size, 2), reals([spatial_scale], 1)
-    ratio = int(integers([sampling_ratio], 1)[0])
+    size, (scale,) = integers(output_size, 2), reals(spatial_scale, 1)
+    ratio = int(integers(sampling_ratio, 1)[0])
     # A graph cannot hand back what the core refuses later, so its limits stand here too.
     if not (
         input.ndim == 4

@@ -1,7 +1,7 @@
 """PyTorch's tensors, as the core reads and writes them."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -23,14 +23,14 @@ def has_plain_dispatch(x: Tensor) -> bool:
     return type(x).__torch_dispatch__ is Tensor.__torch_dispatch__
 
 
-def has_values(x: Tensor) -> bool:
-    """Tell whether the values lie at the tensor's address, and nothing is recording their use."""
-    return (
-        (type(x) in PLAIN or has_plain_dispatch(x))
-        and has_storage(x)
-        and not (dispatch_modes() or is_jit_tracing() or in_torch_func())
-        and x.data_ptr() != 0
-    )
+def have_values(tensors: Sequence[Tensor]) -> bool:
+    """Tell whether their values lie at their addresses, and nothing is recording their use."""
+    if dispatch_modes() or is_jit_tracing() or in_torch_func():
+        return False
+    for x in tensors:
+        if not ((type(x) in PLAIN or has_plain_dispatch(x)) and has_storage(x) and x.data_ptr()):
+            return False
+    return True
 
 
 def check_dense(x: Tensor) -> None:
@@ -93,7 +93,7 @@ class Tensors(Library):
         )
 
     def is_traced(self, x: Tensor) -> bool:
-        return not has_values(x) and x.numel() > 0
+        return not have_values([x]) and x.numel() > 0
 
     def on_host(self, x: Tensor) -> Tensor:
         return x.detach().cpu()

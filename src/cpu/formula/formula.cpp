@@ -69,6 +69,18 @@ struct Work {
       }
     });
   }
+
+  /// Copies each line's first destination to its others.
+  void repeat_first() const {
+    visit_size(size_of(problem.out_type), [&]<class T>(T /*element*/) {
+      const int64_t stride = problem.destination_stride;
+      for (int64_t line = lines.begin; line < lines.end; ++line) {
+        T* to = destination<T>(line);
+        const T value = *to;
+        for (int64_t i = destinations.size() - 1; i > 0; --i) to[i * stride] = value;
+      }
+    });
+  }
 };
 
 HWY_FLATTEN void pick(const Work& work) {
@@ -143,6 +155,63 @@ HWY_FLATTEN void weigh(const Work& work, std::span<const double> wide_sums) {
     add_entries<Sum>(work, std::span(entries).first(std::exchange(count, 0)), sums.data());
   }
   work.store(sums.data());
+}
+
+/// Gives the bits of `weigh` for a plain linear filter, in a quarter of the time. Every row must have
+/// both of its inputs within the axis.
+template <class Sum>
+HWY_FLATTEN void blend(const Work& work, Span rows) {
+  const Formula formula = work.problem.formula;
+  const Span made = work.destinations;
+  const bool is_forward = work.problem.direction == Direction::kForward;
+  std::vector<Sum> sums(made.size() * work.lines.size());
+  std::array<Entry<Sum>, 2 * kChunk> entries;
+  for (int64_t first = rows.begin; first < rows.end; first += kChunk) {
+    int64_t count = 0;
+    for (int64_t output = first; output < std::min(first + kChunk, rows.end); ++output) {
+      const Position x = formula.coordinates(output);
+      const Ruler ruler = formula.filter.around(x, kMaxLength).ruler;
+      const std::array weights{1 - std::abs(ruler.distance(0)), 1 - std::abs(ruler.distance(1))};
+      for (int k = 0; k < 2; ++k) {
+        const int64_t place = (is_forward ? output : x.pixel + k) - made.begin;
+        const auto weight = static_cast<Sum>(normalized(weights[k], weights[0] + weights[1]));
+        entries[count] = {work.offset_of(is_forward ? x.pixel + k : output), static_cast<int32_t>(place), weight};
+        count += weight != 0 && place >= 0 && place < made.size() ? 1 : 0;
+      }
+    }
+    add_entries<Sum>(work, std::span(entries).first(count), sums.data());
+  }
+  work.store(sums.data());
+}
+
+/// Backward, all inputs that lie well within one wide cell get the same value.
+bool is_within_cell(const Work& work) {
+  const FormulaProblem& problem = work.problem;
+  const Span made = work.destinations;
+  const Span rows = problem.rows_near(made);
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    const Span inputs = FormulaRow<Formula::Kind::kCells>(problem.formula, row, problem.in_size).inputs();
+    if (inputs.begin < made.begin && inputs.end > made.end) return true;
+  }
+  return false;
+}
+
+template <class Row, class Sum>
+void weigh_as(const Work& work, std::span<const double> wide_sums) {
+  const FormulaProblem& problem = work.problem;
+  const Formula& formula = problem.formula;
+  const bool is_filter = formula.kind == Formula::Kind::kFilter;
+  if (!wide_sums.empty() && !is_filter && is_within_cell(work)) {
+    Work first = work;
+    first.destinations.end = first.destinations.begin + 1;
+    weigh<Row, Sum>(first, wide_sums);
+    return work.repeat_first();
+  }
+  const StretchedFilter& filter = formula.filter;
+  const Span rows = problem.direction == Direction::kForward ? work.destinations : problem.rows_near(work.destinations);
+  const bool is_linear = is_filter && filter.filter.shape == Filter::Shape::kTriangle && filter.stretch == 1 && !filter.rounds_ends;
+  const bool is_inside = is_linear && rows.size() > 0 && formula.coordinates(rows.begin).pixel >= 0 && formula.coordinates(rows.end - 1).pixel + 1 < problem.in_size;
+  is_inside ? blend<Sum>(work, rows) : weigh<Row, Sum>(work, wide_sums);
 }
 
 /// The sum of `term(i)` below `count`, in parts that do not wait for one another.
@@ -231,8 +300,8 @@ class FormulaResize final : public Operation {
             visit_rows(problem_.formula, [&]<class Row>(Row /*kind*/) {
               if (problem_.arithmetic == Arithmetic::kCopy) return pick(work);
               if (sums_wide_rows) return sum_wide_row<Row>(work);
-              problem_.arithmetic == Arithmetic::kFloat ? weigh<Row, float>(work, wide_sums_)
-                                                        : weigh<Row, double>(work, wide_sums_);
+              problem_.arithmetic == Arithmetic::kFloat ? weigh_as<Row, float>(work, wide_sums_)
+                                                        : weigh_as<Row, double>(work, wide_sums_);
             });
           }
         });

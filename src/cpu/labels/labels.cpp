@@ -77,18 +77,15 @@ class LabelResize final : public Operation {
   void mark_differences(const Label* one, const Label* other, int64_t count,
                         std::uint8_t* edges) const {
     const int64_t stride = columns_.in_stride;
+    // Blocks of a fixed length become vector code.
+    constexpr int64_t kBlock = 32;
     int64_t x = 0;
-    // Comparing whole blocks of memory passes quickly over the inside of a region.
-    constexpr int64_t kBlock = 32 / sizeof(Label);
-    while (x < count) {
-      if (stride == 1 && x + kBlock <= count && std::memcmp(one + x, other + x, 32) == 0) {
-        x += kBlock;
-        continue;
-      }
-      for (const int64_t end = std::min(x + kBlock, count); x < end; ++x) {
-        edges[x] |= one[x * stride] != other[x * stride] ? 1 : 0;
-      }
+    for (; stride == 1 && x + kBlock <= count; x += kBlock) {
+      std::array<std::uint8_t, kBlock> differs;
+      for (int64_t i = 0; i < kBlock; ++i) differs[i] = one[x + i] != other[x + i] ? 1 : 0;
+      for (int64_t i = 0; i < kBlock; ++i) edges[x + i] |= differs[i];
     }
+    for (; x < count; ++x) edges[x] |= one[x * stride] != other[x * stride] ? 1 : 0;
   }
 
   void run_row(const Label* from, Label* to, int64_t z, int64_t y, Workspace& space) const {
@@ -128,12 +125,20 @@ class LabelResize final : public Operation {
   }
 
   Label winner(int64_t x, Label centre, Workspace& space) const {
-    const auto each_tap = [&](auto cast) {
-      for (const auto& row : space.rows) {
-        for_each_tap(2, x, row.first,
-                     [&](const Label* label, double weight) { cast(*label, row.second * weight); });
+    const std::span<const double> weights = columns_.taps.weights(x);
+    const std::span rows = space.rows;
+    const int64_t stride = columns_.in_stride;
+    const int64_t first = columns_.taps.start(x) * stride;
+    const auto each_tap = [=](auto cast) {
+      for (const auto& [row, of_row] : rows) {
+        const Label* label = row + first;
+        for (const double weight : weights) {
+          if (weight != 0) cast(*label, of_row * weight);
+          label += stride;
+        }
       }
     };
+    if (has_majority(centre, each_tap)) return centre;
     Label found;
     return vote_among_few(centre, each_tap, found)
                ? found

@@ -9,6 +9,7 @@
 #include "base/scalar.h"
 #include "cpu/backend.h"
 #include "cpu/loss/softmax.h"
+#include "cpu/scratch.h"
 
 namespace tenscale::detail::cpu {
 namespace {
@@ -38,9 +39,10 @@ struct Resizes {
 class Loss final : public LossPlan {
  public:
   explicit Loss(const LossProblem& planned) : problem(planned), classes(planned.logits.shape[1]) {
-    // Classes that come last are taken a cache line at a time, unless the planes are huge.
+    // A few classes share each pass over the labels' arrays, and a cache line of them if they come
+    // last, unless the planes are huge.
     const bool come_last = planned.logits.strides[1] == 1;
-    const int64_t for_lines = come_last ? std::min<int64_t>(16, (8 << 20) / planned.pixels) : 1;
+    const int64_t for_lines = std::min<int64_t>(come_last ? 16 : 4, (8 << 20) / planned.pixels);
     group = even_piece(classes, std::max({(64 << 10) / planned.pixels, for_lines, int64_t{1}}));
     const auto plan = [&](int64_t count) {
       const bool is_forward = planned.direction == Direction::kForward;
@@ -88,8 +90,12 @@ class LossRun {
         samples_ * pixels_ * plan_.classes >= 16 * kChunk && (samples_ >= 16 || chunks_ < 8);
     parallel_for(samples_, by_samples, context_, [&](int64_t begin, int64_t end) {
       const int64_t length = round_up(pixels_, kMostLanes);
-      std::vector<Sum> memory(5 * length + plan_.group * pixels_ + kMostLanes);
-      Sum* first = memory.data();
+      const int64_t count = 5 * length + plan_.group * pixels_ + kMostLanes;
+      Buffer buffer;
+      Sum* first = buffer.get_as<Sum>(count);
+      // Whole vectors reach beyond the last label.
+      for (int64_t i = 0; i < 5; ++i) std::fill(first + i * length + pixels_, first + (i + 1) * length, 0);
+      std::fill_n(first + count - kMostLanes, kMostLanes, 0);
       const LabelArrays<Sum> arrays{first, first + length, first + 2 * length, first + 3 * length,
                                     first + 4 * length};
       for (int64_t sample = begin; sample < end; ++sample)
@@ -163,10 +169,17 @@ class LossRun {
 
   /// `before` is the number of labels in earlier samples.
   void start(int64_t before, Span range, const LabelArrays<Sum>& arrays) {
-    const Sum share =
-        !is_forward_ && operands_.reduction == Reduction::kMean ? 1 / total_weight_ : 1;
+    const Reduction reduction = operands_.reduction;
+    Sum common = is_forward_ || reduction == Reduction::kNone ? 0 : read<Sum>(operands_.loss, 0);
+    if (!is_forward_ && reduction == Reduction::kMean) common /= total_weight_;
+    std::array<int64_t, kChunk> labels;
+    visit_type(operands_.target.type, [&]<class T>(T /*element*/) {
+      const Walk walk = operands_.target.walk;
+      const auto* all = static_cast<const T*>(operands_.target.data);
+      for (int64_t i = range.begin; i < range.end; ++i) labels[i - range.begin] = widen<int64_t>(all[walk.offset(before + i)]);
+    });
     for (int64_t i = range.begin; i < range.end; ++i) {
-      const auto label = read<int64_t>(operands_.target, before + i);
+      const int64_t label = labels[i - range.begin];
       const bool counts = label != operands_.ignore_index && label >= 0 && label < plan_.classes;
       if (!counts && label != operands_.ignore_index) {
         const std::lock_guard lock(mutex_);
@@ -174,7 +187,8 @@ class LossRun {
       }
       arrays.labels[i] = counts ? static_cast<Sum>(label) : -1;
       arrays.peaks[i] = is_forward_ ? std::numeric_limits<Sum>::lowest() : peaks_[before + i];
-      const Sum grad = is_forward_ || !counts ? 0 : read<Sum>(operands_.loss, before + i) * share;
+      const bool has_own = !is_forward_ && reduction == Reduction::kNone;
+      const Sum grad = !counts ? 0 : has_own ? read<Sum>(operands_.loss, before + i) : common;
       const Sum weight = counts ? weights_[label] : 0;
       arrays.first[i] = is_forward_ ? 0 : grad * smoothing_.total(weight) * inverses_[before + i];
       arrays.second[i] = is_forward_ ? 0 : grad * smoothing_.kept * weight;

@@ -9,6 +9,7 @@
 #include "base/scalar.h"
 #include "base/vector_targets.h"
 #include "cpu/backend.h"
+#include "cpu/scratch.h"
 #include "problem/box_taps.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -37,7 +38,7 @@ class BoxTaps {
         list_(std::max(BoxAxis<Sum>::list_length(problem, 0),
                        BoxAxis<Sum>::list_length(problem, 1))) {}
 
-  void make(const Sum (&box)[5], const int64_t* strides) {
+  HWY_NOINLINE void make(const Sum (&box)[5], const int64_t* strides) {
     for (int axis = 0; axis < 2; ++axis) {
       const BoxAxis<Sum> along(problem_, axis, box);
       taps_[axis].clear();
@@ -108,13 +109,12 @@ class Pooler {
         taps_(problem),
         bins_(int64_t{problem.bins[0]} * problem.bins[1]) {}
 
-  HWY_FLATTEN void forward(int64_t sample, Span channels, std::span<const Box<Sum>> boxes) {
+  void forward(int64_t sample, Span channels, std::span<const Box<Sum>> boxes) {
     // Packing reads every pixel, which only pays if the bins read about as many.
     const bool exists = sample < problem_.samples;
     const bool packs = exists && 16 * std::ssize(boxes) * std::ssize(bins_) >= pixels_;
     if (packs) {
-      image_.resize(pixels_);
-      pack(problem_.image, sample, channels, {0, pixels_}, image_.data());
+      pack(problem_.image, sample, channels, {0, pixels_}, image_);
     }
     for (const Box<Sum>& box : boxes) {
       std::ranges::fill(bins_, Block{});
@@ -128,8 +128,8 @@ class Pooler {
     }
   }
 
-  HWY_FLATTEN void backward(int64_t sample, Span channels, std::span<const Box<Sum>> boxes) {
-    image_.assign(pixels_, Block{});
+  void backward(int64_t sample, Span channels, std::span<const Box<Sum>> boxes) {
+    std::fill_n(image_, pixels_, Block{});
     for (const Box<Sum>& box : boxes) {
       taps_.make(box.numbers, dense_strides_);
       pack(problem_.pooled, box.index, channels, {0, std::ssize(bins_)}, bins_.data());
@@ -137,7 +137,7 @@ class Pooler {
         image_[offset].lanes += weight * bins_[bin].lanes;
       });
     }
-    unpack(image_.data(), problem_.image, sample, channels, {0, pixels_});
+    unpack(image_, problem_.image, sample, channels, {0, pixels_});
   }
 
  private:
@@ -159,7 +159,8 @@ class Pooler {
   int64_t pixels_;
   int64_t dense_strides_[2];
   BoxTaps<Sum> taps_;
-  std::vector<Block> image_;
+  Buffer buffer_;
+  Block* image_ = buffer_.get_as<Block>(pixels_);
   std::vector<Block> bins_;
 };
 

@@ -10,6 +10,7 @@
 #include "base/scalar.h"
 #include "base/vector_targets.h"
 #include "cpu/backend.h"
+#include "cpu/scratch.h"
 #include "problem/point_taps.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -38,7 +39,7 @@ class Chunk {
   Chunk(const GridProblem& problem, const int64_t* strides)
       : problem_(problem), strides_(strides) {}
 
-  void locate(int64_t sample, Span points) {
+  HWY_NOINLINE void locate(int64_t sample, Span points) {
     count = points.size();
     for (int axis = 0; axis < problem_.dims; ++axis) {
       std::array<Pixel<Sum, 1>, kChunk> coordinates{};
@@ -94,6 +95,7 @@ class Chunk {
                                     AxisTaps& HWY_RESTRICT axis) {
     for (int i = 0; i < kChunk; ++i) {
       const auto taps = point_taps<kTaps>(coordinates[i], length, kPadding, align_corners);
+      TENSCALE_UNROLL
       for (int k = 0; k < kTaps; ++k) {
         axis.offsets[k][i] = std::min(taps.first + k, length - 1) * stride;
         axis.weights[k][i] = taps.weights[k];
@@ -122,7 +124,7 @@ std::array<int64_t, kMaxAxes> dense_strides(const GridProblem& problem) {
 /// Makes the result, or else adds to `dots` each corner's input times the result's gradient.
 /// `load(offset)` gives the input's pixel for these channels.
 template <class Sum, int kChannels, class Load>
-HWY_INLINE void read_corners(const GridProblem& problem, const Chunk<Sum>& chunk, int64_t sample,
+HWY_NOINLINE void read_corners(const GridProblem& problem, const Chunk<Sum>& chunk, int64_t sample,
                              Span channels, Span points, Lanes<Sum>* dots, Load load) {
   std::array<Pixel<Sum, kChannels>, kChunk> pixels{};
   const int corners = problem.corners();
@@ -136,12 +138,21 @@ HWY_INLINE void read_corners(const GridProblem& problem, const Chunk<Sum>& chunk
     }
     return;
   }
-  for (int corner = 0; corner < corners; ++corner) {
-    for (int i = 0; i < chunk.count; ++i) {
-      const Sum weight = chunk.weights[corner][i];
-      if (weight != 0) pixels[i].lanes += weight * load(chunk.offsets[corner][i]).lanes;
+  const auto add = [&](auto at_once) {
+    constexpr int kAtOnce = decltype(at_once)::value;
+    for (int first = 0; first < corners; first += kAtOnce) {
+      for (int i = 0; i < chunk.count; ++i) {
+        auto sum = pixels[i].lanes;
+        TENSCALE_UNROLL
+        for (int k = 0; k < kAtOnce; ++k) {
+          const Sum weight = chunk.weights[first + k][i];
+          if (weight != 0) sum += weight * load(chunk.offsets[first + k][i]).lanes;
+        }
+        pixels[i].lanes = sum;
+      }
     }
-  }
+  };
+  corners == 1 ? add(std::integral_constant<int, 1>()) : add(std::integral_constant<int, 4>());
   unpack(pixels.data(), problem.output, sample, channels, points);
 }
 
@@ -164,7 +175,7 @@ void store_slopes(const GridProblem& problem, const Chunk<Sum>& chunk, const Lan
 /// The result or the grid's gradient, for some chunks of one sample. `packed` has all blocks of its
 /// channels, unless a block is one channel, which is read in place.
 template <class Sum, int kChannels>
-HWY_FLATTEN void gather(const GridProblem& problem, int64_t sample, Span chunks,
+void gather(const GridProblem& problem, int64_t sample, Span chunks,
                         const Pixel<Sum, kChannels>* packed) {
   const auto dense = dense_strides(problem);
   Chunk<Sum> chunk(problem, kChannels > 1 ? dense.data() : problem.input.strides);
@@ -184,7 +195,7 @@ HWY_FLATTEN void gather(const GridProblem& problem, int64_t sample, Span chunks,
       } else {
         visit_floats(problem.input.type, [&]<class T>(T /*element*/) {
           read([plane = problem.input.at<T>(sample, block)](int32_t offset) {
-            return Pixel<Sum, 1>{{widen<Sum>(plane[offset])}};
+            return Pixel<Sum, 1>{widen<Sum>(plane[offset])};
           });
         });
       }
@@ -200,14 +211,15 @@ void gather_all(const GridProblem& problem, bool threaded, const Context& contex
   // A few large samples are better shared by their points.
   const bool by_samples = problem.samples >= 16 || chunks < 64;
   parallel_for(problem.samples, threaded && by_samples, context, [&](int64_t first, int64_t last) {
-    std::vector<Pixel<Sum, kChannels>> packed(kChannels > 1 ? blocks * problem.pixels : 0);
+    Buffer buffer;
+    auto* packed = buffer.get_as<Pixel<Sum, kChannels>>(kChannels > 1 ? blocks * problem.pixels : 0);
     for (int64_t sample = first; sample < last; ++sample) {
       for (int64_t block = 0; block < blocks && kChannels > 1; ++block) {
         pack(problem.input, sample, piece(block, kChannels, problem.channels), {0, problem.pixels},
              &packed[block * problem.pixels]);
       }
       parallel_for(chunks, threaded, context, [&](int64_t begin, int64_t end) {
-        gather(problem, sample, {begin, end}, packed.data());
+        gather(problem, sample, {begin, end}, packed);
       });
     }
   });
@@ -215,17 +227,18 @@ void gather_all(const GridProblem& problem, bool threaded, const Context& contex
 
 /// The input's gradient, for some blocks of channels that are numbered through all samples.
 template <class Sum, int kChannels>
-HWY_FLATTEN void scatter(const GridProblem& problem, Span numbers) {
+void scatter(const GridProblem& problem, Span numbers) {
   const auto dense = dense_strides(problem);
   Chunk<Sum> chunk(problem, dense.data());
   const int64_t blocks = ceil_div(problem.channels, kChannels);
   const int corners = problem.corners();
-  std::vector<Pixel<Sum, kChannels>> sums;
+  Buffer buffer;
+  auto* sums = buffer.get_as<Pixel<Sum, kChannels>>(problem.pixels);
   std::array<Pixel<Sum, kChannels>, kChunk> grads;
   for (int64_t number = numbers.begin; number < numbers.end; ++number) {
     const int64_t sample = number / blocks;
     const Span channels = piece(number % blocks, kChannels, problem.channels);
-    sums.assign(problem.pixels, Pixel<Sum, kChannels>{});
+    std::fill_n(sums, problem.pixels, Pixel<Sum, kChannels>{});
     for (int64_t first = 0; first < problem.points; first += kChunk) {
       const Span points = piece(first / kChunk, kChunk, problem.points);
       chunk.locate(sample, points);
@@ -237,7 +250,7 @@ HWY_FLATTEN void scatter(const GridProblem& problem, Span numbers) {
         }
       }
     }
-    unpack(sums.data(), problem.grad_input, sample, channels, {0, problem.pixels});
+    unpack(sums, problem.grad_input, sample, channels, {0, problem.pixels});
   }
 }
 
@@ -246,8 +259,9 @@ void run_as(const GridProblem& problem, const Context& context) {
   const int64_t taps = int64_t{problem.points} * problem.corners();
   const bool threaded = problem.samples * problem.channels * taps >= kThreadedTaps;
   if (problem.direction == Direction::kForward || problem.grad_grid.data != nullptr) {
-    // Packing reads every pixel, which only pays if the points do too.
-    visit_blocks<Sum>(2 * taps >= problem.pixels && problem.channels > 2 ? problem.channels : 1,
+    // Packing reads every pixel, which only pays if the points do too, or if it is a plain copy.
+    const bool packs = problem.channels > 2 && (problem.input.channel_stride == 1 ? 8 * taps : taps) >= problem.pixels;
+    visit_blocks<Sum>(packs ? problem.channels : 1,
                       [&]<int kChannels>(Pixel<Sum, kChannels> /*block*/) {
                         gather_all<Sum, kChannels>(problem, threaded, context);
                       });

@@ -1,10 +1,15 @@
 // Moves a block of channels between a tensor and vectors, one for each place. Included once for
 // each instruction set.
 
-/// The compiler maps this to the widest registers that it has.
+/// The compiler keeps this in one register, if it has one that wide.
 template <class Sum, int kChannels>
 struct VectorOf {
   using Type [[gnu::vector_size(kChannels * sizeof(Sum)), gnu::aligned(sizeof(Sum))]] = Sum;
+};
+
+template <class Sum>
+struct VectorOf<Sum, 1> {
+  using Type = Sum;
 };
 
 template <class Sum, int kChannels>
@@ -13,7 +18,7 @@ struct Pixel {
 
   [[nodiscard]] HWY_INLINE Sum sum() const {
     if constexpr (kChannels == 1) {
-      return lanes[0];
+      return lanes;
     } else {
       std::array<Pixel<Sum, kChannels / 2>, 2> halves;
       std::memcpy(halves.data(), this, sizeof(halves));
@@ -30,21 +35,21 @@ void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span p
   constexpr int64_t kTile = 64;
   visit_floats(tensor.type, [&]<class T>(T /*element*/) {
     T* first = tensor.at<T>(sample, channels.begin);
-    std::array<int64_t, kTile> offsets;
-    for (int64_t begin = places.begin; begin < places.end; begin += kTile) {
-      const int64_t count = std::min(kTile, places.end - begin);
-      Sum* lanes = reinterpret_cast<Sum*>(pixels + (begin - places.begin));
-      if (tensor.places.is_dense()) {
-        for (int64_t c = 0; c < channels.size(); ++c) {
-          T* line = first + c * tensor.channel_stride + begin;
-          for (int64_t i = 0; i < count; ++i) move(line[i], lanes[i * kChannels + c]);
+    const int64_t step = tensor.places.inner_stride();
+    for (int64_t begin = places.begin, count = 0; begin < places.end; begin += count) {
+      // The places of a tile lie evenly apart.
+      const int64_t run = tensor.places.inner_size();
+      count = std::min({kTile, places.end - begin, tensor.places.rank == 1 ? kTile : run - begin % run});
+      T* HWY_RESTRICT tile = first + tensor.places.offset(begin);
+      Sum* HWY_RESTRICT lanes = reinterpret_cast<Sum*>(pixels + (begin - places.begin));
+      if (kChannels > 1 && tensor.channel_stride == 1 && channels.size() == kChannels) {
+        for (int64_t i = 0; i < count; ++i) {
+          for (int c = 0; c < kChannels; ++c) move(tile[i * step + c], lanes[i * kChannels + c]);
         }
         continue;
       }
-      for (int64_t i = 0; i < count; ++i) offsets[i] = tensor.places.offset(begin + i);
-      for (int64_t i = 0; i < count; ++i) {
-        for (int64_t c = 0; c < channels.size(); ++c)
-          move(first[offsets[i] + c * tensor.channel_stride], lanes[i * kChannels + c]);
+      for (int64_t c = 0; c < channels.size(); ++c, tile += tensor.channel_stride) {
+        for (int64_t i = 0; i < count; ++i) move(tile[i * step], lanes[i * kChannels + c]);
       }
     }
   });
@@ -52,7 +57,7 @@ void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span p
 
 /// Lanes beyond the channels are zero.
 template <class Sum, int kChannels>
-void pack(const Channelled& tensor, int64_t sample, Span channels, Span places,
+HWY_NOINLINE void pack(const Channelled& tensor, int64_t sample, Span channels, Span places,
           Pixel<Sum, kChannels>* pixels) {
   if (channels.size() < kChannels) std::fill_n(pixels, places.size(), Pixel<Sum, kChannels>{});
   move_pixels(tensor, sample, channels, places, pixels,
@@ -60,7 +65,7 @@ void pack(const Channelled& tensor, int64_t sample, Span channels, Span places,
 }
 
 template <class Sum, int kChannels>
-void unpack(Pixel<Sum, kChannels>* pixels, const Channelled& tensor, int64_t sample, Span channels,
+HWY_NOINLINE void unpack(Pixel<Sum, kChannels>* pixels, const Channelled& tensor, int64_t sample, Span channels,
             Span places) {
   move_pixels(tensor, sample, channels, places, pixels,
               []<class T>(T& element, Sum lane) { element = narrow<T>(lane); });
@@ -70,7 +75,8 @@ void unpack(Pixel<Sum, kChannels>* pixels, const Channelled& tensor, int64_t sam
 template <class Sum, class Visitor>
 void visit_blocks(int64_t channels, Visitor visitor) {
   if (channels == 1) return visitor(Pixel<Sum, 1>());
-  channels <= 4 ? visitor(Pixel<Sum, 4>()) : visitor(Pixel<Sum, 16>());
+  constexpr int kWidest = std::clamp<int>(HWY_MAX_BYTES / sizeof(Sum), 4, 16);
+  channels <= 4 ? visitor(Pixel<Sum, 4>()) : visitor(Pixel<Sum, kWidest>());
 }
 
 /// Less work than so many taps is not worth waking another thread for.

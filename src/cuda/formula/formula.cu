@@ -58,19 +58,38 @@ struct BackwardWeights {
   }
 };
 
-/// A thread works out the first weights of one destination, keeps them in shared memory, and
-/// applies them to `lines_each` lines.
+/// A thread takes one destination of some lines that lie evenly apart, from `first` on.
+struct Share {
+  Divisor blocks_along;
+  Divisor shares_of_run;
+  /// The lines that lie evenly apart, and how many of them a thread takes.
+  int64_t run;
+  int64_t lines_each;
+
+  struct Own {
+    int64_t destination;
+    int64_t first;
+    int64_t count;
+  };
+
+  __device__ Own own(const LineCall& call) const {
+    const auto [share, block] = blocks_along.divide(blockIdx.x);
+    const auto [number, part] = shares_of_run.divide(share);
+    const Span lines = piece(part, lines_each, run);
+    return {call.destinations.begin + int64_t{block} * kBlockThreads + threadIdx.x, number * run + lines.begin, lines.size()};
+  }
+};
+
+/// A thread works out the first weights of its destination, and keeps them in shared memory.
 template <class Weights, class Sum>
 __global__ void __launch_bounds__(kBlockThreads, 4)
-    weigh(const __grid_constant__ LineCall call, const __grid_constant__ Weights weights,
-          int64_t lines_each) {
+    weigh(const __grid_constant__ LineCall call, const __grid_constant__ Weights weights, Share share) {
   constexpr int kKept = 12;
-  constexpr int kLines = 2;
+  constexpr int kLines = 4;
   __shared__ double kept[kKept][kBlockThreads];
-  const int64_t destination =
-      call.destinations.begin + int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
-  if (destination >= call.destinations.end) return;
-  const auto row = weights.of(destination);
+  const Share::Own own = share.own(call);
+  if (own.destination >= call.destinations.end) return;
+  const auto row = weights.of(own.destination);
   const int64_t first = row.sources().begin;
   const int count = row.sources().size();
   double total = 0;
@@ -88,55 +107,64 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
     write(&kept[k][threadIdx.x], finished(kept[k][threadIdx.x]));
 
   const Tensors& tensors = call.tensors;
-  const bool has_floats =
-      tensors.from_type == DType::kFloat32 && tensors.to_type == DType::kFloat32;
-  const Span lines = piece(blockIdx.y, lines_each, call.lines.count);
+  const int64_t from_step = call.lines.in.inner_stride();
+  const int64_t to_step = call.lines.out.inner_stride();
+  const auto apply = [&](auto load, auto store) {
+    const std::byte* from = call.source(own.first) + first * call.source_stride;
+    std::byte* to = call.destination(own.first, own.destination);
 #pragma unroll 1
-  for (int64_t line = lines.begin; line < lines.end; line += kLines) {
-    const std::byte* from[kLines];
-    Sum sums[kLines] = {};
+    for (int left = own.count; left > 0; left -= kLines, from += kLines * from_step) {
+      Sum sums[kLines] = {};
+      const auto add = [&](int k, Sum weight) {
 #pragma unroll
-    for (int i = 0; i < kLines; ++i)
-      from[i] = call.source(min(line + i, lines.end - 1)) + first * call.source_stride;
+        for (int i = 0; i < kLines; ++i) {
+          const bool counts = weight != 0 && i < left;
+          sums[i] = fma(weight, counts ? load(from + k * call.source_stride + i * from_step) : 0, sums[i]);
+        }
+      };
+#pragma unroll 2
+      for (int k = 0; k < min(count, kKept); ++k) add(k, read<Sum>(&kept[k][threadIdx.x]));
 #pragma unroll 1
-    for (int k = 0; k < count; ++k) {
-      const Sum weight = k < kKept ? read<Sum>(&kept[k][threadIdx.x]) : finished(row(first + k));
-      if (weight == 0) continue;
+      for (int k = kKept; k < count; ++k) add(k, finished(row(first + k)));
 #pragma unroll
-      for (int i = 0; i < kLines; ++i) {
-        const std::byte* at = from[i] + k * call.source_stride;
-        sums[i] =
-            fma(weight, has_floats ? Sum(read<float>(at)) : read_any<Sum>(at, tensors.from_type),
-                sums[i]);
+      for (int i = 0; i < kLines; ++i, to += to_step) {
+        if (i < left) store(to, sums[i]);
       }
     }
-#pragma unroll
-    for (int i = 0; i < kLines && line + i < lines.end; ++i) {
-      std::byte* to = call.destination(line + i, destination);
-      has_floats ? write<float>(to, sums[i]) : write_any(to, tensors.to_type, sums[i]);
-    }
+  };
+  if (tensors.from_type == DType::kFloat32 && tensors.to_type == DType::kFloat32) {
+    return apply([](const std::byte* at) -> Sum { return __ldg(reinterpret_cast<const float*>(at)); }, [](std::byte* at, Sum sum) { write<float>(at, sum); });
   }
+  apply([&](const std::byte* at) { return read_any<Sum>(at, tensors.from_type); }, [&](std::byte* at, Sum sum) { write_any(at, tensors.to_type, sum); });
 }
 
 template <class Unit>
 __global__ void __launch_bounds__(kBlockThreads)
-    pick(const __grid_constant__ LineCall call, const __grid_constant__ FormulaProblem problem,
-         int64_t lines_each) {
-  const int64_t output =
-      call.destinations.begin + int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
-  if (output >= call.destinations.end) return;
-  const FormulaRow<Formula::Kind::kPick> row(problem.formula, output, problem.in_size);
-  const Span lines = piece(blockIdx.y, lines_each, call.lines.count);
+    pick(const __grid_constant__ LineCall call, const __grid_constant__ FormulaProblem problem, Share share) {
+  const Share::Own own = share.own(call);
+  if (own.destination >= call.destinations.end) return;
+  const FormulaRow<Formula::Kind::kPick> row(problem.formula, own.destination, problem.in_size);
+  const std::byte* from = call.source(own.first) + row.inputs().begin * call.source_stride;
+  std::byte* to = call.destination(own.first, own.destination);
 #pragma unroll 4
-  for (int64_t line = lines.begin; line < lines.end; ++line) {
-    write(call.destination(line, output),
-          read<Unit>(call.source(line) + row.inputs().begin * call.source_stride));
+  for (int line = 0; line < own.count; ++line) {
+    write(to + line * call.lines.out.inner_stride(),
+          __ldg(reinterpret_cast<const Unit*>(from + line * call.lines.in.inner_stride())));
   }
 }
 
 Walk in_bytes(Walk walk, DType type) {
   for (int64_t& stride : walk.stride) stride *= size_of(type);
   return walk;
+}
+
+Share share_of(const LineCall& call) {
+  constexpr int64_t kEnoughBlocks = 4096;
+  const Slabs& lines = call.lines;
+  const int64_t blocks = ceil_div(call.destinations.size(), kBlockThreads);
+  const int64_t run = std::min(lines.in.inner_size(), lines.out.inner_size());
+  const int64_t each = std::min(round_up(ceil_div(lines.count, ceil_div(kEnoughBlocks, blocks)), 4), kMaxLength);
+  return {blocks, ceil_div(run, each), run, each};
 }
 
 class FormulaResize final : public Operation {
@@ -170,15 +198,24 @@ class FormulaResize final : public Operation {
   [[nodiscard]] std::size_t bytes() const override { return 0; }
 
  private:
+  /// Where the taps repeat, each further period is one more line for the first one's weights.
   template <class Weights>
-  void launch_short(void (*kernel)(LineCall, Weights, int64_t), const LineCall& call,
-                    const Weights& weights, cudaStream_t stream) const {
-    constexpr int64_t kEnoughBlocks = 4096;
-    const int64_t blocks = ceil_div(call.destinations.size(), kBlockThreads);
-    const int64_t lines_each =
-        round_up(ceil_div(call.lines.count, ceil_div(kEnoughBlocks, blocks)), 2);
-    kernel<<<dim3(blocks, ceil_div(call.lines.count, lines_each)), kBlockThreads, 0, stream>>>(
-        call, weights, lines_each);
+  void launch_short(void (*kernel)(LineCall, Weights, Share), const LineCall& call, const Weights& weights, cudaStream_t stream) const {
+    constexpr int64_t kLeastPeriod = 16 * kBlockThreads;
+    const auto launch_part = [&](Span destinations, const Dim& periods) {
+      if (destinations.size() == 0) return;
+      LineCall part = call;
+      part.destinations = destinations;
+      part.lines.append(periods);
+      const Share share = share_of(part);
+      const int64_t shares = part.lines.count / share.run * share.shares_of_run.value();
+      kernel<<<shares * share.blocks_along.value(), kBlockThreads, 0, stream>>>(part, weights, share);
+    };
+    const Periods periods = periods_of(problem_, kLeastPeriod);
+    if (periods.count < 4 || std::max(call.lines.in.rank, call.lines.out.rank) == kMaxRank) return launch_part(call.destinations, {});
+    launch_part({call.destinations.begin, periods.first.begin}, {});
+    launch_part(periods.first, {periods.count, periods.sources * call.source_stride, periods.first.size() * call.destination_stride});
+    launch_part({periods.end(), call.destinations.end}, {});
   }
 
   template <class Row>

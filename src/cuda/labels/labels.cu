@@ -114,8 +114,41 @@ struct Ballots {
   }
 };
 
+/// The same for at most two taps an axis, which are loaded once and together.
 template <class Label>
-__device__ __noinline__ Label vote_among_many(Ballots<Label> ballots, Label centre) {
+struct HeldBallots {
+  Label labels[1 << kMaxAxes];
+  double weights[kMaxAxes][2];
+
+  __device__ explicit HeldBallots(const Ballots<Label>& ballots) {
+    const Label* first = ballots.from;
+    int64_t steps[kMaxAxes];
+#pragma unroll
+    for (int i = 0; i < kMaxAxes; ++i) {
+      const Axis& axis = ballots.call.axes[i];
+      const TapRow taps = ballots.taps[i];
+      first += taps.start * axis.in_stride;
+      steps[i] = taps.count > 1 ? axis.in_stride : 0;
+#pragma unroll
+      for (int k = 0; k < 2; ++k) weights[i][k] = k < taps.count ? ballots.call.template at<double>(axis.weights, taps.first_weight + k) : 0;
+    }
+#pragma unroll
+    for (int k = 0; k < std::size(labels); ++k) labels[k] = first[k / 4 * steps[0] + k / 2 % 2 * steps[1] + k % 2 * steps[2]];
+  }
+
+  template <class Cast>
+  __device__ __forceinline__ void operator()(Cast cast) const {
+#pragma unroll
+    for (int k = 0; k < std::size(labels); ++k) {
+      const double weight = weights[0][k / 4] * weights[1][k / 2 % 2] * weights[2][k % 2];
+      if (weight != 0) cast(labels[k], weight);
+    }
+  }
+};
+
+template <class Label>
+__device__ __noinline__ Label vote_in_full(Ballots<Label> ballots, Label centre) {
+  if (Label winner; vote_among_few(centre, ballots, winner)) return winner;
   constexpr int kMostSlots = 128;
   Tally<Label> tallies[kMostSlots];
   const double taps = 1.0 * ballots.taps[0].count * ballots.taps[1].count * ballots.taps[2].count;
@@ -146,8 +179,10 @@ __global__ void __launch_bounds__(kBlockThreads)
 #pragma unroll
     for (int i = 0; i < kMaxAxes; ++i)
       centre += call.at<int32_t>(call.centres[i], run.outputs[i]) * call.axes[i].in_stride;
-    Label winner;
-    if (!vote_among_few(*centre, ballots, winner)) winner = vote_among_many(ballots, *centre);
+    Label winner = *centre;
+    const bool has_few_taps = max(ballots.taps[0].count, max(ballots.taps[1].count, ballots.taps[2].count)) <= 2;
+    const bool is_decided = has_few_taps ? has_majority(winner, HeldBallots(ballots)) : has_majority(winner, ballots);
+    if (!is_decided) winner = vote_in_full(ballots, winner);
     run.to[item % kRun * call.axes[2].out_stride] = winner;
   }
 }

@@ -1,15 +1,14 @@
-// The loss and its gradient. A thread owns one column of labels. For each row of them, its block
-// filters the logits' rows into shared memory, and the thread filters its column from there.
+// The loss and its gradient. A thread owns one column of labels and walks down some of its rows,
+// with the resized logits of a group of classes in its registers.
 #include "cuda/loss/launch.h"
 #include "cuda/resize/kernels/elements.cuh"
 
 namespace tenscale::detail::cuda {
 namespace {
 
-/// Shared memory holds a group of classes for each column, as four quads of 16 bytes and a gap that
-/// spreads the columns over the banks.
-constexpr int kQuads = 4;
-constexpr int kSharedColumns = kBlockThreads + 8;
+/// A group is three quads of 16 bytes, which also spreads neighbouring groups over the banks of
+/// shared memory.
+constexpr int kQuads = 3;
 
 template <class Sum>
 constexpr int kInQuad = kChunkBytes / sizeof(Sum);
@@ -17,8 +16,6 @@ template <class Sum>
 constexpr int kGroup = kQuads* kInQuad<Sum>;
 template <class Sum>
 using Quad = Vector<Sum, kInQuad<Sum>>;
-template <class Sum>
-using Columns = Quad<Sum>[kSharedColumns][kQuads + 1];
 
 template <class T>
 __device__ const T& table_at(const LossCall& call, TableOffset table, int64_t index) {
@@ -39,11 +36,14 @@ struct Row {
   }
 };
 
+/// The usual types are tested first.
 template <class Value>
 __device__ Value read_entry(const Entries& entries, int64_t index) {
+  const int64_t offset = entries.walk.offset(index);
+  if (entries.type == DType::kInt64) return static_cast<const int64_t*>(entries.data)[offset];
+  if (entries.type == DType::kFloat32) return static_cast<const float*>(entries.data)[offset];
   return visit_dtype<__half, __nv_bfloat16>(entries.type, [&](auto element) {
-    return widen<Value>(
-        static_cast<const decltype(element)*>(entries.data)[entries.walk.offset(index)]);
+    return widen<Value>(static_cast<const decltype(element)*>(entries.data)[offset]);
   });
 }
 
@@ -68,10 +68,7 @@ __device__ Smoothing<Sum> smoothing_of(const LossCall& call) {
 
 /// Returns -1 for a label that does not count.
 __device__ int read_label(const LossCall& call, int64_t index, bool reports) {
-  const Entries& target = call.operands.target;
-  const int64_t label = target.type == DType::kInt64
-                            ? static_cast<const int64_t*>(target.data)[target.walk.offset(index)]
-                            : read_entry<int64_t>(target, index);
+  const auto label = read_entry<int64_t>(call.operands.target, index);
   if (label == call.operands.ignore_index) return -1;
   if (label >= 0 && label < call.classes) return label;
   if (reports) call.report.note(label);
@@ -85,93 +82,101 @@ __device__ float exponential(float x) {
 }
 __device__ double exponential(double x) { return exp(x); }
 
-/// The resized logits of one group of classes of one sample, for a stretch of label columns.
-template <class T, class Sum = SumOf<T>>
+/// The resized logits of `kCount` classes of one sample, in one column of labels.
+template <class T, int kCount, class Sum = SumOf<T>>
 class Resizer {
  public:
-  /// A thread beyond the stretch repeats its last column.
-  __device__ Resizer(const LossCall& call, int sample, Bounds labels)
+  __device__ Resizer(const LossCall& call, int sample, int first_class, const Row<Sum>& columns)
       : call_(call),
-        logits_(static_cast<const T*>(call.operands.logits) + sample * call.sample_stride),
-        inputs_{table_at<Bounds>(call, call.column_reach, labels.begin).begin,
-                table_at<Bounds>(call, call.column_reach, labels.end - 1).end},
-        own_(call, call.axes[2], min(labels.begin + int(threadIdx.x), labels.end - 1)) {}
+        first_(static_cast<const T*>(call.operands.logits) + sample * call.sample_stride +
+               first_class * call.class_stride),
+        columns_(columns),
+        classes_(call.classes - first_class) {}
 
-  /// The whole block calls this. Classes past the last are minus infinity.
-  __device__ __forceinline__ void resize(int first_class, int z, int y, Columns<Sum>& shared,
-                                         Sum (&logits)[kGroup<Sum>]) const {
-    const int classes = call_.classes - first_class;
+  /// Classes past the last are minus infinity.
+  __device__ __forceinline__ void resize(const Row<Sum>& planes, int y, Sum (&logits)[kCount]) {
+    const Row<Sum> rows(call_, call_.axes[1], y);
+    planes.count == 1 && rows.count == 2 ? blend(planes, rows, logits) : sum(planes, rows, logits);
+    if (classes_ >= kCount && !call_.has_negative_taps) return;
 #pragma unroll
-    for (Sum& logit : logits) logit = 0;
-    for (int first = inputs_.begin; first < inputs_.end; first += kSharedColumns) {
-      const int count = min(kSharedColumns, inputs_.end - first);
-      __syncthreads();
-      filter_rows(first_class, z, y, first, count, shared);
-      __syncthreads();
-#pragma unroll 1
-      for (int k = max(first - own_.start, 0); k < min(own_.count, first + count - own_.start);
-           ++k) {
-        const Sum weight = own_.weights[k];
-        if (weight == 0) continue;
-#pragma unroll
-        for (int q = 0; q < kQuads; ++q) {
-          const Quad<Sum> quad = shared[own_.start + k - first][q];
-#pragma unroll
-          for (int j = 0; j < kInQuad<Sum>; ++j)
-            logits[q * kInQuad<Sum> + j] = fma(weight, quad.at[j], logits[q * kInQuad<Sum> + j]);
-        }
-      }
-    }
-    Sum all = 0;
-#pragma unroll
-    for (const Sum logit : logits) all += logit;
-    if (all < INFINITY && classes >= kGroup<Sum>) return;
-#pragma unroll
-    for (int j = 0; j < kGroup<Sum>; ++j) {
+    for (int j = 0; j < kCount; ++j) {
       // Negative taps turn a class of minus infinity into NaN or plus infinity, which is undone.
-      if (j >= classes ||
-          (!(logits[j] < INFINITY) &&
-           widen<Sum>(logits_[(first_class + j) * call_.class_stride]) == -INFINITY))
+      if (j >= classes_ ||
+          (!(logits[j] < INFINITY) && widen<Sum>(first_[j * call_.class_stride]) == -INFINITY))
         logits[j] = -INFINITY;
     }
   }
 
  private:
-  /// Four neighbouring threads take the quads of one column.
-  __device__ __forceinline__ void filter_rows(int first_class, int z, int y, int first, int count,
-                                              Columns<Sum>& shared) const {
+  __device__ __forceinline__ void filter(int plane, int row, Sum (&sums)[kCount]) const {
     const Axis* axes = call_.axes;
-    const Row<Sum> planes(call_, axes[0], z);
-    const Row<Sum> rows(call_, axes[1], y);
-    const int quad = threadIdx.x % kQuads;
-    const int number = first_class + quad * kInQuad<Sum>;
-    const T* corner = logits_ + number * call_.class_stride + planes.start * axes[0].in_stride +
-                      rows.start * axes[1].in_stride;
-#pragma unroll 1
-    for (int column = threadIdx.x / kQuads; column < count; column += blockDim.x / kQuads) {
-      Quad<Sum> sums = {};
-#pragma unroll 1
-      for (int plane = 0; plane < planes.count; ++plane) {
-        const T* from = corner + plane * axes[0].in_stride + (first + column) * axes[2].in_stride;
-#pragma unroll 2
-        for (int row = 0; row < rows.count; ++row, from += axes[1].in_stride) {
-          const Sum weight = planes.weights[plane] * rows.weights[row];
+    const T* column = first_ + plane * axes[0].in_stride + row * axes[1].in_stride +
+                      columns_.start * axes[2].in_stride;
 #pragma unroll
-          for (int j = 0; j < kInQuad<Sum>; ++j) {
-            const Sum value =
-                number + j < call_.classes ? widen<Sum>(__ldg(from + j * call_.class_stride)) : 0;
-            sums.at[j] = weight != 0 ? fma(weight, value, sums.at[j]) : sums.at[j];
-          }
-        }
+    for (Sum& sum : sums) sum = 0;
+#pragma unroll 1
+    for (int k = 0; k < columns_.count; ++k, column += axes[2].in_stride) {
+      const Sum weight = columns_.weights[k];
+      const T* from = column;
+      T values[kCount] = {};
+#pragma unroll
+      for (int j = 0; j < kCount; ++j, from += call_.class_stride) {
+        // Hiding the address keeps the compiler from holding every class's offset in registers.
+        asm volatile("" : "+l"(from));
+        if (j < classes_) values[j] = __ldg(from);
       }
-      shared[column][quad] = sums;
+      if (weight == 0) continue;
+#pragma unroll
+      for (int j = 0; j < kCount; ++j) sums[j] = fma(weight, widen<Sum>(values[j]), sums[j]);
     }
   }
 
+  /// This uses the registers of the held rows, so that a thread needs no more of them.
+  __device__ __forceinline__ void sum(const Row<Sum>& planes, const Row<Sum>& rows,
+                                      Sum (&logits)[kCount]) {
+    held_plane_ = -1;
+#pragma unroll
+    for (Sum& logit : logits) logit = 0;
+#pragma unroll 1
+    for (int z = 0; z < planes.count; ++z) {
+#pragma unroll 1
+      for (int y = 0; y < rows.count; ++y) {
+        const Sum weight = planes.weights[z] * rows.weights[y];
+        if (weight == 0) continue;
+        filter(planes.start + z, rows.start + y, lower_);
+#pragma unroll
+        for (int j = 0; j < kCount; ++j) logits[j] = fma(weight, lower_[j], logits[j]);
+      }
+    }
+  }
+
+  /// Gives the bits of `sum`. Neighbouring rows of an enlargement mostly lie between the same two
+  /// input rows, so those stay held. The taps at the ends of a row are never zero.
+  __device__ __forceinline__ void blend(const Row<Sum>& planes, const Row<Sum>& rows,
+                                        Sum (&logits)[kCount]) {
+    const int moved = planes.start == held_plane_ ? rows.start - held_row_ : 2;
+#pragma unroll 1
+    for (int row = moved == 0 ? 2 : moved == 1 ? 1 : 0; row < 2; ++row) {
+#pragma unroll
+      for (int j = 0; j < kCount; ++j) upper_[j] = lower_[j];
+      filter(planes.start, rows.start + row, lower_);
+    }
+    held_plane_ = planes.start;
+    held_row_ = rows.start;
+    const Sum of_upper = planes.weights[0] * rows.weights[0];
+    const Sum of_lower = planes.weights[0] * rows.weights[1];
+#pragma unroll
+    for (int j = 0; j < kCount; ++j) logits[j] = fma(of_lower, lower_[j], of_upper * upper_[j]);
+  }
+
   const LossCall& call_;
-  const T* logits_;
-  Bounds inputs_;
-  Row<Sum> own_;
+  const T* first_;
+  Row<Sum> columns_;
+  int classes_;
+  int held_plane_ = -1;
+  int held_row_ = 0;
+  Sum upper_[kCount];
+  Sum lower_[kCount] = {};
 };
 
 /// Adds the values of all threads in a fixed order. Only thread 0 gets the result.
@@ -194,61 +199,88 @@ __global__ void sum_class_weights(const __grid_constant__ LossCall call) {
   if (threadIdx.x == 0) *call.class_weights = sum;
 }
 
+/// The part of a Softmax that grows with each group.
 template <class Sum>
-__device__ __forceinline__ void add_group(const LossCall& call, int first,
-                                          const Sum (&logits)[kGroup<Sum>], int label,
-                                          Softmax<Sum>& softmax, Sum& earlier_weights) {
-  Sum peak = softmax.peak;
+struct Running {
+  Sum peak;
+  Sum exponentials;
+  Sum shortfall;
+};
+
+/// Returns the weights of the group's classes, if labels are smoothed.
+template <class Sum>
+__device__ __forceinline__ Sum add_group(const LossCall& call, int first,
+                                         const Sum (&logits)[kGroup<Sum>], Sum earlier_weights,
+                                         Running<Sum>& running) {
+  const Sum old_peak = running.peak;
+  Sum peak = old_peak;
 #pragma unroll
   for (const Sum logit : logits) peak = max(peak, logit);
-  softmax.exponentials *= exponential(softmax.peak - peak);
+  Sum exponentials = running.exponentials * exponential(old_peak - peak);
+#pragma unroll
+  for (const Sum logit : logits) exponentials += exponential(logit - peak);
+  running.peak = peak;
+  running.exponentials = exponentials;
+  if (call.operands.label_smoothing == 0) return 0;
+  Sum shortfall = earlier_weights != 0 ? earlier_weights * (peak - old_peak) : 0;
+  Sum weights = 0;
 #pragma unroll
   for (int j = 0; j < kGroup<Sum>; ++j) {
-    softmax.exponentials += exponential(logits[j] - peak);
-    softmax.target_logit = label - first == j ? logits[j] : softmax.target_logit;
+    const Sum weight = first + j < call.classes ? class_weight<Sum>(call, first + j) : 0;
+    if (weight != 0) shortfall += weight * (peak - logits[j]);
+    weights += weight;
   }
-  if (call.operands.label_smoothing != 0) {
-    if (earlier_weights != 0) softmax.shortfall += earlier_weights * (peak - softmax.peak);
-#pragma unroll
-    for (int j = 0; j < kGroup<Sum>; ++j) {
-      const Sum weight = first + j < call.classes ? class_weight<Sum>(call, first + j) : 0;
-      if (weight != 0) softmax.shortfall += weight * (peak - logits[j]);
-      earlier_weights += weight;
-    }
-  }
-  softmax.peak = peak;
+  running.shortfall += shortfall;
+  return weights;
 }
 
+/// A block takes one segment of one strip of rows.
 template <class T, class Sum = SumOf<T>>
-__global__ void __launch_bounds__(kBlockThreads, 4) forward(const __grid_constant__ LossCall call) {
-  __shared__ Columns<Sum> shared;
+__global__ void __launch_bounds__(kBlockThreads, 3) forward(const __grid_constant__ LossCall call) {
+  __shared__ Running<Sum> all_running[kLossStripBytes / sizeof(Sum)][kBlockThreads];
   const int width = call.axes[2].out_size;
-  const uint32_t row = blockIdx.x / call.segments;
-  const uint32_t plane = row / call.axes[1].out_size;
-  const Span labels = piece(blockIdx.x % call.segments, blockDim.x, width);
-  const Resizer<T> resizer(call, plane / call.axes[0].out_size,
-                           {int(labels.begin), int(labels.end)});
-  const bool has_label = threadIdx.x < labels.size();
-  const int64_t index = int64_t{row} * width + labels.begin + threadIdx.x;
-  const int label = has_label ? read_label(call, index, true) : -1;
+  const uint32_t strip = blockIdx.x / call.segments;
+  const uint32_t plane = strip / call.strips;
+  const int sample = plane / call.axes[0].out_size;
+  const int top = strip % call.strips * std::size(all_running);
+  const int x = blockIdx.x % call.segments * blockDim.x + threadIdx.x;
+  const int count = x < width ? min(int(std::size(all_running)), call.axes[1].out_size - top) : 0;
+  const Row<Sum> planes(call, call.axes[0], plane % call.axes[0].out_size);
+  const Row<Sum> columns(call, call.axes[2], min(x, width - 1));
+  for (int i = 0; i < count; ++i) all_running[i][threadIdx.x] = {::cuda::std::numeric_limits<Sum>::lowest()};
 
-  Softmax<Sum> softmax{::cuda::std::numeric_limits<Sum>::lowest(), 0, 0, 0};
   Sum earlier_weights = 0;
   for (int first = 0; first < call.classes; first += kGroup<Sum>) {
-    Sum logits[kGroup<Sum>];
-    resizer.resize(first, plane % call.axes[0].out_size, row % call.axes[1].out_size, shared,
-                   logits);
-    add_group(call, first, logits, label, softmax, earlier_weights);
+    Resizer<T, kGroup<Sum>> resizer(call, sample, first, columns);
+    Sum weights = 0;
+#pragma unroll 1
+    for (int i = 0; i < count; ++i) {
+      Sum logits[kGroup<Sum>];
+      resizer.resize(planes, top + i, logits);
+      weights = add_group(call, first, logits, earlier_weights, all_running[i][threadIdx.x]);
+    }
+    earlier_weights += weights;
   }
-  const Sum weight = label >= 0 ? class_weight<Sum>(call, label) : 0;
-  const Sum loss = label >= 0 ? smoothing_of<Sum>(call).loss(softmax, weight) : 0;
-  if (has_label) {
+
+  double2 total{};
+#pragma unroll 1
+  for (int i = 0; i < count; ++i) {
+    const Running<Sum> running = all_running[i][threadIdx.x];
+    const int64_t index = (int64_t{plane} * call.axes[1].out_size + top + i) * width + x;
+    Sum loss = 0;
+    if (const int label = read_label(call, index, true); label >= 0) {
+      Sum own[1];
+      Resizer<T, 1>(call, sample, label, columns).resize(planes, top + i, own);
+      const Sum weight = class_weight<Sum>(call, label);
+      loss = smoothing_of<Sum>(call).loss({running.peak, running.exponentials, own[0], running.shortfall}, weight);
+      total = {total.x + loss, total.y + weight};
+    }
     Sum* state = static_cast<Sum*>(call.operands.state);
-    state[index] = softmax.peak;
-    state[call.label_rows() * width + index] = 1 / softmax.exponentials;
+    state[index] = running.peak;
+    state[call.label_rows() * width + index] = 1 / running.exponentials;
     if (call.operands.reduction == Reduction::kNone) write_entry(call.operands.loss, index, loss);
   }
-  const double2 total{block_sum(loss), block_sum(weight)};
+  total = {block_sum(total.x), block_sum(total.y)};
   if (threadIdx.x == 0) reinterpret_cast<double2*>(call.totals)[blockIdx.x] = total;
 }
 
@@ -256,7 +288,7 @@ template <class Sum>
 __global__ void sum_totals(const __grid_constant__ LossCall call) {
   double2 total{};
 #pragma unroll 8
-  for (int64_t i = threadIdx.x; i < call.label_rows() * call.segments; i += blockDim.x) {
+  for (int64_t i = threadIdx.x; i < call.forward_blocks(); i += blockDim.x) {
     const double2 part = reinterpret_cast<const double2*>(call.totals)[i];
     total = {total.x + part.x, total.y + part.y};
   }
@@ -268,13 +300,12 @@ __global__ void sum_totals(const __grid_constant__ LossCall call) {
               call.operands.reduction == Reduction::kMean ? total.x / total.y : total.x);
 }
 
-/// Adds up, for this thread's label column, the gradients of all rows of labels that read the row
-/// (z, y) of the logits.
+/// Adds up, for the column `x` of labels, the gradients of all their rows that read the row (z, y)
+/// of the logits.
 template <class T, class Sum = SumOf<T>>
 __device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample, int first_class,
-                                               int z, int y, Bounds labels, Columns<Sum>& shared,
-                                               Sum (&sums)[kGroup<Sum>]) {
-  const Resizer<T> resizer(call, sample, labels);
+                                               int z, int y, int x, Sum (&sums)[kGroup<Sum>]) {
+  Resizer<T, kGroup<Sum>> resizer(call, sample, first_class, {call, call.axes[2], x});
   const Row<Sum> planes(call, call.transposed[0], z);
   const Row<Sum> rows(call, call.transposed[1], y);
   const Smoothing<Sum> smoothing = smoothing_of<Sum>(call);
@@ -284,24 +315,22 @@ __device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample,
   const Reduction reduction = call.operands.reduction;
   Sum common = reduction == Reduction::kNone ? 1 : read_entry<Sum>(call.operands.loss, 0);
   if (reduction == Reduction::kMean) common /= state[2 * label_count];
-  const int x = min(labels.begin + int(threadIdx.x), labels.end - 1);
   Sum spread = 0;
 #pragma unroll 1
   for (int plane = planes.start; plane < planes.start + planes.count; ++plane) {
+    const Row<Sum> its_planes(call, call.axes[0], plane);
+    const Sum of_plane = planes.weights[plane - planes.start];
+    const int64_t top = (int64_t{sample} * call.axes[0].out_size + plane) * call.axes[1].out_size;
+    int64_t index = (top + rows.start) * width + x;
 #pragma unroll 1
-    for (int row = rows.start; row < rows.start + rows.count; ++row) {
-      const Sum tap = planes.weights[plane - planes.start] * rows.weights[row - rows.start];
-      if (tap == 0) continue;
-      const int64_t index =
-          ((int64_t{sample} * call.axes[0].out_size + plane) * call.axes[1].out_size + row) *
-              width +
-          x;
+    for (int row = 0; row < rows.count; ++row, index += width) {
+      const Sum tap = of_plane * rows.weights[row];
+      const Sum peak = __ldg(state + index);
+      const Sum inverse = __ldg(state + label_count + index);
       const int label = read_label(call, index, false);
-      const Sum peak = state[index];
-      const Sum inverse = state[label_count + index];
       Sum logits[kGroup<Sum>];
-      resizer.resize(first_class, plane, row, shared, logits);
-      if (label < 0) continue;
+      resizer.resize(its_planes, rows.start + row, logits);
+      if (label < 0 || tap == 0) continue;
       const Sum grad =
           tap *
           (reduction == Reduction::kNone ? read_entry<Sum>(call.operands.loss, index) : common);
@@ -311,8 +340,7 @@ __device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample,
       spread += grad * smoothing.spread;
 #pragma unroll
       for (int j = 0; j < kGroup<Sum>; ++j) {
-        sums[j] = fma(exponential(logits[j] - peak), of_all, sums[j]);
-        if (label - first_class == j) sums[j] -= of_own;
+        sums[j] += fma(exponential(logits[j] - peak), of_all, label - first_class == j ? -of_own : 0);
       }
     }
   }
@@ -325,9 +353,9 @@ __device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample,
 /// A block makes one segment of one row of the gradient, for one group of classes. If the segment's
 /// labels take several rounds, it has one column, so each thread carries one quad between them.
 template <class T, class Sum = SumOf<T>>
-__global__ void __launch_bounds__(kBlockThreads, 3)
+__global__ void __launch_bounds__(kBlockThreads, 2)
     backward(const __grid_constant__ LossCall call) {
-  __shared__ Columns<Sum> shared;
+  __shared__ Quad<Sum> shared[kBlockThreads][kQuads];
   uint32_t rest = blockIdx.x;
   const auto take = [&](uint32_t count) {
     const uint32_t digit = rest % count;
@@ -339,23 +367,25 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   const int y = take(call.axes[1].in_size);
   const int z = take(call.axes[0].in_size);
   const int sample = rest;
-  const int quad = threadIdx.x % kQuads;
-  const int number = first_class + quad * kInQuad<Sum>;
   T* to = static_cast<T*>(call.operands.grad_logits) + sample * call.grad_sample_stride +
-          number * call.grad_class_stride + z * call.transposed[0].out_stride +
-          y * call.transposed[1].out_stride;
+          z * call.transposed[0].out_stride + y * call.transposed[1].out_stride;
+  const int made = segment.made.end - segment.made.begin;
+  // Neighbouring threads store neighbouring columns, unless their labels would share banks.
+  const bool by_columns = call.grad_class_stride != 1 && segment.labels.end - segment.labels.begin < 2 * made;
   Quad<Sum> carried = {};
   for (int first = segment.labels.begin; first < segment.labels.end; first += blockDim.x) {
     const int end = min(first + int(blockDim.x), segment.labels.end);
     Sum sums[kGroup<Sum>] = {};
-    sum_label_rows<T>(call, sample, first_class, z, y, {first, end}, shared, sums);
-    __syncthreads();
+    if (first + threadIdx.x < end) sum_label_rows<T>(call, sample, first_class, z, y, first + threadIdx.x, sums);
+    if (first > segment.labels.begin) __syncthreads();
 #pragma unroll
     for (int j = 0; j < kGroup<Sum>; ++j)
       shared[threadIdx.x][j / kInQuad<Sum>].at[j % kInQuad<Sum>] = sums[j];
     __syncthreads();
-    for (int x = segment.made.begin + threadIdx.x / kQuads; x < segment.made.end;
-         x += blockDim.x / kQuads) {
+    for (int item = threadIdx.x; item < made * kQuads; item += blockDim.x) {
+      const int quad = by_columns ? (item >= made) + (item >= 2 * made) : item % kQuads;
+      const int x = segment.made.begin + (by_columns ? item - quad * made : item / kQuads);
+      const int number = first_class + quad * kInQuad<Sum>;
       const Row<Sum> taps(call, call.transposed[2], x);
       Quad<Sum> total = first == segment.labels.begin ? Quad<Sum>{} : carried;
       for (int label = max(taps.start, first); label < min(taps.start + taps.count, end); ++label) {
@@ -369,7 +399,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
 #pragma unroll
       for (int j = 0; j < kInQuad<Sum>; ++j) {
         if (number + j < call.classes)
-          to[j * call.grad_class_stride + x * call.transposed[2].out_stride] =
+          to[(number + j) * call.grad_class_stride + x * call.transposed[2].out_stride] =
               narrow<T>(total.at[j]);
       }
     }
@@ -385,7 +415,7 @@ void launch_loss(const LossCall& call, Direction direction, cudaStream_t stream)
     using Sum = SumOf<T>;
     if (direction == Direction::kForward) {
       if (call.samples > 0)
-        forward<T><<<call.label_rows() * call.segments, call.threads, 0, stream>>>(call);
+        forward<T><<<call.forward_blocks(), call.threads, 0, stream>>>(call);
       sum_totals<Sum><<<1, 1024, 0, stream>>>(call);
     } else if (call.samples > 0) {
       const int64_t rows = int64_t{call.samples} * call.axes[0].in_size * call.axes[1].in_size;

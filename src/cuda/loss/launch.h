@@ -10,7 +10,9 @@
 namespace tenscale::detail::cuda {
 
 /// A block takes at least this many classes at a time.
-constexpr int kFewestClassesAtOnce = 8;
+constexpr int kFewestClassesAtOnce = 6;
+/// Forward, a block takes a strip with as many rows as there are sums in so many bytes.
+constexpr int kLossStripBytes = 32;
 
 /// Backward, a block makes the gradient of some columns of the logits, from some columns of labels.
 struct LossSegment {
@@ -28,9 +30,10 @@ struct LossCall {
   int64_t class_stride;
   /// The `in_stride` of each is that of the logits.
   Axis axes[kMaxAxes];
-  /// The Bounds of each label column's inputs, as a Reach gives them.
-  TableOffset column_reach;
+  bool has_negative_taps;
+  /// The pieces of a row, and for forward those of a column.
   int32_t segments;
+  int32_t strips;
   int32_t threads;
 
   /// Only for backward. The `out_stride` of each is that of the gradient.
@@ -48,6 +51,9 @@ struct LossCall {
 
   [[nodiscard]] TENSCALE_HOST_DEVICE int64_t label_rows() const {
     return int64_t{samples} * axes[0].out_size * axes[1].out_size;
+  }
+  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t forward_blocks() const {
+    return int64_t{samples} * axes[0].out_size * strips * segments;
   }
 };
 

@@ -42,7 +42,7 @@ class Loss final : public LossPlan {
     auto* stream = static_cast<cudaStream_t>(context.stream);
     const bool is_forward = direction_ == Direction::kForward;
     const IndexCheck labels(is_forward && operands.check, operands.all_valid, device, stream);
-    const int64_t totals = is_forward ? 2 * call_.label_rows() * call_.segments : 0;
+    const int64_t totals = is_forward ? 2 * call_.forward_blocks() : 0;
     const bool sums_weights = operands.weight.data != nullptr && operands.label_smoothing != 0;
     const StreamScratch scratch((totals + (sums_weights ? 1 : 0)) * sizeof(double), device, stream);
     LossCall call = call_;
@@ -72,22 +72,23 @@ class Loss final : public LossPlan {
         *axes = {static_cast<int32_t>(whole.in_size), static_cast<int32_t>(whole.out_size), stride,
                  stride, false};
         tables.add_rows(taps, 1, *axes++);
+        for (int64_t row = 0; row < taps.rows(); ++row) {
+          call_.has_negative_taps |= std::ranges::any_of(taps.weights(row), [](double w) { return w < 0; });
+        }
       }
       return taps;
     };
-    const Reach reach(add_axes(problem.axes, logits, call_.axes));
-    std::vector<Bounds> bounds(reach.rows());
-    for (int64_t x = 0; x < reach.rows(); ++x)
-      bounds[x] = {static_cast<int32_t>(reach.begin(x)), static_cast<int32_t>(reach.end(x))};
-    call_.column_reach = tables.add(bounds);
+    const int64_t width = add_axes(problem.axes, logits, call_.axes).rows();
     call_.logit_type = logits.dtype;
     call_.samples = static_cast<int32_t>(logits.shape[0]);
     call_.classes = static_cast<int32_t>(logits.shape[1]);
     call_.sample_stride = logits.strides[0];
     call_.class_stride = logits.strides[1];
-    int64_t threads = even_piece(reach.rows(), kBlockThreads);
+    int64_t threads = even_piece(width, kBlockThreads);
     int64_t rows = call_.label_rows();
-    call_.segments = static_cast<int32_t>(ceil_div(reach.rows(), round_up(threads, kWarp)));
+    call_.segments = static_cast<int32_t>(ceil_div(width, round_up(threads, kWarp)));
+    const int64_t strip_rows = kLossStripBytes / (logits.dtype == DType::kFloat64 ? 8 : 4);
+    call_.strips = static_cast<int32_t>(ceil_div(call_.axes[1].out_size, strip_rows));
     if (direction_ == Direction::kBackward) {
       const std::vector<LossSegment> segments =
           segments_of(add_axes(problem.transposed_axes, problem.grad_logits, call_.transposed));

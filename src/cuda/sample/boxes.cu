@@ -18,14 +18,22 @@ struct alignas(16) Extent {
   Bounds inputs[2];
 };
 
+/// The bins that read one input, and its weights in the first two of them.
+template <class Sum>
+struct alignas(16) Readers {
+  int32_t begin;
+  int32_t end;
+  Sum weights[2];
+};
+
 /// Each list has the entries of all boxes in turn.
 template <class Sum>
 struct BoxTables {
   int64_t list_lengths[2];
   Sum* weights[2];
   Bin* bins[2];
-  /// Only for backward: for each input within the box's extent, the bins that read it.
-  short2* readers[2];
+  /// Only for backward: for each input within the box's extent.
+  Readers<Sum>* readers[2];
   Extent* extents;
   int64_t* samples;
 };
@@ -62,10 +70,14 @@ __global__ void make_box_tables(const __grid_constant__ RoiProblem problem,
   if (problem.direction == Direction::kForward) return;
   __syncwarp();
   for (int input = extent.begin + lane; input < extent.end; input += kWarp) {
-    short2 readers{short(problem.bins[axis]), 0};
+    Readers<Sum> readers{problem.bins[axis], 0};
     for (int bin = 0; bin < problem.bins[axis]; ++bin) {
-      if (input >= bins[bin].begin && input < bins[bin].end)
-        readers = {short(min(int(readers.x), bin)), short(bin + 1)};
+      if (input < bins[bin].begin || input >= bins[bin].end) continue;
+      readers.begin = min(readers.begin, bin);
+      readers.end = bin + 1;
+      const Sum weight = tables.weights[axis][index * tables.list_lengths[axis] + bins[bin].shift + input];
+      if (bin == readers.begin) readers.weights[0] = weight;
+      if (bin == readers.begin + 1) readers.weights[1] = weight;
     }
     tables.readers[axis][index * problem.lengths[axis] + input] = readers;
   }
@@ -125,14 +137,59 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 constexpr int kTileSide = 16;
 constexpr int kGatheredChannels = 32;
+/// Each thread looks at so many boxes between two barriers.
+constexpr int kLookedAt = 8;
 
-/// A block owns a square of pixels for some channels. It goes through all boxes in order, a block's
-/// worth at a time, and its threads gather from those that touch the square.
+__device__ bool meets(Bounds inputs, int begin, int size) {
+  return inputs.begin < begin + size && inputs.end > begin;
+}
+
+/// Adds to `sums` what one box's bins pass to the pixel (y, x), for the channels from `first` on.
+template <class T, class Sum>
+__device__ __forceinline__ void gather_box(const RoiProblem& problem, const BoxTables<Sum>& tables,
+                                           int64_t index, int y, int x, int first,
+                                           Sum (&sums)[kGatheredChannels]) {
+  const Extent extent = tables.extents[index];
+  if (!meets(extent.inputs[0], y, 1) || !meets(extent.inputs[1], x, 1)) return;
+  const Readers<Sum> rows = tables.readers[0][index * problem.lengths[0] + y];
+  const Readers<Sum> columns = tables.readers[1][index * problem.lengths[1] + x];
+  const auto weight_of = [&](int axis, const Readers<Sum>& readers, int bin, int input) {
+    if (bin < readers.begin + 2) return bin == readers.begin ? readers.weights[0] : readers.weights[1];
+    const int shift = tables.bins[axis][index * problem.bins[axis] + bin].shift;
+    return tables.weights[axis][index * tables.list_lengths[axis] + shift + input];
+  };
+  const Channelled& pooled = problem.pooled;
+#pragma unroll 1
+  for (int row = rows.begin; row < rows.end; ++row) {
+#pragma unroll 1
+    for (int column = columns.begin; column < columns.end; ++column) {
+      const Sum weight = weight_of(0, rows, row, y) * weight_of(1, columns, column, x);
+      if (weight == 0) continue;
+      const T* grads = pooled.at<T>(index, first) + (row * int32_t(pooled.strides[0]) + column * int32_t(pooled.strides[1]));
+      const auto add = [&](auto offset_of) {
+        T values[kGatheredChannels];
+#pragma unroll
+        for (int j = 0; j < kGatheredChannels; ++j) values[j] = __ldg(grads + offset_of(j));
+#pragma unroll
+        for (int j = 0; j < kGatheredChannels; ++j) sums[j] = fma(weight, widen<Sum>(values[j]), sums[j]);
+      };
+      // Without a test for each channel, all loads are under way together.
+      const int32_t stride = pooled.channel_stride;
+      const int last = problem.channels - first - 1;
+      last >= kGatheredChannels - 1 ? add([&](int j) { return j * stride; })
+                                    : add([&](int j) { return min(j, last) * stride; });
+    }
+  }
+}
+
+/// A block owns a square of pixels for some channels. It goes through all boxes in order, and its
+/// threads gather from those that touch the square. A warp takes 4 rows of 8 pixels.
 template <class T, class Sum = SumOf<T>>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, sizeof(Sum) == 4 ? 3 : 1)
     gather_boxes(const __grid_constant__ RoiProblem problem,
                  const __grid_constant__ BoxTables<Sum> tables) {
-  __shared__ unsigned touching[kBlockThreads / kWarp];
+  constexpr int kWarps = kBlockThreads / kWarp;
+  __shared__ unsigned touching[kLookedAt * kWarps];
   uint32_t rest = blockIdx.x;
   const auto take = [&](int length, int size) {
     const uint32_t count = ceil_div(length, size);
@@ -144,50 +201,33 @@ __global__ void __launch_bounds__(kBlockThreads)
   const int top = take(problem.lengths[0], kTileSide);
   const int first = take(problem.channels, kGatheredChannels);
   const int64_t sample = rest;
-  const int y = top + threadIdx.x / kTileSide;
-  const int x = left + threadIdx.x % kTileSide;
+  const int warp = threadIdx.x / kWarp;
+  const int y = top + warp / 2 * 4 + threadIdx.x % kWarp / 8;
+  const int x = left + warp % 2 * 8 + threadIdx.x % 8;
   const int channels = problem.channels - first;
-  const auto meets = [](Bounds inputs, int begin, int size) {
-    return inputs.begin < begin + size && inputs.end > begin;
-  };
   Sum sums[kGatheredChannels] = {};
-  for (int64_t base = 0; base < problem.box_count; base += kBlockThreads) {
-    const int64_t own = base + threadIdx.x;
-    const bool touches = own < problem.box_count && tables.samples[own] == sample &&
-                         meets(tables.extents[own].inputs[0], top, kTileSide) &&
-                         meets(tables.extents[own].inputs[1], left, kTileSide);
-    const unsigned votes = __ballot_sync(kWholeWarp, touches);
-    if (!__syncthreads_or(touches)) continue;
-    touching[threadIdx.x / kWarp] = votes;
-    __syncthreads();
-    for (int warp = 0; warp < kBlockThreads / kWarp; ++warp) {
-      for (unsigned bits = touching[warp]; bits != 0; bits &= bits - 1) {
-        const int64_t index = base + warp * kWarp + __ffs(bits) - 1;
-        const Extent extent = tables.extents[index];
-        if (!meets(extent.inputs[0], y, 1) || !meets(extent.inputs[1], x, 1)) continue;
-        const short2 rows = tables.readers[0][index * problem.lengths[0] + y];
-        const short2 columns = tables.readers[1][index * problem.lengths[1] + x];
-        const auto weight_of = [&](int axis, int bin, int input) {
-          return tables
-              .weights[axis][index * tables.list_lengths[axis] +
-                             tables.bins[axis][index * problem.bins[axis] + bin].shift + input];
-        };
-        for (int row = rows.x; row < rows.y; ++row) {
-          for (int column = columns.x; column < columns.y; ++column) {
-            const Sum weight = weight_of(0, row, y) * weight_of(1, column, x);
-            if (weight == 0) continue;
-            const T* grads =
-                problem.pooled.at<T>(index, first) + (row * int32_t(problem.pooled.strides[0]) +
-                                                      column * int32_t(problem.pooled.strides[1]));
+  for (int64_t base = 0; base < problem.box_count; base += kLookedAt * kBlockThreads) {
+    bool touches[kLookedAt];
+    bool any_touches = false;
 #pragma unroll
-            for (int j = 0; j < kGatheredChannels; ++j) {
-              if (j < channels)
-                sums[j] = fma(weight,
-                              widen<Sum>(__ldg(grads + j * int32_t(problem.pooled.channel_stride))),
-                              sums[j]);
-            }
-          }
-        }
+    for (int i = 0; i < kLookedAt; ++i) {
+      const int64_t own = base + i * kBlockThreads + threadIdx.x;
+      touches[i] = (own < problem.box_count) & (tables.samples[min(own, problem.box_count - 1)] == sample);
+    }
+#pragma unroll
+    for (int i = 0; i < kLookedAt; ++i) {
+      const Extent extent = touches[i] ? tables.extents[base + i * kBlockThreads + threadIdx.x] : Extent{};
+      touches[i] = meets(extent.inputs[0], top, kTileSide) & meets(extent.inputs[1], left, kTileSide);
+      any_touches |= touches[i];
+    }
+    if (!__syncthreads_or(any_touches)) continue;
+#pragma unroll
+    for (int i = 0; i < kLookedAt; ++i) touching[i * kWarps + warp] = __ballot_sync(kWholeWarp, touches[i]);
+    __syncthreads();
+#pragma unroll 1
+    for (int word = 0; word < kLookedAt * kWarps; ++word) {
+      for (unsigned bits = touching[word]; bits != 0; bits &= bits - 1) {
+        gather_box<T>(problem, tables, base + word * kWarp + __ffs(bits) - 1, y, x, first, sums);
       }
     }
   }

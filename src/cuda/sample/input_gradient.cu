@@ -12,8 +12,9 @@ namespace {
 /// Each sample's sorted points are cut into runs of this length. A run that lies in one cell is
 /// summed beforehand, so that a crowded cell does not hold up one thread.
 constexpr int kRun = 128;
-/// With at most this many points, a few threads can add those of a sample in turn, without a sort.
-constexpr int kFewPoints = 128;
+/// With at most so many points and bytes of sums, a warp can make a whole plane without a sort.
+constexpr int kFewPoints = 2048;
+constexpr int kSmallPlaneBytes = 48 << 10;
 
 /// A key is a cell, numbered through all samples. Each sample has one more, for points without
 /// taps.
@@ -85,21 +86,63 @@ struct Gatherer {
   bool by_quads;
   Sum sums[kQuad] = {};
 
-  __device__ __forceinline__ void add_point(uint32_t index, int corner) {
+  __device__ __forceinline__ Sum weight_of(uint32_t index, int corner) const {
     Sum weight = 1;
 #pragma unroll
     for (int axis = 0; axis < kDims; ++axis)
-      weight *=
-          sorted.weights[(int64_t{index} * kDims + axis) * kTaps + Corners::tap_of(corner, axis)];
-    const uint32_t number = sorted.order[index] - sample * problem.points;
-    const T* from = problem.output.at<T>(sample, channel) + problem.output.places.offset(number);
+      weight *= __ldg(sorted.weights + (int64_t{index} * kDims + axis) * kTaps + Corners::tap_of(corner, axis));
+    return weight;
+  }
+
+  /// `point` is counted through all samples.
+  __device__ __forceinline__ Vector<T, kQuad> grads_of(uint32_t point) const {
+    const T* from = problem.output.at<T>(sample, channel) + problem.output.places.offset(point - sample * problem.points);
+    if (by_quads) return read<Vector<T, kQuad>>(from);
     Vector<T, kQuad> grads = {};
-    if (by_quads) grads = read<Vector<T, kQuad>>(from);
 #pragma unroll
     for (int j = 0; j < kQuad; ++j) {
-      if (!by_quads && channel + j < problem.channels)
-        grads.at[j] = from[j * int32_t(problem.output.channel_stride)];
-      sums[j] = weight != 0 ? fma(weight, widen<Sum>(grads.at[j]), sums[j]) : sums[j];
+      if (channel + j < problem.channels) grads.at[j] = __ldg(from + j * int32_t(problem.output.channel_stride));
+    }
+    return grads;
+  }
+
+  __device__ __forceinline__ void add(Sum weight, const Vector<T, kQuad>& grads) {
+#pragma unroll
+    for (int j = 0; j < kQuad; ++j) sums[j] = weight != 0 ? fma(weight, widen<Sum>(grads.at[j]), sums[j]) : sums[j];
+  }
+
+  __device__ __forceinline__ void add_point(uint32_t index, int corner) {
+    add(weight_of(index, corner), grads_of(sorted.order[index]));
+  }
+
+  /// Takes one point from each of the cells in turn, so that their loads are under way together.
+  template <int kCount>
+  __device__ __forceinline__ void add_cells(Bounds (&cells)[kCount], int first_corner) {
+    int longest = 0;
+#pragma unroll
+    for (const Bounds cell : cells) longest = max(longest, cell.end - cell.begin);
+    if (longest >= kRun) {
+#pragma unroll
+      for (int k = 0; k < kCount; ++k) add_crowded_cell(cells[k], first_corner + k);
+      return;
+    }
+#pragma unroll 1
+    for (int turn = 0; turn < longest; ++turn) {
+      Sum weights[kCount];
+      uint32_t points[kCount];
+      Vector<T, kQuad> grads[kCount] = {};
+#pragma unroll
+      for (int k = 0; k < kCount; ++k) {
+        const int index = cells[k].begin + turn;
+        weights[k] = index < cells[k].end ? weight_of(index, first_corner + k) : 0;
+        points[k] = index < cells[k].end ? __ldg(sorted.order + index) : 0;
+      }
+#pragma unroll
+      for (int k = 0; k < kCount; ++k) {
+        if (cells[k].begin + turn < cells[k].end) grads[k] = grads_of(points[k]);
+      }
+#pragma unroll
+      for (int k = 0; k < kCount; ++k) add(weights[k], grads[k]);
     }
   }
 
@@ -109,7 +152,7 @@ struct Gatherer {
            (number * Corners::kCorners + corner) * round_up(problem.channels, kQuad) + channel;
   }
 
-  __device__ __forceinline__ void add_cell(Bounds cell, int corner) {
+  __device__ __forceinline__ void add_crowded_cell(Bounds cell, int corner) {
 #pragma unroll 1
     for (int index = cell.begin; index < cell.end; ++index) {
       const int within = index - sample * problem.points;
@@ -180,16 +223,22 @@ __global__ void __launch_bounds__(kBlockThreads)
   for (int quad = blockIdx.y * pixels.lanes.value() + lane; quad * kQuad < problem.channels;
        quad += gridDim.y * pixels.lanes.value()) {
     Gatherer<T, kDims, kTaps> gatherer{problem, sorted, sample, quad * kQuad, by_quads};
-#pragma unroll(Corners::kCorners <= 4 ? 4 : 1)
-    for (int corner = 0; corner < Corners::kCorners; ++corner) {
-      int distance = 0;
-      bool exists = true;
+    constexpr int kAtOnce = std::min(Corners::kCorners, 4);
+#pragma unroll 1
+    for (int first = 0; first < Corners::kCorners; first += kAtOnce) {
+      Bounds cells[kAtOnce];
 #pragma unroll
-      for (int axis = 0; axis < kDims; ++axis) {
-        distance = distance * problem.lengths[axis] + Corners::tap_of(corner, axis);
-        exists &= place[axis] >= Corners::tap_of(corner, axis);
+      for (int k = 0; k < kAtOnce; ++k) {
+        int distance = 0;
+        bool exists = true;
+#pragma unroll
+        for (int axis = 0; axis < kDims; ++axis) {
+          distance = distance * problem.lengths[axis] + Corners::tap_of(first + k, axis);
+          exists &= place[axis] >= Corners::tap_of(first + k, axis);
+        }
+        cells[k] = exists ? own_cell[-distance] : Bounds{};
       }
-      if (exists) gatherer.add_cell(own_cell[-distance], corner);
+      gatherer.add_cells(cells, first);
     }
     T* to = grad.at<T>(sample, quad * kQuad);
 #pragma unroll
@@ -202,36 +251,44 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
-/// The gradient starts as zero. As many threads as a point has corners share one channel of one
-/// sample, and add its points in turn.
+/// A block of one warp sums one channel of one sample in shared memory, and each lane takes a point.
+/// Lanes that meet at a pixel add in the order of their numbers.
 template <class T, int kDims, int kTaps>
-__global__ void __launch_bounds__(kBlockThreads)
-    add_in_turn(const __grid_constant__ GridProblem problem) {
-  using Taps = Point<T, kDims, kTaps>;
-  constexpr int kCorners = Taps::kCorners;
-  const int64_t plane = (int64_t{blockIdx.x} * kBlockThreads + threadIdx.x) / kCorners;
-  const bool exists = plane < problem.samples * problem.channels;
-  const int64_t sample = exists ? plane / problem.channels : 0;
-  const int corner = threadIdx.x % kCorners;
-  volatile T* sums = problem.grad_input.at<T>(sample, plane % problem.channels);
-  const T* grads = problem.output.at<T>(sample, plane % problem.channels);
-  for (int number = 0; number < problem.points; ++number) {
+__global__ void __launch_bounds__(kWarp) add_in_turn(const __grid_constant__ GridProblem problem) {
+  using Sum = SumOf<T>;
+  using Taps = Point<Sum, kDims, kTaps>;
+  extern __shared__ double plane[];
+  Sum* sums = reinterpret_cast<Sum*>(plane);
+  const int sample = blockIdx.x / problem.channels;
+  const int channel = blockIdx.x % problem.channels;
+  for (int pixel = threadIdx.x; pixel < problem.pixels; pixel += kWarp) sums[pixel] = 0;
+  for (int first = 0; first < problem.points; first += kWarp) {
+    const int number = min(first + int(threadIdx.x), problem.points - 1);
+    const Sum grad = widen<Sum>(problem.output.at<T>(sample, channel)[problem.output.places.offset(number)]);
     const Taps point(problem, sample, number);
-    const T weight = point.weight(corner);
-    const int32_t offset = point.offset(problem, problem.grad_input, corner);
-    if (exists && weight != 0)
-      sums[offset] = fma(weight, grads[problem.output.places.offset(number)], sums[offset]);
-    __syncwarp();
+#pragma unroll(Taps::kCorners <= 16 ? Taps::kCorners : 4)
+    for (int corner = 0; corner < Taps::kCorners; ++corner) {
+      const Sum weight = first + threadIdx.x < problem.points ? point.weight(corner) : 0;
+      const int pixel = weight != 0 ? point.offset(problem, problem.grad_input, corner) : ~threadIdx.x;
+      const int rank = __popc(__match_any_sync(kWholeWarp, pixel) & ((1U << threadIdx.x) - 1));
+      for (int turn = 0; __any_sync(kWholeWarp, rank >= turn); ++turn) {
+        __syncwarp();
+        if (rank == turn && pixel >= 0) sums[pixel] = fma(weight, grad, sums[pixel]);
+      }
+    }
   }
+  __syncwarp();
+  T* to = problem.grad_input.at<T>(sample, channel);
+#pragma unroll 8
+  for (int pixel = threadIdx.x; pixel < problem.pixels; pixel += kWarp) to[pixel] = narrow<T>(sums[pixel]);
+}
+
+int64_t plane_bytes(const GridProblem& problem) {
+  return int64_t{problem.pixels} * (problem.input.type == DType::kFloat64 ? 8 : 4);
 }
 
 bool adds_in_turn(const GridProblem& problem) {
-  const Channelled& grad = problem.grad_input;
-  const bool is_dense = grad.places.is_dense() &&
-                        (problem.channels == 1 || grad.channel_stride == problem.pixels) &&
-                        grad.sample_stride == int64_t{problem.channels} * problem.pixels;
-  return problem.points <= kFewPoints && problem.corners() <= kWarp &&
-         grad.type == DType::kFloat32 && is_dense;
+  return problem.points <= kFewPoints && plane_bytes(problem) <= kSmallPlaneBytes && problem.grad_input.places.is_dense();
 }
 
 template <class T, int kDims, int kTaps>
@@ -296,8 +353,8 @@ void sort_and_gather(const GridProblem& problem, int device, cudaStream_t stream
 
   constexpr int64_t kMostQuadBlocks = 1024;
   const int64_t quads = ceil_div(problem.channels, kQuad);
-  const int64_t lanes =
-      by_quads ? std::min<int64_t>(quads, problem.grad_input.channel_stride == 1 ? 8 : 4) : 1;
+  const bool come_last = problem.grad_input.channel_stride == 1;
+  const int64_t lanes = std::min<int64_t>(quads, by_quads && come_last ? 8 : by_quads || come_last ? 4 : 1);
   const Pixels pixels{{problem.lengths[0], problem.lengths[1], problem.lengths[2]},
                       lanes,
                       uint32_t(problem.samples * problem.pixels)};
@@ -318,19 +375,8 @@ int64_t input_gradient_bytes(const GridProblem& problem) {
 void launch_input_gradient(const GridProblem& problem, int device, cudaStream_t stream) {
   visit_grid(problem, [&](auto element, auto dims, auto taps) {
     using T = decltype(element);
-    if constexpr (std::is_same_v<T, float> && Point<T, dims(), taps()>::kCorners <= kWarp) {
-      if (adds_in_turn(problem)) {
-        const int64_t planes = problem.samples * problem.channels;
-        check(cudaMemsetAsync(problem.grad_input.data, 0, planes * problem.pixels * sizeof(T),
-                              stream),
-              "clearing a gradient");
-        add_in_turn<T, dims(), taps()>
-            <<<ceil_div(planes * problem.corners(), kBlockThreads), kBlockThreads, 0, stream>>>(
-                problem);
-        return;
-      }
-    }
-    sort_and_gather<T, dims(), taps()>(problem, device, stream);
+    if (!adds_in_turn(problem)) return sort_and_gather<T, dims(), taps()>(problem, device, stream);
+    add_in_turn<T, dims(), taps()><<<problem.samples * problem.channels, kWarp, plane_bytes(problem), stream>>>(problem);
   });
 }
 

@@ -55,7 +55,9 @@ class Targets {
 #pragma unroll
     for (int j = 0; j < kPerThread; ++j) {
       if (!is_good(j)) call_.report.note(indices[j]);
-      if (targets[j] != kNone) targets[j] = targets[j] * channels + (first + j * step) % channels;
+      const Number element = first + j * step;
+      const Number channel = sizeof(Number) == 4 ? call_.channels.divide(element).remainder : element % channels;
+      if (targets[j] != kNone) targets[j] = targets[j] * channels + channel;
     }
   }
 

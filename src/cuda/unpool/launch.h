@@ -3,6 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "cuda/resize/plan/params.h"
 #include "cuda/runtime/index_report.h"
 #include "problem/unpool_problem.h"
 
@@ -19,6 +20,7 @@ struct UnpoolCall {
   /// Forward only: zeroed memory for each tile of `groups`.
   void* scratch = nullptr;
   IndexReport report;
+  Divisor channels = std::min(problem.channels, kMaxLength);
 };
 
 void launch_unpool(const UnpoolCall& call, cudaStream_t stream);

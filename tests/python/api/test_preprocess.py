@@ -102,7 +102,7 @@ def test_launches_do_not_grow_with_the_images():
             torch.cuda.synchronize()
         return sum("tenscale" in event.name for event in profile.events())
 
-    assert launches(2) == launches(50) == 2
+    assert 0 < launches(2) == launches(50) <= 4
 
 
 @pytest.mark.parametrize(

@@ -68,13 +68,14 @@ def with_and_without(function):
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=str)
 def test_values_and_strides(name, layout, device):
     x = torch.randn(2, 8, 9, 10, dtype=torch.float64, device=device).to(memory_format=layout)
-    expected = both_ways(PROGRAMS[name], x)
+    # On a GPU, PyTorch 2.11 misplaces the gradient of padded pooling with channels last.
+    expected = both_ways(PROGRAMS[name], x.cpu())
     tt.report(reset=True)
     with tt.enable():
         got = both_ways(PROGRAMS[name], x)
     assert tt.report()[name.split()[0]] == {"served": 1, "handed_back": {}}
-    assert_close(got, expected)
-    assert got[0].stride() == expected[0].stride()
+    assert_close(got, expected, check_device=False)
+    assert got[0].stride() == PROGRAMS[name](x).stride()
 
 
 @pytest.mark.parametrize("dims", [2, 3])
