@@ -3,6 +3,7 @@ project(tenscale VERSION 0.2.0 LANGUAGES CXX)
 
 option(TENSCALE_TESTS "Build the C++ tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(TENSCALE_PYTHON "Build the Python module" OFF)
+option(TENSCALE_NATIVE "Build only for this machine's processor and card, which is quicker" OFF)
 option(TENSCALE_FUZZ "Build the libFuzzer target, with Clang" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -44,6 +45,10 @@ string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 target_compile_options(tenscale_internal PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-semantic-interposition>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false>")
+if(TENSCALE_NATIVE)
+  target_compile_options(tenscale_internal PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-march=native>")
+  target_compile_definitions(tenscale_internal PRIVATE HWY_COMPILE_ONLY_STATIC)
+endif()
 if(TENSCALE_WITH_CUDA)
   target_link_libraries(tenscale_internal PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()

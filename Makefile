@@ -4,7 +4,7 @@ BUILD := build/python
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 CXX_FILES = $(shell find include src python tests examples -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo test bench lint format installs portability sanitize fuzz
+.PHONY: demo test bench lint format docs wheel installs portability sanitize fuzz
 
 demo:
 	scripts/setup.sh demo
@@ -27,6 +27,13 @@ lint:
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	scripts/tidy.sh $(BUILD)
+
+docs:
+	scripts/setup.sh docs
+	$(BIN)/mkdocs build
+
+wheel:
+	scripts/build_wheel.sh
 
 installs:
 	scripts/check_installs.sh

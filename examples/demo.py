@@ -1,4 +1,4 @@
-"""Resizes a photograph, takes a gradient and unpools; saves a picture and prints the times."""
+"""Resizes a photograph, unpools it and fits a mask to it; saves a picture and prints the times."""
 
 import sys
 import timeit
@@ -12,6 +12,8 @@ from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
 METHODS = ["nearest", "linear", "cubic", "lanczos", "area", "torch.bicubic"]
+#: The cubic B-spline of medical imaging.
+SPLINE = "scipy.zoom,mode=nearest,grid_mode"
 PANEL = 256
 AXES = (0, 1)
 
@@ -23,6 +25,16 @@ def max_pool(image: Any) -> tuple[Any, Any]:
     winner = corners.argmax(0)
     y, x = np.mgrid[:height:2, :width:2][..., None]
     return corners.max(0), (y + winner // 2) * width + x + winner % 2
+
+
+def fitted_logits(classes: Any, count: int) -> Any:
+    """Fit logits of an eighth of the size to a class map, by the gradient of the fused loss."""
+    logits = np.zeros((1, count, *(n // 8 for n in classes.shape)), np.float32)
+    for _ in range(30):
+        logits -= 0.1 * ts.resize_cross_entropy_backward(
+            np.ones((), np.float32), logits, classes[None], reduction="sum"
+        )
+    return logits
 
 
 def draw(photo: Any) -> Image.Image:
@@ -39,9 +51,17 @@ def draw(photo: Any) -> Image.Image:
     panels["gradient of its error at 2x"] = (128 + gradient).clip(0, 255).astype(np.uint8)
     panels["1/8, max-pooled"] = resize(max_pool(resize(photo, 64))[0], PANEL, "nearest")
     panels["and unpooled"] = resize(unpooled, PANEL, "nearest")
+    panels["eye, 8x: SciPy's cubic spline"] = resize(eye, PANEL, SPLINE)
+    colours = np.uint8([[30, 30, 70], [220, 110, 50], [240, 235, 220]])
+    classes = np.digitize(half.mean(2), [70, 170])
+    logits = fitted_logits(classes, len(colours))
+    loss = ts.resize_cross_entropy(logits, classes[None])
+    panels["three classes"] = colours[classes]
+    panels["1/8 logits, fitted by the fused loss"] = resize(colours[logits[0].argmax(0)], PANEL, "nearest")
+    panels[f"their argmax at 8x, loss {loss:.2f}"] = colours[ts.resize_argmax(logits, classes.shape)[0]]
 
     cell = (PANEL + 8, PANEL + 30)
-    sheet = Image.new("RGB", (4 * cell[0], 3 * cell[1]), "white")
+    sheet = Image.new("RGB", (4 * cell[0], 4 * cell[1]), "white")
     for number, (label, pixels) in enumerate(panels.items()):
         left, top = number % 4 * cell[0] + 4, number // 4 * cell[1] + 4
         ImageDraw.Draw(sheet).text((left, top), label, "black", ImageFont.load_default(15))
@@ -68,9 +88,13 @@ def print_times(photo: Any, arrays: Any, wait: Callable[[], None]) -> None:
     size = {"size": 2048, "axes": (1, 2)}
     for method in METHODS:
         report(method, ts.resize, pooled, method=method, **size)
+    report("SciPy's cubic spline", ts.resize, pooled, method=SPLINE, **size)
     grad = ts.resize(pooled, **size)
     report("gradient of linear", ts.resize_backward, grad, input_size=1024, axes=(1, 2))
     report("max_unpool", ts.max_unpool, pooled, indices, check=False, **size)
+    logits, target = arrays.ones((1, 150, 128, 128), "float32"), arrays.ones((1, 512, 512), "uint8")
+    took = milliseconds(lambda: ts.resize_cross_entropy(logits, target))
+    print(f"  the fused loss of 150x128x128 logits at 512x512: {took:.3f} ms")
 
 
 def main(path: str) -> None:

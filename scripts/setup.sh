@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prepares .venv and builds tenscale into it. The argument is demo, test, bench or lint.
+# Prepares .venv and builds tenscale into it. The argument is demo, test, bench, lint or docs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 purpose=$1
@@ -51,7 +51,14 @@ fi
 echo "== Installing into .venv: ${packages[*]}"
 pip install --quiet --disable-pip-version-check "${packages[@]}"
 
-echo "== Building tenscale in $build (a few minutes the first time)"
+[[ $purpose != docs ]] || exit 0
+
+native=OFF
+if [[ $purpose == demo ]]; then
+  native=ON build=build/demo
+fi
+echo "== Building tenscale in $build (some minutes the first time)"
 CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
   pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps --editable . \
-  -Cbuild-dir=$build -Ccmake.define.TENSCALE_TESTS=$tests -Cbuild.targets=all
+  -Cbuild-dir=$build -Cbuild.targets=$([[ $tests == ON ]] && echo all || echo _core) \
+  -Ccmake.define.TENSCALE_TESTS=$tests -Ccmake.define.TENSCALE_NATIVE=$native

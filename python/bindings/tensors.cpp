@@ -1,7 +1,7 @@
 // Layouts and views.
 #include "base/dtype.h"
-#include "base/message.h"
 #include "base/huge_pages.h"
+#include "base/message.h"
 #include "bindings.h"
 #include "core/layout.h"
 

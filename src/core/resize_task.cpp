@@ -87,6 +87,7 @@ std::vector<AxisCall> axis_calls(const Dims& in_shape, const Dims& out_shape, co
                                  const ResizeOptions& options, DType from, DType to) {
   AxisRequest shared{
       .is_float64 = from == DType::kFloat64 || to == DType::kFloat64,
+      .exceeds_float32 = !fits_float(from) || !fits_float(to),
       .is_uint16 = from == DType::kUInt16 && to == DType::kUInt16,
       .is_integer = from < DType::kFloat16,
       .all_unchanged = in_shape == out_shape,

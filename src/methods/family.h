@@ -23,6 +23,8 @@ struct AxisRequest {
   std::optional<double> scale{};
   std::optional<Box> box{};
   bool is_float64 = false;
+  /// The input or the result has values that float32 cannot hold.
+  bool exceeds_float32 = false;
   /// Both the input and the result are.
   bool is_uint16 = false;
   /// The input is.

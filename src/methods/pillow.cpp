@@ -47,10 +47,13 @@ Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
   });
 }
 
-/// Pillow starts with the height if that loses more than twice as many pixels as the width.
-bool starts_with_height(const AxisRequest& height, const AxisRequest& width) {
-  const int64_t lost = height.in_size - height.out_size;
-  return lost > 0 && lost > 2 * (width.in_size - width.out_size);
+/// Pillow 13 starts with the height if that loses more than twice as many pixels as the width.
+/// Earlier releases start with the width.
+bool starts_with_height(const AxisCall& height, const AxisCall& width) {
+  const auto lost = [](const AxisCall& axis) {
+    return axis.request.in_size - axis.request.out_size;
+  };
+  return !width.method->flag("width_first") && lost(height) > std::max<int64_t>(2 * lost(width), 0);
 }
 
 std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
@@ -60,7 +63,7 @@ std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
     passes.push_back(
         BytePass::rounding(*axis, make_rule(*axis->method, axis->request), kWeightBits));
   }
-  if (axes.size() == 2 && starts_with_height(axes[0].request, axes[1].request)) {
+  if (axes.size() == 2 && starts_with_height(axes[0], axes[1])) {
     std::swap(passes[0], passes[1]);
   }
   return passes;
@@ -69,7 +72,7 @@ std::vector<BytePass> byte_passes(std::span<const AxisCall> axes) {
 /// Filters without negative lobes cannot overshoot, and are within 1 of Pillow without this.
 std::optional<int64_t> first_uint16_pass(std::span<const AxisCall> axes) {
   if (axes.size() != 2) return std::nullopt;
-  const AxisCall& first = axes[starts_with_height(axes[0].request, axes[1].request) ? 0 : 1];
+  const AxisCall& first = axes[starts_with_height(axes[0], axes[1]) ? 0 : 1];
   const Kind kind = first.method->mode.kind;
   return kind == Kind::kCubic || kind == Kind::kLanczos ? std::optional(first.index) : std::nullopt;
 }
@@ -84,7 +87,7 @@ Family pillow_family() {
                     {"hamming", Kind::kHamming},
                     {"bicubic", Kind::kCubic},
                     {"lanczos", Kind::kLanczos}},
-          .options = {},
+          .options = {{"width_first", 0}},
           .scaled_size = rounded_size<double>,
           .make_rule = make_rule,
           .boxes = Boxes::kWithinInput,

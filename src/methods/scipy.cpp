@@ -48,7 +48,7 @@ Rule zoom_rule(int order, Edge edge, bool on_grid, const AxisRequest& axis) {
   };
   Rule rule = pick_rule(step, [=](int64_t i) { return Position::at(centre(i) + 0.5).pixel; });
   if (order > 0) {
-    const auto spline = std::make_shared<const CardinalSpline>(order, axis.is_float64);
+    const auto spline = std::make_shared<const CardinalSpline>(order, axis.exceeds_float32);
     rule = extended_rule(step, spline->width(), spline_extension(edge, length),
                          [=](int64_t i, std::span<double> weights) {
                            return spline->weigh(Position::at(centre(i)), weights);

@@ -78,13 +78,20 @@ inline Periods periods_of(const FormulaProblem& problem, int64_t least) {
   // These three count inputs of the forward resize.
   const double step = at.rounded_step;
   const double margin = 2 * (problem.row_width + step + 4);
-  const double covered = std::min(static_cast<double>(problem.in_size), static_cast<double>(problem.out_size) * step);
-  const auto destination_at = [&](double input) { return static_cast<int64_t>(is_forward ? input / step : input); };
+  const double covered =
+      std::min(static_cast<double>(problem.in_size), static_cast<double>(problem.out_size) * step);
+  const auto destination_at = [&](double input) {
+    return static_cast<int64_t>(is_forward ? input / step : input);
+  };
   // Rounding up keeps the stores aligned.
-  const int64_t begin = round_up(std::max(destination_at(margin) + 1, problem.destinations.begin), 32);
+  const int64_t begin =
+      round_up(std::max(destination_at(margin) + 1, problem.destinations.begin), 32);
   const int64_t end = std::min(destination_at(covered - margin), problem.destinations.end);
-  const int64_t times = length < least ? round_up(ceil_div(least, length), 32 / std::gcd(length, 32)) : 1;
-  return {{begin, begin + times * length}, times * sources, std::max<int64_t>(end - begin, 0) / (times * length)};
+  const int64_t times =
+      length < least ? round_up(ceil_div(least, length), 32 / std::gcd(length, 32)) : 1;
+  return {{begin, begin + times * length},
+          times * sources,
+          std::max<int64_t>(end - begin, 0) / (times * length)};
 }
 
 }  // namespace tenscale::detail

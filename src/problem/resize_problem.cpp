@@ -11,8 +11,10 @@ bool is_inside(const Dim& dim, const ResizedAxis& axis) {
   if (axis.out_size() == 1 && axis.in_size == 1) return true;
   // Where the two layouts differ, it is the smaller tensor that should be transposed.
   constexpr int64_t kManyChannels = 16;
-  const bool follows_input = axis.whole.growth() < 0.5 && dim.in_stride == 1 && dim.size >= kManyChannels;
-  if (axis.out_size() > 1 && !follows_input) return std::abs(dim.out_stride) < std::abs(axis.out_stride);
+  const bool follows_input =
+      axis.whole.growth() < 0.5 && dim.in_stride == 1 && dim.size >= kManyChannels;
+  if (axis.out_size() > 1 && !follows_input)
+    return std::abs(dim.out_stride) < std::abs(axis.out_stride);
   return std::abs(dim.in_stride) < std::abs(axis.in_stride);
 }
 

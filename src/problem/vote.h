@@ -31,7 +31,8 @@ TENSCALE_HOST_DEVICE void keep_heavier(Tally<Label>& best, const Tally<Label>& t
 template <class Label, class ForEachTap>
 TENSCALE_HOST_DEVICE bool has_majority(Label label, ForEachTap for_each_tap) {
   double lead = 0;
-  for_each_tap([&](Label other, double weight) { lead += other == label ? weight : -std::abs(weight); });
+  for_each_tap(
+      [&](Label other, double weight) { lead += other == label ? weight : -std::abs(weight); });
   return lead > 0;
 }
 

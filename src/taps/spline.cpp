@@ -35,8 +35,8 @@ constexpr std::array<int64_t, 6> kFloat64Radius{0, 1, 16, 21, 27, 33};
 
 }  // namespace
 
-CardinalSpline::CardinalSpline(int order, bool is_float64)
-    : order_(order), radius_((is_float64 ? kFloat64Radius : kRadius).at(order)) {
+CardinalSpline::CardinalSpline(int order, bool exceeds_float32)
+    : order_(order), radius_((exceeds_float32 ? kFloat64Radius : kRadius).at(order)) {
   // Each pole's filter runs forwards and then backwards over a line that is long enough.
   constexpr int64_t kMiddle = 128;
   std::vector<double> line(2 * kMiddle + 1);

@@ -13,7 +13,7 @@ namespace tenscale::detail {
 class CardinalSpline {
  public:
   /// `order` is 1 to 5.
-  CardinalSpline(int order, bool is_float64);
+  CardinalSpline(int order, bool exceeds_float32);
 
   [[nodiscard]] int64_t width() const { return 2 * radius_; }
 

@@ -61,10 +61,15 @@ TEST_P(Formulas, GiveTheBitsOfTables) {
 TEST_P(Formulas, GiveTheBitsOfTablesWhereTapsRepeat) {
   for (int seed = 0; seed < 16; ++seed) {
     Random random(seed);
-    const auto [from, to] = random.among<std::pair<int64_t, int64_t>>({{147, 160}, {441, 160}, {200, 400}});
+    const auto [from, to] =
+        random.among<std::pair<int64_t, int64_t>>({{147, 160}, {441, 160}, {200, 400}});
     ResizeCase resize = one_axis(random, 500 * from, 500 * to, DType::kFloat32);
-    if (resize.options.methods[0].text() == "lanczos" || std::ranges::min(resize.destination.shape) > 5) continue;
-    ASSERT_TRUE(same_bits(run_whole(GetParam(), resize, kNoTables), run_whole(GetParam(), resize, {}))) << seed << ": " << resize.describe();
+    if (resize.options.methods[0].text() == "lanczos" ||
+        std::ranges::min(resize.destination.shape) > 5)
+      continue;
+    ASSERT_TRUE(
+        same_bits(run_whole(GetParam(), resize, kNoTables), run_whole(GetParam(), resize, {})))
+        << seed << ": " << resize.describe();
   }
 }
 

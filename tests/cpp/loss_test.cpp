@@ -21,7 +21,8 @@ Expected unfused(Tensor& logits, const Tensor& target, const Method& method) {
   const Dims& shape = target.layout().shape;
   const int64_t classes = logits.layout().shape[1];
   const ResizeOptions options{.axes = {2, 3}, .methods = {method}};
-  Tensor large = resized(Device::cpu(), logits, {DType::kFloat64, {1, classes, shape[1], shape[2]}}, options);
+  Tensor large =
+      resized(Device::cpu(), logits, {DType::kFloat64, {1, classes, shape[1], shape[2]}}, options);
   const std::vector<double> labels = target.values();
   const std::size_t pixels = labels.size();
   std::vector<double> values = large.values();
@@ -38,7 +39,8 @@ Expected unfused(Tensor& logits, const Tensor& target, const Method& method) {
   }
   large.set_values(values);
   Tensor gradient({DType::kFloat64, logits.layout().shape});
-  with_views(Device::cpu(), {&large, &gradient}, [&](const auto& views) { resize_backward(views[0], views[1], options); });
+  with_views(Device::cpu(), {&large, &gradient},
+             [&](const auto& views) { resize_backward(views[0], views[1], options); });
   expected.gradient = gradient.values();
   return expected;
 }
@@ -49,14 +51,19 @@ void check_case(int seed, Device device) {
   const DType type = random.one_in(2) ? DType::kFloat32 : DType::kFloat64;
   const Dims shape{1, random.between(1, 30), random.between(1, 12), random.between(1, 12)};
   Tensor logits(random_layout(random, type, shape, true), 0, 0);
-  Tensor target(random_layout(random, random.among<DType>({DType::kInt8, DType::kUInt16, DType::kInt64}), {1, random.between(1, 40), random.between(1, 40)}, true), 0, 0);
+  Tensor target(
+      random_layout(random, random.among<DType>({DType::kInt8, DType::kUInt16, DType::kInt64}),
+                    {1, random.between(1, 40), random.between(1, 40)}, true),
+      0, 0);
   std::vector<double> values = logits.values();
   for (double& value : values) value = 10 * random.fraction() - 5;
   logits.set_values(values);
   values = target.values();
-  for (double& label : values) label = static_cast<double>(random.one_in(5) ? kIgnored : random.between(0, shape[1] - 1));
+  for (double& label : values)
+    label = static_cast<double>(random.one_in(5) ? kIgnored : random.between(0, shape[1] - 1));
   target.set_values(values);
-  const CrossEntropyOptions options{{random.among<const char*>({"linear", "cubic", "nearest"})}, kIgnored, Reduction::kSum};
+  const CrossEntropyOptions options{
+      {random.among<const char*>({"linear", "cubic", "nearest"})}, kIgnored, Reduction::kSum};
 
   Tensor loss({DType::kFloat64, {}});
   Tensor one = loss;
@@ -68,9 +75,11 @@ void check_case(int seed, Device device) {
     resize_cross_entropy_backward(views[3], {views[0], views[1]}, views[4], views[5], options);
   });
   const Expected expected = unfused(logits, target, options.methods[0]);
-  const double tolerance = (type == DType::kFloat32 ? 2e-6 : 1e-13) * static_cast<double>(values.size() + 5);
+  const double tolerance =
+      (type == DType::kFloat32 ? 2e-6 : 1e-13) * static_cast<double>(values.size() + 5);
   EXPECT_NEAR(loss.values()[0], expected.loss, tolerance);
-  EXPECT_TRUE(std::ranges::equal(gradient.values(), expected.gradient, [&](double a, double b) { return std::abs(a - b) < tolerance; }));
+  EXPECT_TRUE(std::ranges::equal(gradient.values(), expected.gradient,
+                                 [&](double a, double b) { return std::abs(a - b) < tolerance; }));
   EXPECT_TRUE(gradient.is_untouched_elsewhere());
 }
 

@@ -46,7 +46,8 @@ Outcome sample_grid(int64_t seed, Device device, bool irregular, const Context& 
     grid_shape.push_back(random.between(1, longest));
   }
   grid_shape.push_back(dims);
-  const GridOptions options{static_cast<SampleMode>(random.between(0, 2)), static_cast<Padding>(random.between(0, 2)), random.one_in(2)};
+  const GridOptions options{static_cast<SampleMode>(random.between(0, 2)),
+                            static_cast<Padding>(random.between(0, 2)), random.one_in(2)};
   Tensor input = uniform(seed + 1, shape, irregular);
   Tensor grid = uniform(seed + 2, grid_shape, irregular, -1.4, 1.4);
   Tensor grad = uniform(seed + 3, sampled_shape(shape, grid_shape), irregular);
@@ -60,16 +61,19 @@ Outcome sample_grid(int64_t seed, Device device, bool irregular, const Context& 
 
 Outcome sample_boxes(int64_t seed, Device device, bool irregular, const Context& context) {
   Random random(seed);
-  const Dims shape{random.between(1, 3), random.among<int64_t>({1, 3, 40}), random.between(1, 30), random.between(1, 30)};
+  const Dims shape{random.between(1, 3), random.among<int64_t>({1, 3, 40}), random.between(1, 30),
+                   random.between(1, 30)};
   const int64_t count = random.between(1, 40);
   const RoiOptions options{0.5, random.between(-1, 3), random.one_in(2)};
   Tensor input = uniform(seed + 1, shape, irregular);
   Tensor boxes = uniform(seed + 2, {count, 5}, irregular, -9, 70);
   std::vector<double> numbers = boxes.values();
   // Some boxes name a sample that does not exist.
-  for (int64_t box = 0; box < count; ++box) numbers[5 * box] = static_cast<double>(random.between(0, shape[0]));
+  for (int64_t box = 0; box < count; ++box)
+    numbers[5 * box] = static_cast<double>(random.between(0, shape[0]));
   boxes.set_values(numbers);
-  Tensor grad = uniform(seed + 3, {count, shape[1], random.between(1, 7), random.between(1, 7)}, irregular);
+  Tensor grad =
+      uniform(seed + 3, {count, shape[1], random.between(1, 7), random.between(1, 7)}, irregular);
   std::vector made{grad, input};
   with_views(device, {&input, &boxes, &grad, &made[0], &made[1]}, [&](const auto& views) {
     roi_align(views[0], views[1], views[3], options, context);
@@ -82,7 +86,9 @@ void expect_near(const Outcome& got, const Outcome& expected) {
   EXPECT_NEAR(got.forward_dot, got.backward_dot, 1e-9);
   for (std::size_t i = 0; i < got.tensors.size(); ++i) {
     EXPECT_TRUE(got.tensors[i].is_untouched_elsewhere());
-    EXPECT_TRUE(std::ranges::equal(got.tensors[i].values(), expected.tensors[i].values(), [](double a, double b) { return std::abs(a - b) < 1e-9; })) << "tensor " << i;
+    EXPECT_TRUE(std::ranges::equal(got.tensors[i].values(), expected.tensors[i].values(),
+                                   [](double a, double b) { return std::abs(a - b) < 1e-9; }))
+        << "tensor " << i;
   }
 }
 
@@ -103,7 +109,8 @@ TEST(SamplingOnTheCpu, InstructionSetsAgreeAndThreadsChangeNoBit) {
       BackwardsExecutor executor;
       const Outcome backwards = sample(seed, Device::cpu(), false, {.executor = &executor});
       EXPECT_TRUE(std::ranges::equal(usual.tensors, backwards.tensors, same_bits));
-      with_each_instruction_set([&] { expect_near(sample(seed, Device::cpu(), false, {}), usual); });
+      with_each_instruction_set(
+          [&] { expect_near(sample(seed, Device::cpu(), false, {}), usual); });
     }
   }
 }

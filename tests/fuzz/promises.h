@@ -50,7 +50,9 @@ inline void check_writes(const Layout& output, const Call& call, const Call& aga
   }
 }
 
-inline void check_writes(const Layout& output, const Call& call) { check_writes(output, call, call); }
+inline void check_writes(const Layout& output, const Call& call) {
+  check_writes(output, call, call);
+}
 
 /// Passes over a case that would be slow, as if it had been refused.
 inline const Dims& affordable(const Dims& shape) {

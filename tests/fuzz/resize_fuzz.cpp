@@ -182,7 +182,8 @@ void fuzz_unpool(Arguments& draw) {
 /// The plain resize has the most paths, so it gets the most turns.
 constexpr std::array kTargets{fuzz_resize, fuzz_resize,     fuzz_resize,    fuzz_resize,
                               fuzz_shapes, fuzz_argmax,     fuzz_threshold, fuzz_labels,
-                              fuzz_window, fuzz_preprocess, fuzz_unpool, fuzz_loss, fuzz_grid, fuzz_boxes, fuzz_pool};
+                              fuzz_window, fuzz_preprocess, fuzz_unpool,    fuzz_loss,
+                              fuzz_grid,   fuzz_boxes,      fuzz_pool};
 
 }  // namespace
 }  // namespace tenscale::fuzz

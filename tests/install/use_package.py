@@ -18,8 +18,9 @@ def check_contents():
     public = [getattr(ts, name) for name in ts.__all__]
     bare = [entry for entry in public if callable(entry) and not entry.__doc__]
     assert not bare, f"these have no docstring: {bare}"
-    installed = {package.name.lower() for package in importlib.metadata.distributions()}
-    assert installed - {"pip", "setuptools"} == {"numpy", "pillow", "tenscale"}, installed
+    installed = {p.name.lower().replace("_", "-") for p in importlib.metadata.distributions()}
+    needed = {"nanobind-backend", "numpy", "pillow", "tenscale"}
+    assert installed - {"pip", "setuptools"} == needed, installed
 
 
 def check_resize(photograph):
@@ -36,7 +37,18 @@ def check_resize(photograph):
         np.testing.assert_array_equal(np.asarray(image), expected)
 
 
+def check_errors():
+    """The core's exceptions pass through nanobind's back end, which has its own C++ library."""
+    try:
+        ts.resize(np.ones(4), 8, "no such method")
+    except ValueError as error:
+        assert "no such method" in str(error)
+    else:
+        raise AssertionError("an unknown method was accepted")
+
+
 if __name__ == "__main__":
     check_contents()
+    check_errors()
     check_resize(sys.argv[1])
     print(ts.info())

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .._extra import needing_dask_extra
 from .._files import formats
+from .._files.metadata import PLACEMENT
 from .console import reporting, show_progress
 
 
@@ -41,6 +42,6 @@ def run(given: argparse.Namespace) -> int:
         images = images_of(raster, path.stem, given.axes, given.levels, given.labels)
         check_destination(output, path.resolve(), given.overwrite)
         write_pyramids(images, output, given.overwrite, given.scheduler, show_progress)
-        if raster.omitted:
-            report(f"left out: {', '.join(raster.omitted)}")
+        if omitted := [*raster.omitted, *{PLACEMENT}.intersection(raster.metadata)]:
+            report(f"left out: {', '.join(omitted)}")
     return 0

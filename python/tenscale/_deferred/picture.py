@@ -24,12 +24,12 @@ def resized_as_pillow(recipe: Recipe, size: Sequence[int], resample: Any) -> Rec
     # Pillow takes a second or fourth channel for alpha.
     if len(recipe.shape) != 3 or recipe.shape[0] not in (1, 3) or resample not in _METHODS:
         raise Unfusable
-    method, (_, height, width), size = _METHODS[resample], recipe.shape, integers([size])
-    if _STARTS_WITH_WIDTH and height > _EXTREMELY_TALL * width:
-        raise Unfusable
-    if _STARTS_WITH_WIDTH and height - size[0] > max(2 * (width - size[1]), 0):
-        recipe = recipe.resized((height, size[1]), method)
-    return recipe.resized(size, method)
+    method, (_, height, width) = _METHODS[resample], recipe.shape
+    if _STARTS_WITH_WIDTH:
+        if height > _EXTREMELY_TALL * width:
+            raise Unfusable
+        method += ",width_first"
+    return recipe.resized(integers([size]), method)
 
 
 class DeferredPicture(Image.Image):

@@ -157,8 +157,8 @@ HWY_FLATTEN void weigh(const Work& work, std::span<const double> wide_sums) {
   work.store(sums.data());
 }
 
-/// Gives the bits of `weigh` for a plain linear filter, in a quarter of the time. Every row must have
-/// both of its inputs within the axis.
+/// Gives the bits of `weigh` for a plain linear filter, in a quarter of the time. Every row must
+/// have both of its inputs within the axis.
 template <class Sum>
 HWY_FLATTEN void blend(const Work& work, Span rows) {
   const Formula formula = work.problem.formula;
@@ -175,7 +175,8 @@ HWY_FLATTEN void blend(const Work& work, Span rows) {
       for (int k = 0; k < 2; ++k) {
         const int64_t place = (is_forward ? output : x.pixel + k) - made.begin;
         const auto weight = static_cast<Sum>(normalized(weights[k], weights[0] + weights[1]));
-        entries[count] = {work.offset_of(is_forward ? x.pixel + k : output), static_cast<int32_t>(place), weight};
+        entries[count] = {work.offset_of(is_forward ? x.pixel + k : output),
+                          static_cast<int32_t>(place), weight};
         count += weight != 0 && place >= 0 && place < made.size() ? 1 : 0;
       }
     }
@@ -190,7 +191,8 @@ bool is_within_cell(const Work& work) {
   const Span made = work.destinations;
   const Span rows = problem.rows_near(made);
   for (int64_t row = rows.begin; row < rows.end; ++row) {
-    const Span inputs = FormulaRow<Formula::Kind::kCells>(problem.formula, row, problem.in_size).inputs();
+    const Span inputs =
+        FormulaRow<Formula::Kind::kCells>(problem.formula, row, problem.in_size).inputs();
     if (inputs.begin < made.begin && inputs.end > made.end) return true;
   }
   return false;
@@ -208,9 +210,13 @@ void weigh_as(const Work& work, std::span<const double> wide_sums) {
     return work.repeat_first();
   }
   const StretchedFilter& filter = formula.filter;
-  const Span rows = problem.direction == Direction::kForward ? work.destinations : problem.rows_near(work.destinations);
-  const bool is_linear = is_filter && filter.filter.shape == Filter::Shape::kTriangle && filter.stretch == 1 && !filter.rounds_ends;
-  const bool is_inside = is_linear && rows.size() > 0 && formula.coordinates(rows.begin).pixel >= 0 && formula.coordinates(rows.end - 1).pixel + 1 < problem.in_size;
+  const Span rows = problem.direction == Direction::kForward ? work.destinations
+                                                             : problem.rows_near(work.destinations);
+  const bool is_linear = is_filter && filter.filter.shape == Filter::Shape::kTriangle &&
+                         filter.stretch == 1 && !filter.rounds_ends;
+  const bool is_inside = is_linear && rows.size() > 0 &&
+                         formula.coordinates(rows.begin).pixel >= 0 &&
+                         formula.coordinates(rows.end - 1).pixel + 1 < problem.in_size;
   is_inside ? blend<Sum>(work, rows) : weigh<Row, Sum>(work, wide_sums);
 }
 

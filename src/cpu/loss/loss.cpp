@@ -94,7 +94,8 @@ class LossRun {
       Buffer buffer;
       Sum* first = buffer.get_as<Sum>(count);
       // Whole vectors reach beyond the last label.
-      for (int64_t i = 0; i < 5; ++i) std::fill(first + i * length + pixels_, first + (i + 1) * length, 0);
+      for (int64_t i = 0; i < 5; ++i)
+        std::fill(first + i * length + pixels_, first + (i + 1) * length, 0);
       std::fill_n(first + count - kMostLanes, kMostLanes, 0);
       const LabelArrays<Sum> arrays{first, first + length, first + 2 * length, first + 3 * length,
                                     first + 4 * length};
@@ -176,7 +177,8 @@ class LossRun {
     visit_type(operands_.target.type, [&]<class T>(T /*element*/) {
       const Walk walk = operands_.target.walk;
       const auto* all = static_cast<const T*>(operands_.target.data);
-      for (int64_t i = range.begin; i < range.end; ++i) labels[i - range.begin] = widen<int64_t>(all[walk.offset(before + i)]);
+      for (int64_t i = range.begin; i < range.end; ++i)
+        labels[i - range.begin] = widen<int64_t>(all[walk.offset(before + i)]);
     });
     for (int64_t i = range.begin; i < range.end; ++i) {
       const int64_t label = labels[i - range.begin];

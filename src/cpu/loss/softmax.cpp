@@ -21,8 +21,9 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// For `x` up to 0, as a power of two times the Taylor series of the rest. What would be a denormal,
-/// and slow, is zero. This takes half the time of Highway's own, which serves any argument.
+/// For `x` up to 0, as a power of two times the Taylor series of the rest. What would be a
+/// denormal, and slow, is zero. This takes half the time of Highway's own, which serves any
+/// argument.
 template <class D>
 HWY_INLINE hn::Vec<D> exponential(D d, hn::Vec<D> x) {
   using Sum = hn::TFromD<D>;

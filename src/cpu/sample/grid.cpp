@@ -125,7 +125,7 @@ std::array<int64_t, kMaxAxes> dense_strides(const GridProblem& problem) {
 /// `load(offset)` gives the input's pixel for these channels.
 template <class Sum, int kChannels, class Load>
 HWY_NOINLINE void read_corners(const GridProblem& problem, const Chunk<Sum>& chunk, int64_t sample,
-                             Span channels, Span points, Lanes<Sum>* dots, Load load) {
+                               Span channels, Span points, Lanes<Sum>* dots, Load load) {
   std::array<Pixel<Sum, kChannels>, kChunk> pixels{};
   const int corners = problem.corners();
   if (problem.direction == Direction::kBackward) {
@@ -176,7 +176,7 @@ void store_slopes(const GridProblem& problem, const Chunk<Sum>& chunk, const Lan
 /// channels, unless a block is one channel, which is read in place.
 template <class Sum, int kChannels>
 void gather(const GridProblem& problem, int64_t sample, Span chunks,
-                        const Pixel<Sum, kChannels>* packed) {
+            const Pixel<Sum, kChannels>* packed) {
   const auto dense = dense_strides(problem);
   Chunk<Sum> chunk(problem, kChannels > 1 ? dense.data() : problem.input.strides);
   std::vector<Lanes<Sum>> dots(problem.direction == Direction::kBackward ? problem.corners() : 0);
@@ -212,7 +212,8 @@ void gather_all(const GridProblem& problem, bool threaded, const Context& contex
   const bool by_samples = problem.samples >= 16 || chunks < 64;
   parallel_for(problem.samples, threaded && by_samples, context, [&](int64_t first, int64_t last) {
     Buffer buffer;
-    auto* packed = buffer.get_as<Pixel<Sum, kChannels>>(kChannels > 1 ? blocks * problem.pixels : 0);
+    auto* packed =
+        buffer.get_as<Pixel<Sum, kChannels>>(kChannels > 1 ? blocks * problem.pixels : 0);
     for (int64_t sample = first; sample < last; ++sample) {
       for (int64_t block = 0; block < blocks && kChannels > 1; ++block) {
         pack(problem.input, sample, piece(block, kChannels, problem.channels), {0, problem.pixels},
@@ -260,7 +261,8 @@ void run_as(const GridProblem& problem, const Context& context) {
   const bool threaded = problem.samples * problem.channels * taps >= kThreadedTaps;
   if (problem.direction == Direction::kForward || problem.grad_grid.data != nullptr) {
     // Packing reads every pixel, which only pays if the points do too, or if it is a plain copy.
-    const bool packs = problem.channels > 2 && (problem.input.channel_stride == 1 ? 8 * taps : taps) >= problem.pixels;
+    const bool packs = problem.channels > 2 &&
+                       (problem.input.channel_stride == 1 ? 8 : 2) * taps >= problem.pixels;
     visit_blocks<Sum>(packs ? problem.channels : 1,
                       [&]<int kChannels>(Pixel<Sum, kChannels> /*block*/) {
                         gather_all<Sum, kChannels>(problem, threaded, context);

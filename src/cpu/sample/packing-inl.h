@@ -39,7 +39,8 @@ void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span p
     for (int64_t begin = places.begin, count = 0; begin < places.end; begin += count) {
       // The places of a tile lie evenly apart.
       const int64_t run = tensor.places.inner_size();
-      count = std::min({kTile, places.end - begin, tensor.places.rank == 1 ? kTile : run - begin % run});
+      count = std::min(
+          {kTile, places.end - begin, tensor.places.rank == 1 ? kTile : run - begin % run});
       T* HWY_RESTRICT tile = first + tensor.places.offset(begin);
       Sum* HWY_RESTRICT lanes = reinterpret_cast<Sum*>(pixels + (begin - places.begin));
       if (kChannels > 1 && tensor.channel_stride == 1 && channels.size() == kChannels) {
@@ -58,15 +59,15 @@ void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span p
 /// Lanes beyond the channels are zero.
 template <class Sum, int kChannels>
 HWY_NOINLINE void pack(const Channelled& tensor, int64_t sample, Span channels, Span places,
-          Pixel<Sum, kChannels>* pixels) {
+                       Pixel<Sum, kChannels>* pixels) {
   if (channels.size() < kChannels) std::fill_n(pixels, places.size(), Pixel<Sum, kChannels>{});
   move_pixels(tensor, sample, channels, places, pixels,
               [](auto element, Sum& lane) { lane = widen<Sum>(element); });
 }
 
 template <class Sum, int kChannels>
-HWY_NOINLINE void unpack(Pixel<Sum, kChannels>* pixels, const Channelled& tensor, int64_t sample, Span channels,
-            Span places) {
+HWY_NOINLINE void unpack(Pixel<Sum, kChannels>* pixels, const Channelled& tensor, int64_t sample,
+                         Span channels, Span places) {
   move_pixels(tensor, sample, channels, places, pixels,
               []<class T>(T& element, Sum lane) { element = narrow<T>(lane); });
 }

@@ -76,14 +76,16 @@ struct Share {
     const auto [share, block] = blocks_along.divide(blockIdx.x);
     const auto [number, part] = shares_of_run.divide(share);
     const Span lines = piece(part, lines_each, run);
-    return {call.destinations.begin + int64_t{block} * kBlockThreads + threadIdx.x, number * run + lines.begin, lines.size()};
+    return {call.destinations.begin + int64_t{block} * kBlockThreads + threadIdx.x,
+            number * run + lines.begin, lines.size()};
   }
 };
 
 /// A thread works out the first weights of its destination, and keeps them in shared memory.
 template <class Weights, class Sum>
 __global__ void __launch_bounds__(kBlockThreads, 4)
-    weigh(const __grid_constant__ LineCall call, const __grid_constant__ Weights weights, Share share) {
+    weigh(const __grid_constant__ LineCall call, const __grid_constant__ Weights weights,
+          Share share) {
   constexpr int kKept = 12;
   constexpr int kLines = 4;
   __shared__ double kept[kKept][kBlockThreads];
@@ -119,7 +121,8 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
 #pragma unroll
         for (int i = 0; i < kLines; ++i) {
           const bool counts = weight != 0 && i < left;
-          sums[i] = fma(weight, counts ? load(from + k * call.source_stride + i * from_step) : 0, sums[i]);
+          sums[i] = fma(weight, counts ? load(from + k * call.source_stride + i * from_step) : 0,
+                        sums[i]);
         }
       };
 #pragma unroll 2
@@ -133,14 +136,18 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
     }
   };
   if (tensors.from_type == DType::kFloat32 && tensors.to_type == DType::kFloat32) {
-    return apply([](const std::byte* at) -> Sum { return __ldg(reinterpret_cast<const float*>(at)); }, [](std::byte* at, Sum sum) { write<float>(at, sum); });
+    return apply(
+        [](const std::byte* at) -> Sum { return __ldg(reinterpret_cast<const float*>(at)); },
+        [](std::byte* at, Sum sum) { write<float>(at, sum); });
   }
-  apply([&](const std::byte* at) { return read_any<Sum>(at, tensors.from_type); }, [&](std::byte* at, Sum sum) { write_any(at, tensors.to_type, sum); });
+  apply([&](const std::byte* at) { return read_any<Sum>(at, tensors.from_type); },
+        [&](std::byte* at, Sum sum) { write_any(at, tensors.to_type, sum); });
 }
 
 template <class Unit>
 __global__ void __launch_bounds__(kBlockThreads)
-    pick(const __grid_constant__ LineCall call, const __grid_constant__ FormulaProblem problem, Share share) {
+    pick(const __grid_constant__ LineCall call, const __grid_constant__ FormulaProblem problem,
+         Share share) {
   const Share::Own own = share.own(call);
   if (own.destination >= call.destinations.end) return;
   const FormulaRow<Formula::Kind::kPick> row(problem.formula, own.destination, problem.in_size);
@@ -163,7 +170,8 @@ Share share_of(const LineCall& call) {
   const Slabs& lines = call.lines;
   const int64_t blocks = ceil_div(call.destinations.size(), kBlockThreads);
   const int64_t run = std::min(lines.in.inner_size(), lines.out.inner_size());
-  const int64_t each = std::min(round_up(ceil_div(lines.count, ceil_div(kEnoughBlocks, blocks)), 4), kMaxLength);
+  const int64_t each =
+      std::min(round_up(ceil_div(lines.count, ceil_div(kEnoughBlocks, blocks)), 4), kMaxLength);
   return {blocks, ceil_div(run, each), run, each};
 }
 
@@ -200,7 +208,8 @@ class FormulaResize final : public Operation {
  private:
   /// Where the taps repeat, each further period is one more line for the first one's weights.
   template <class Weights>
-  void launch_short(void (*kernel)(LineCall, Weights, Share), const LineCall& call, const Weights& weights, cudaStream_t stream) const {
+  void launch_short(void (*kernel)(LineCall, Weights, Share), const LineCall& call,
+                    const Weights& weights, cudaStream_t stream) const {
     constexpr int64_t kLeastPeriod = 16 * kBlockThreads;
     const auto launch_part = [&](Span destinations, const Dim& periods) {
       if (destinations.size() == 0) return;
@@ -209,12 +218,15 @@ class FormulaResize final : public Operation {
       part.lines.append(periods);
       const Share share = share_of(part);
       const int64_t shares = part.lines.count / share.run * share.shares_of_run.value();
-      kernel<<<shares * share.blocks_along.value(), kBlockThreads, 0, stream>>>(part, weights, share);
+      kernel<<<shares * share.blocks_along.value(), kBlockThreads, 0, stream>>>(part, weights,
+                                                                                share);
     };
     const Periods periods = periods_of(problem_, kLeastPeriod);
-    if (periods.count < 4 || std::max(call.lines.in.rank, call.lines.out.rank) == kMaxRank) return launch_part(call.destinations, {});
+    if (periods.count < 4 || std::max(call.lines.in.rank, call.lines.out.rank) == kMaxRank)
+      return launch_part(call.destinations, {});
     launch_part({call.destinations.begin, periods.first.begin}, {});
-    launch_part(periods.first, {periods.count, periods.sources * call.source_stride, periods.first.size() * call.destination_stride});
+    launch_part(periods.first, {periods.count, periods.sources * call.source_stride,
+                                periods.first.size() * call.destination_stride});
     launch_part({periods.end(), call.destinations.end}, {});
   }
 

@@ -130,10 +130,14 @@ struct HeldBallots {
       first += taps.start * axis.in_stride;
       steps[i] = taps.count > 1 ? axis.in_stride : 0;
 #pragma unroll
-      for (int k = 0; k < 2; ++k) weights[i][k] = k < taps.count ? ballots.call.template at<double>(axis.weights, taps.first_weight + k) : 0;
+      for (int k = 0; k < 2; ++k)
+        weights[i][k] = k < taps.count
+                            ? ballots.call.template at<double>(axis.weights, taps.first_weight + k)
+                            : 0;
     }
 #pragma unroll
-    for (int k = 0; k < std::size(labels); ++k) labels[k] = first[k / 4 * steps[0] + k / 2 % 2 * steps[1] + k % 2 * steps[2]];
+    for (int k = 0; k < std::size(labels); ++k)
+      labels[k] = first[k / 4 * steps[0] + k / 2 % 2 * steps[1] + k % 2 * steps[2]];
   }
 
   template <class Cast>
@@ -180,8 +184,10 @@ __global__ void __launch_bounds__(kBlockThreads)
     for (int i = 0; i < kMaxAxes; ++i)
       centre += call.at<int32_t>(call.centres[i], run.outputs[i]) * call.axes[i].in_stride;
     Label winner = *centre;
-    const bool has_few_taps = max(ballots.taps[0].count, max(ballots.taps[1].count, ballots.taps[2].count)) <= 2;
-    const bool is_decided = has_few_taps ? has_majority(winner, HeldBallots(ballots)) : has_majority(winner, ballots);
+    const bool has_few_taps =
+        max(ballots.taps[0].count, max(ballots.taps[1].count, ballots.taps[2].count)) <= 2;
+    const bool is_decided =
+        has_few_taps ? has_majority(winner, HeldBallots(ballots)) : has_majority(winner, ballots);
     if (!is_decided) winner = vote_in_full(ballots, winner);
     run.to[item % kRun * call.axes[2].out_stride] = winner;
   }

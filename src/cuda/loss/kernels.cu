@@ -247,7 +247,8 @@ __global__ void __launch_bounds__(kBlockThreads, 3) forward(const __grid_constan
   const int count = x < width ? min(int(std::size(all_running)), call.axes[1].out_size - top) : 0;
   const Row<Sum> planes(call, call.axes[0], plane % call.axes[0].out_size);
   const Row<Sum> columns(call, call.axes[2], min(x, width - 1));
-  for (int i = 0; i < count; ++i) all_running[i][threadIdx.x] = {::cuda::std::numeric_limits<Sum>::lowest()};
+  for (int i = 0; i < count; ++i)
+    all_running[i][threadIdx.x] = {::cuda::std::numeric_limits<Sum>::lowest()};
 
   Sum earlier_weights = 0;
   for (int first = 0; first < call.classes; first += kGroup<Sum>) {
@@ -272,7 +273,8 @@ __global__ void __launch_bounds__(kBlockThreads, 3) forward(const __grid_constan
       Sum own[1];
       Resizer<T, 1>(call, sample, label, columns).resize(planes, top + i, own);
       const Sum weight = class_weight<Sum>(call, label);
-      loss = smoothing_of<Sum>(call).loss({running.peak, running.exponentials, own[0], running.shortfall}, weight);
+      loss = smoothing_of<Sum>(call).loss(
+          {running.peak, running.exponentials, own[0], running.shortfall}, weight);
       total = {total.x + loss, total.y + weight};
     }
     Sum* state = static_cast<Sum*>(call.operands.state);
@@ -340,7 +342,8 @@ __device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample,
       spread += grad * smoothing.spread;
 #pragma unroll
       for (int j = 0; j < kGroup<Sum>; ++j) {
-        sums[j] += fma(exponential(logits[j] - peak), of_all, label - first_class == j ? -of_own : 0);
+        sums[j] +=
+            fma(exponential(logits[j] - peak), of_all, label - first_class == j ? -of_own : 0);
       }
     }
   }
@@ -371,12 +374,14 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
           z * call.transposed[0].out_stride + y * call.transposed[1].out_stride;
   const int made = segment.made.end - segment.made.begin;
   // Neighbouring threads store neighbouring columns, unless their labels would share banks.
-  const bool by_columns = call.grad_class_stride != 1 && segment.labels.end - segment.labels.begin < 2 * made;
+  const bool by_columns =
+      call.grad_class_stride != 1 && segment.labels.end - segment.labels.begin < 2 * made;
   Quad<Sum> carried = {};
   for (int first = segment.labels.begin; first < segment.labels.end; first += blockDim.x) {
     const int end = min(first + int(blockDim.x), segment.labels.end);
     Sum sums[kGroup<Sum>] = {};
-    if (first + threadIdx.x < end) sum_label_rows<T>(call, sample, first_class, z, y, first + threadIdx.x, sums);
+    if (first + threadIdx.x < end)
+      sum_label_rows<T>(call, sample, first_class, z, y, first + threadIdx.x, sums);
     if (first > segment.labels.begin) __syncthreads();
 #pragma unroll
     for (int j = 0; j < kGroup<Sum>; ++j)
@@ -414,8 +419,7 @@ void launch_loss(const LossCall& call, Direction direction, cudaStream_t stream)
     using T = decltype(element);
     using Sum = SumOf<T>;
     if (direction == Direction::kForward) {
-      if (call.samples > 0)
-        forward<T><<<call.forward_blocks(), call.threads, 0, stream>>>(call);
+      if (call.samples > 0) forward<T><<<call.forward_blocks(), call.threads, 0, stream>>>(call);
       sum_totals<Sum><<<1, 1024, 0, stream>>>(call);
     } else if (call.samples > 0) {
       const int64_t rows = int64_t{call.samples} * call.axes[0].in_size * call.axes[1].in_size;

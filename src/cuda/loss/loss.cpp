@@ -73,7 +73,8 @@ class Loss final : public LossPlan {
                  stride, false};
         tables.add_rows(taps, 1, *axes++);
         for (int64_t row = 0; row < taps.rows(); ++row) {
-          call_.has_negative_taps |= std::ranges::any_of(taps.weights(row), [](double w) { return w < 0; });
+          call_.has_negative_taps |=
+              std::ranges::any_of(taps.weights(row), [](double w) { return w < 0; });
         }
       }
       return taps;

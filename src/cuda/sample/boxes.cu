@@ -75,7 +75,8 @@ __global__ void make_box_tables(const __grid_constant__ RoiProblem problem,
       if (input < bins[bin].begin || input >= bins[bin].end) continue;
       readers.begin = min(readers.begin, bin);
       readers.end = bin + 1;
-      const Sum weight = tables.weights[axis][index * tables.list_lengths[axis] + bins[bin].shift + input];
+      const Sum weight =
+          tables.weights[axis][index * tables.list_lengths[axis] + bins[bin].shift + input];
       if (bin == readers.begin) readers.weights[0] = weight;
       if (bin == readers.begin + 1) readers.weights[1] = weight;
     }
@@ -154,7 +155,8 @@ __device__ __forceinline__ void gather_box(const RoiProblem& problem, const BoxT
   const Readers<Sum> rows = tables.readers[0][index * problem.lengths[0] + y];
   const Readers<Sum> columns = tables.readers[1][index * problem.lengths[1] + x];
   const auto weight_of = [&](int axis, const Readers<Sum>& readers, int bin, int input) {
-    if (bin < readers.begin + 2) return bin == readers.begin ? readers.weights[0] : readers.weights[1];
+    if (bin < readers.begin + 2)
+      return bin == readers.begin ? readers.weights[0] : readers.weights[1];
     const int shift = tables.bins[axis][index * problem.bins[axis] + bin].shift;
     return tables.weights[axis][index * tables.list_lengths[axis] + shift + input];
   };
@@ -165,13 +167,15 @@ __device__ __forceinline__ void gather_box(const RoiProblem& problem, const BoxT
     for (int column = columns.begin; column < columns.end; ++column) {
       const Sum weight = weight_of(0, rows, row, y) * weight_of(1, columns, column, x);
       if (weight == 0) continue;
-      const T* grads = pooled.at<T>(index, first) + (row * int32_t(pooled.strides[0]) + column * int32_t(pooled.strides[1]));
+      const T* grads = pooled.at<T>(index, first) +
+                       (row * int32_t(pooled.strides[0]) + column * int32_t(pooled.strides[1]));
       const auto add = [&](auto offset_of) {
         T values[kGatheredChannels];
 #pragma unroll
         for (int j = 0; j < kGatheredChannels; ++j) values[j] = __ldg(grads + offset_of(j));
 #pragma unroll
-        for (int j = 0; j < kGatheredChannels; ++j) sums[j] = fma(weight, widen<Sum>(values[j]), sums[j]);
+        for (int j = 0; j < kGatheredChannels; ++j)
+          sums[j] = fma(weight, widen<Sum>(values[j]), sums[j]);
       };
       // Without a test for each channel, all loads are under way together.
       const int32_t stride = pooled.channel_stride;
@@ -212,17 +216,21 @@ __global__ void __launch_bounds__(kBlockThreads, sizeof(Sum) == 4 ? 3 : 1)
 #pragma unroll
     for (int i = 0; i < kLookedAt; ++i) {
       const int64_t own = base + i * kBlockThreads + threadIdx.x;
-      touches[i] = (own < problem.box_count) & (tables.samples[min(own, problem.box_count - 1)] == sample);
+      touches[i] =
+          (own < problem.box_count) & (tables.samples[min(own, problem.box_count - 1)] == sample);
     }
 #pragma unroll
     for (int i = 0; i < kLookedAt; ++i) {
-      const Extent extent = touches[i] ? tables.extents[base + i * kBlockThreads + threadIdx.x] : Extent{};
-      touches[i] = meets(extent.inputs[0], top, kTileSide) & meets(extent.inputs[1], left, kTileSide);
+      const Extent extent =
+          touches[i] ? tables.extents[base + i * kBlockThreads + threadIdx.x] : Extent{};
+      touches[i] =
+          meets(extent.inputs[0], top, kTileSide) & meets(extent.inputs[1], left, kTileSide);
       any_touches |= touches[i];
     }
     if (!__syncthreads_or(any_touches)) continue;
 #pragma unroll
-    for (int i = 0; i < kLookedAt; ++i) touching[i * kWarps + warp] = __ballot_sync(kWholeWarp, touches[i]);
+    for (int i = 0; i < kLookedAt; ++i)
+      touching[i * kWarps + warp] = __ballot_sync(kWholeWarp, touches[i]);
     __syncthreads();
 #pragma unroll 1
     for (int word = 0; word < kLookedAt * kWarps; ++word) {

@@ -101,7 +101,9 @@ void sample_grid(const GridProblem& problem, int device, const Context& context)
   const int64_t bytes =
       std::max(input_bytes, output_bytes + (gathers ? input_gradient_bytes(problem) : 0));
   // Threads are numbered in 31 bits.
-  const int64_t most = kMaxLength / (8 * (int64_t{std::max({problem.points, problem.pixels, problem.channels})} + 1));
+  const int64_t most =
+      kMaxLength /
+      (8 * (int64_t{std::max({problem.points, problem.pixels, problem.channels})} + 1));
   const int64_t per_round =
       even_piece(problem.samples, std::max<int64_t>(std::min(kRoundBytes / (bytes + 1), most), 1));
   launch_on(device, context, "launching grid_sample", [&](cudaStream_t stream) {

@@ -90,25 +90,29 @@ struct Gatherer {
     Sum weight = 1;
 #pragma unroll
     for (int axis = 0; axis < kDims; ++axis)
-      weight *= __ldg(sorted.weights + (int64_t{index} * kDims + axis) * kTaps + Corners::tap_of(corner, axis));
+      weight *= __ldg(sorted.weights + (int64_t{index} * kDims + axis) * kTaps +
+                      Corners::tap_of(corner, axis));
     return weight;
   }
 
   /// `point` is counted through all samples.
   __device__ __forceinline__ Vector<T, kQuad> grads_of(uint32_t point) const {
-    const T* from = problem.output.at<T>(sample, channel) + problem.output.places.offset(point - sample * problem.points);
+    const T* from = problem.output.at<T>(sample, channel) +
+                    problem.output.places.offset(point - sample * problem.points);
     if (by_quads) return read<Vector<T, kQuad>>(from);
     Vector<T, kQuad> grads = {};
 #pragma unroll
     for (int j = 0; j < kQuad; ++j) {
-      if (channel + j < problem.channels) grads.at[j] = __ldg(from + j * int32_t(problem.output.channel_stride));
+      if (channel + j < problem.channels)
+        grads.at[j] = __ldg(from + j * int32_t(problem.output.channel_stride));
     }
     return grads;
   }
 
   __device__ __forceinline__ void add(Sum weight, const Vector<T, kQuad>& grads) {
 #pragma unroll
-    for (int j = 0; j < kQuad; ++j) sums[j] = weight != 0 ? fma(weight, widen<Sum>(grads.at[j]), sums[j]) : sums[j];
+    for (int j = 0; j < kQuad; ++j)
+      sums[j] = weight != 0 ? fma(weight, widen<Sum>(grads.at[j]), sums[j]) : sums[j];
   }
 
   __device__ __forceinline__ void add_point(uint32_t index, int corner) {
@@ -251,8 +255,8 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
-/// A block of one warp sums one channel of one sample in shared memory, and each lane takes a point.
-/// Lanes that meet at a pixel add in the order of their numbers.
+/// A block of one warp sums one channel of one sample in shared memory, and each lane takes a
+/// point. Lanes that meet at a pixel add in the order of their numbers.
 template <class T, int kDims, int kTaps>
 __global__ void __launch_bounds__(kWarp) add_in_turn(const __grid_constant__ GridProblem problem) {
   using Sum = SumOf<T>;
@@ -264,12 +268,14 @@ __global__ void __launch_bounds__(kWarp) add_in_turn(const __grid_constant__ Gri
   for (int pixel = threadIdx.x; pixel < problem.pixels; pixel += kWarp) sums[pixel] = 0;
   for (int first = 0; first < problem.points; first += kWarp) {
     const int number = min(first + int(threadIdx.x), problem.points - 1);
-    const Sum grad = widen<Sum>(problem.output.at<T>(sample, channel)[problem.output.places.offset(number)]);
+    const Sum grad =
+        widen<Sum>(problem.output.at<T>(sample, channel)[problem.output.places.offset(number)]);
     const Taps point(problem, sample, number);
 #pragma unroll(Taps::kCorners <= 16 ? Taps::kCorners : 4)
     for (int corner = 0; corner < Taps::kCorners; ++corner) {
       const Sum weight = first + threadIdx.x < problem.points ? point.weight(corner) : 0;
-      const int pixel = weight != 0 ? point.offset(problem, problem.grad_input, corner) : ~threadIdx.x;
+      const int pixel =
+          weight != 0 ? point.offset(problem, problem.grad_input, corner) : ~threadIdx.x;
       const int rank = __popc(__match_any_sync(kWholeWarp, pixel) & ((1U << threadIdx.x) - 1));
       for (int turn = 0; __any_sync(kWholeWarp, rank >= turn); ++turn) {
         __syncwarp();
@@ -280,7 +286,8 @@ __global__ void __launch_bounds__(kWarp) add_in_turn(const __grid_constant__ Gri
   __syncwarp();
   T* to = problem.grad_input.at<T>(sample, channel);
 #pragma unroll 8
-  for (int pixel = threadIdx.x; pixel < problem.pixels; pixel += kWarp) to[pixel] = narrow<T>(sums[pixel]);
+  for (int pixel = threadIdx.x; pixel < problem.pixels; pixel += kWarp)
+    to[pixel] = narrow<T>(sums[pixel]);
 }
 
 int64_t plane_bytes(const GridProblem& problem) {
@@ -288,7 +295,8 @@ int64_t plane_bytes(const GridProblem& problem) {
 }
 
 bool adds_in_turn(const GridProblem& problem) {
-  return problem.points <= kFewPoints && plane_bytes(problem) <= kSmallPlaneBytes && problem.grad_input.places.is_dense();
+  return problem.points <= kFewPoints && plane_bytes(problem) <= kSmallPlaneBytes &&
+         problem.grad_input.places.is_dense();
 }
 
 template <class T, int kDims, int kTaps>
@@ -354,7 +362,9 @@ void sort_and_gather(const GridProblem& problem, int device, cudaStream_t stream
   constexpr int64_t kMostQuadBlocks = 1024;
   const int64_t quads = ceil_div(problem.channels, kQuad);
   const bool come_last = problem.grad_input.channel_stride == 1;
-  const int64_t lanes = std::min<int64_t>(quads, by_quads && come_last ? 8 : by_quads || come_last ? 4 : 1);
+  const int64_t lanes = std::min<int64_t>(quads, by_quads && come_last   ? 8
+                                                 : by_quads || come_last ? 4
+                                                                         : 1);
   const Pixels pixels{{problem.lengths[0], problem.lengths[1], problem.lengths[2]},
                       lanes,
                       uint32_t(problem.samples * problem.pixels)};
@@ -376,7 +386,8 @@ void launch_input_gradient(const GridProblem& problem, int device, cudaStream_t 
   visit_grid(problem, [&](auto element, auto dims, auto taps) {
     using T = decltype(element);
     if (!adds_in_turn(problem)) return sort_and_gather<T, dims(), taps()>(problem, device, stream);
-    add_in_turn<T, dims(), taps()><<<problem.samples * problem.channels, kWarp, plane_bytes(problem), stream>>>(problem);
+    add_in_turn<T, dims(), taps()>
+        <<<problem.samples * problem.channels, kWarp, plane_bytes(problem), stream>>>(problem);
   });
 }
 

@@ -56,7 +56,8 @@ class Targets {
     for (int j = 0; j < kPerThread; ++j) {
       if (!is_good(j)) call_.report.note(indices[j]);
       const Number element = first + j * step;
-      const Number channel = sizeof(Number) == 4 ? call_.channels.divide(element).remainder : element % channels;
+      const Number channel =
+          sizeof(Number) == 4 ? call_.channels.divide(element).remainder : element % channels;
       if (targets[j] != kNone) targets[j] = targets[j] * channels + channel;
     }
   }

@@ -210,3 +210,9 @@ def test_refusals(run, rng, arguments, message):
     files = set(Path().iterdir())
     assert message in run(arguments, status=1)
     assert set(Path().iterdir()) == files
+
+
+def test_a_pyramid_says_that_it_lacks_the_orientation(run, rng, capsys):
+    save("a.nii", rng.random(SHAPE))
+    assert main(["pyramid", "a.nii", "a.zarr"]) == 0
+    assert "left out: the scan's place in the world" in capsys.readouterr().err

@@ -216,6 +216,15 @@ def test_jpeg_2000_keeps_deep_values(run, rng, shape):
     )
 
 
+@pytest.mark.parametrize("bits", [10, 12])
+def test_deep_avif_keeps_its_values(run, rng, bits):
+    x = rng.integers(0, 1 << bits, (20, 30, 3), np.uint16)
+    Path("a.avif").write_bytes(imagecodecs.avif_encode(x, level=100, bitspersample=bits))
+    run("a.avif", "b.png", "--scale", "1")
+    assert_array_equal(np.rint(imagecodecs.imread("b.png") / 65535 * (2**bits - 1)), x)
+    assert "scaled to 8" in run("a.avif", "b.avif", "--scale", "1")
+
+
 def test_deep_colour_that_pillow_would_cut_is_refused(run):
     Path("a.ppm").write_bytes(b"P6 1 1 65535 " + bytes(6))
     assert "more than 8 bits" in run("a.ppm", "b.png", "--scale", "1", status=1)

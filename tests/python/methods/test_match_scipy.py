@@ -92,6 +92,12 @@ def test_order_0_picks_the_same_labels_without_a_blur(on):
         assert_array_equal(got, transform.resize(x, case.size, order=0), str(case))
 
 
+def test_wide_integers_get_the_taps_of_float64(on, rng):
+    x = rng.integers(-(2**29), 2**29, (40, 50), np.int32)
+    got = on(ts.resize, x, (60, 75), "scipy.zoom,mode=mirror")
+    assert_allclose(got, ndimage.zoom(x, 1.5, mode="mirror"), rtol=0, atol=1)
+
+
 def test_the_last_output_stays_inside():
     assert_allclose(ts.resize(np.full(8, 7.0), scale=3.25, method="scipy.zoom"), [7] * 26)
 

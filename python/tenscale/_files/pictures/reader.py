@@ -112,6 +112,22 @@ def _has_deep_colour(file: Any) -> bool:
     return decoder == "SGI16" or ";16" in str(arguments)
 
 
+def _deep_avif(file: Any, path: Path) -> NDArray[np.uint16] | None:
+    """Return the pixels of 10 or 12 bits, which Pillow would cut to 8, stretched to 16."""
+    if file.format != "AVIF":
+        return None
+    # Pillow does not tell. The third byte of the box av1C has the flags for 10 and for 12 bits.
+    data = path.read_bytes()
+    flags = data[data.index(b"av1C") + 6]
+    if not flags & 0x40:
+        return None
+    if file.n_frames > 1:
+        raise ValueError("animated AVIF of more than 8 bits cannot be read; use TIFF")
+    white = 4095 if flags & 0x20 else 1023
+    table = np.rint(np.linspace(0, 65535, white + 1)).astype(np.uint16)
+    return table[codecs("AVIF of more than 8 bits").avif_decode(data)]
+
+
 def _resolution(file: Any, exif: Exif) -> Resolution | None:
     # Pillow makes up 72 dpi for a JPEG that states none.
     is_stated = file.format not in ("JPEG", "MPO") or file.info.get("jfif_unit") in (1, 2)
@@ -158,9 +174,11 @@ def read(path: Path) -> list[Raster]:
             raise ValueError(f"{file.format} of more than 8 bits cannot be read; use TIFF or PNG")
         has_further_images = getattr(file, "n_frames", 1) > len(indices)
         metadata, encoding, loop = _metadata(file), _encoding(file, path), file.info.get("loop")
+        pixels: Any = _deep_avif(file, path)
         if file.format == "JPEG2000":
             # Pillow would cut deep colour to 8 bits, and shift 12-bit grey to 16.
             pixels = codecs("JPEG 2000").jpeg2k_decode(path.read_bytes())
+        if pixels is not None:
             meaning = meaning_of_bands(pixels.shape[2], 2) if pixels.ndim == 3 else Meaning()
         else:
             (pixels, meaning), durations = _decode(file, indices)

@@ -59,8 +59,10 @@ std::optional<TwoStages> two_stages(const ResizeProblem& problem, const KernelPl
   const int64_t line_bytes = first_axis.out_size() * size_of(between_type);
   // One large sample may take scratch memory in proportion, because wide filters on three axes are
   // hundreds of times as slow in one stage.
-  const double most_bytes = std::max(256.0 * (1 << 20), 2 * problem.moved_bytes() / static_cast<double>(outermost.size));
-  if (!is_required && static_cast<double>(lines) * static_cast<double>(line_bytes) > most_bytes) return std::nullopt;
+  const double most_bytes =
+      std::max(256.0 * (1 << 20), 2 * problem.moved_bytes() / static_cast<double>(outermost.size));
+  if (!is_required && static_cast<double>(lines) * static_cast<double>(line_bytes) > most_bytes)
+    return std::nullopt;
   const int64_t entry_bytes = lines * line_bytes;
   const int64_t per_round =
       even_piece(outermost.size, std::max<int64_t>(tuning.round_bytes / entry_bytes, 1));
