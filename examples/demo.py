@@ -57,8 +57,12 @@ def draw(photo: Any) -> Image.Image:
     logits = fitted_logits(classes, len(colours))
     loss = ts.resize_cross_entropy(logits, classes[None])
     panels["three classes"] = colours[classes]
-    panels["1/8 logits, fitted by the fused loss"] = resize(colours[logits[0].argmax(0)], PANEL, "nearest")
-    panels[f"their argmax at 8x, loss {loss:.2f}"] = colours[ts.resize_argmax(logits, classes.shape)[0]]
+    panels["1/8 logits, fitted by the fused loss"] = resize(
+        colours[logits[0].argmax(0)], PANEL, "nearest"
+    )
+    panels[f"their argmax at 8x, loss {loss:.2f}"] = colours[
+        ts.resize_argmax(logits, classes.shape)[0]
+    ]
 
     cell = (PANEL + 8, PANEL + 30)
     sheet = Image.new("RGB", (4 * cell[0], 4 * cell[1]), "white")

@@ -53,7 +53,7 @@ class Call(ABC):
         """Take the layouts of the operands, and then those of the results."""
 
     def gradient(self, dtype: str, shape: Shape, wanted: tuple[bool, ...]) -> "Call":
-        """Return the call that gives the wanted gradients. Take the first operand's type and shape."""
+        """Return the call for the wanted gradients, given the first operand's type and shape."""
         raise NotImplementedError(f"{self.name} has no gradient")
 
     def saved(self, operands: Sequence[Array], results: Sequence[Array]) -> Sequence[Array]:

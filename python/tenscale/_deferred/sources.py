@@ -66,7 +66,7 @@ def _pinned(image: Image.Image, device: str) -> Any:
 
 
 def uploaded(images: Sequence[Image.Image], device: str) -> Iterator[Any]:
-    """Yield RGB images as `pixels_on` would. Pillow copies without the GIL, so threads share that."""
+    """Yield RGB images as `pixels_on` would. Pillow copies without the GIL, so threads help."""
     pinned = [_pinned(image, device) for image in images]
     with ThreadPoolExecutor(get_num_threads()) as pool:
         each = pool.map if len(images) > 1 else map

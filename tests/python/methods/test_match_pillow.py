@@ -64,7 +64,9 @@ def test_width_first_is_the_order_of_earlier_releases(on, rng, name):
     x = rng.integers(0, 256, (300, 90, 3), np.uint8)
     expected = pillow(pillow(x, (300, 60), name), (70, 60), name)
     assert name == "nearest" or (expected != pillow(x, (70, 60), name)).any()
-    assert_array_equal(on(ts.resize, x, (70, 60), f"pillow.{name},width_first", axes=(0, 1)), expected)
+    assert_array_equal(
+        on(ts.resize, x, (70, 60), f"pillow.{name},width_first", axes=(0, 1)), expected
+    )
 
 
 def test_the_scheme_follows_the_shape_and_not_the_memory_or_the_axes_argument(on):

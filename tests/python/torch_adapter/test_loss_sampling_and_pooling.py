@@ -159,9 +159,8 @@ def test_pooling_by_name(dims, device):
     x = torch.randn(2, 3, *[7] * dims, dtype=torch.float64, device=device)
     tt.report(reset=True)
     for name, arguments in ((f"avg_pool{dims}d", (3, 2, 1)), (f"adaptive_avg_pool{dims}d", (3,))):
-        results = [
-            both_ways(lambda x, f=getattr(m, name), a=arguments: f(x, *a), x) for m in (tt, F)
-        ]
+        functions = getattr(tt, name), getattr(F, name)
+        results = [both_ways(lambda x, f=f, a=arguments: f(x, *a), x) for f in functions]
         assert_close(*results, check_stride=True)
         assert tt.report()[name]["served"] == 1
 
