@@ -51,6 +51,10 @@ fi
 echo "== Installing into .venv: ${packages[*]}"
 pip install --quiet --disable-pip-version-check "${packages[@]}"
 
+if [[ $tests == ON ]]; then
+  # nnU-Net's networks ask for an older timm, which cannot be imported beside PyTorch 2.16.
+  pip install --quiet --disable-pip-version-check --no-deps 'timm>=1.0.32'
+fi
 [[ $purpose != docs ]] || exit 0
 
 native=OFF

@@ -35,11 +35,11 @@ std::unique_ptr<Operation> prepare_ending(Ending::Kind kind, const Layout& input
     all_classes[*class_axis] = std::exchange(one_class.shape[*class_axis], 1);
   }
   ResizeTask task = make_task(one_class, as_floats(result), options, Direction::kForward);
-  const Layout floats = as_floats(layout_like(input, all_classes));
-  if (auto in_parts = end_in_parts(make_task(input, floats, options, Direction::kForward), result,
-                                   kind, class_axis)) {
-    return in_parts;
-  }
+  ResizeTask to_floats =
+      make_task(input, as_floats(layout_like(input, all_classes)), options, Direction::kForward);
+  // The order of the passes follows the result, and not the scratch memory.
+  to_floats.axes = task.axes;
+  if (auto in_parts = end_in_parts(std::move(to_floats), result, kind, class_axis)) return in_parts;
   task.destination.dtype = result.dtype;
   task.ending = ending;
   return make_operation(std::move(task), Direction::kForward);

@@ -157,32 +157,63 @@ HWY_FLATTEN void weigh(const Work& work, std::span<const double> wide_sums) {
   work.store(sums.data());
 }
 
-/// Gives the bits of `weigh` for a plain linear filter, in a quarter of the time. Every row must
-/// have both of its inputs within the axis.
+/// The weights of inputs `first` and `first + 1`.
+template <class Sum>
+struct Blend {
+  int64_t first;
+  std::array<Sum, 2> weights;
+};
+
+template <class Sum>
+HWY_NOINLINE HWY_FLATTEN void make_blends(const Formula formula, Span rows, Blend<Sum>* blends) {
+  for (int64_t output = rows.begin; output < rows.end; ++output) {
+    const Position x = formula.coordinates(output);
+    std::array distances{x.fraction, 1 - x.fraction};
+    // Only a distance that is nearly whole can be snapped. The weights add up to exactly 1.
+    if (HWY_UNLIKELY(x.fraction != 0 && std::min(distances[0], distances[1]) < 1e-9)) {
+      const Ruler ruler = formula.filter.around(x, kMaxLength).ruler;
+      distances = {-ruler.distance(0), ruler.distance(1)};
+    }
+    *blends++ = {x.pixel, {static_cast<Sum>(1 - distances[0]), static_cast<Sum>(1 - distances[1])}};
+  }
+}
+
+/// Gives the bits of `weigh` for a plain linear filter, several times as fast. Every row must have
+/// both of its inputs within the axis.
 template <class Sum>
 HWY_FLATTEN void blend(const Work& work, Span rows) {
-  const Formula formula = work.problem.formula;
   const Span made = work.destinations;
-  const bool is_forward = work.problem.direction == Direction::kForward;
-  std::vector<Sum> sums(made.size() * work.lines.size());
-  std::array<Entry<Sum>, 2 * kChunk> entries;
-  for (int64_t first = rows.begin; first < rows.end; first += kChunk) {
-    int64_t count = 0;
-    for (int64_t output = first; output < std::min(first + kChunk, rows.end); ++output) {
-      const Position x = formula.coordinates(output);
-      const Ruler ruler = formula.filter.around(x, kMaxLength).ruler;
-      const std::array weights{1 - std::abs(ruler.distance(0)), 1 - std::abs(ruler.distance(1))};
-      for (int k = 0; k < 2; ++k) {
-        const int64_t place = (is_forward ? output : x.pixel + k) - made.begin;
-        const auto weight = static_cast<Sum>(normalized(weights[k], weights[0] + weights[1]));
-        entries[count] = {work.offset_of(is_forward ? x.pixel + k : output),
-                          static_cast<int32_t>(place), weight};
-        count += weight != 0 && place >= 0 && place < made.size() ? 1 : 0;
+  const int64_t stride = work.problem.source_stride;
+  std::vector<Sum> all_sums(made.size() * work.lines.size());
+  std::array<Blend<Sum>, kChunk> blends;
+  for (int64_t begin = rows.begin; begin < rows.end; begin += kChunk) {
+    const int64_t count = std::min(kChunk, rows.end - begin);
+    make_blends(work.problem.formula, {begin, begin + count}, blends.data());
+    visit_type(work.problem.in_type, [&]<class T>(T /*element*/) {
+      const auto add = [](Sum weight, const T& value, Sum sum) {
+        return weight == 0 ? sum : multiply_add(weight, widen<Sum>(value), sum);
+      };
+      for (int64_t line = 0; line < work.lines.size(); ++line) {
+        const T* from = work.source<T>(work.lines.begin + line);
+        const int64_t origin = work.offset_of(0);
+        Sum* sums = &all_sums[line * made.size()];
+        for (int64_t i = 0; i < count && work.problem.direction == Direction::kForward; ++i) {
+          const auto& [first, weights] = blends[i];
+          const int64_t at = origin + first * stride;
+          sums[i] = add(weights[1], from[at + stride], add(weights[0], from[at], 0));
+        }
+        for (int64_t i = 0; i < count && work.problem.direction == Direction::kBackward; ++i) {
+          for (int k = 0; k < 2; ++k) {
+            const int64_t place = blends[i].first + k - made.begin;
+            if (place < 0 || place >= made.size()) continue;
+            sums[place] =
+                add(blends[i].weights[k], from[origin + (begin + i) * stride], sums[place]);
+          }
+        }
       }
-    }
-    add_entries<Sum>(work, std::span(entries).first(count), sums.data());
+    });
   }
-  work.store(sums.data());
+  work.store(all_sums.data());
 }
 
 /// Backward, all inputs that lie well within one wide cell get the same value.

@@ -47,7 +47,7 @@ each_program = pytest.mark.parametrize("name", PROGRAMS)
 
 def both_ways(function, x):
     y = function(x := x.detach().requires_grad_())
-    return y, *torch.autograd.grad(y.float().sin().sum(), x)
+    return y, *torch.autograd.grad(y.double().sin().sum(), x)
 
 
 def with_and_without(function):
