@@ -65,7 +65,7 @@ def _pinned(image: Image.Image, device: str) -> Any:
         return torch.empty((image.height, image.width, 4), dtype=torch.uint8, pin_memory=True)
 
 
-def uploaded(images: Sequence[Image.Image], device: str) -> Iterator[Any]:
+def uploaded(images: Sequence[Any], device: str) -> Iterator[Any]:
     """Yield RGB images as `pixels_on` would. Pillow copies without the GIL, so threads help."""
     pinned = [_pinned(image, device) for image in images]
     with ThreadPoolExecutor(get_num_threads()) as pool:

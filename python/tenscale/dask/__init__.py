@@ -41,9 +41,10 @@ def resize(
 ) -> da.Array:
     """Resize one to three axes of a Dask array, lazily.
 
+    `size`, `method`, `scale` and `axes` are as for `tenscale.resize`.
+
     Args:
         array: A Dask array of NumPy chunks, which may be uneven.
-        size, method, scale, axes: As for `tenscale.resize`.
         chunks: The result's chunks, in any form that `rechunk` takes. By default they have the
             shape of the input's largest chunk, or a larger one if that is tiny.
         **options: The method's options, and `box` and `dtype` as for `tenscale.resize`.

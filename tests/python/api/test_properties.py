@@ -102,7 +102,11 @@ def test_a_careless_call_works_or_is_refused_before_it_writes(changes, box, meth
     except (ValueError, TypeError):
         assert_array_equal(out, -1)
     else:
-        assert_allclose(out, 1, rtol=1e-5)
+        is_inside = box is None or all(
+            a >= 0 and b <= n for (a, b), n in zip(box, (4, 6), strict=True)
+        )
+        # A box that passes the edge gives zeros there.
+        assert_allclose(out if is_inside else out[out != 0], 1, rtol=1e-5)
 
 
 def test_eight_threads_get_the_bits_of_one(rng):

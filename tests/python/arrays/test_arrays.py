@@ -144,7 +144,7 @@ def read_only(x):
         ({"align": True}, ValueError, "no option 'align'.*align_corners"),
         ({"antialias": "maybe"}, ValueError, "true or false"),
         ({"method": "torch.nearest", "antialias": True}, ValueError, "only with"),
-        ({"box": [(0, 7), (0, 7)]}, ValueError, "stop <= 6"),
+        ({"box": [(0, 7), (0, 7)], "method": "pillow.box"}, ValueError, "stop <= 6"),
         ({"box": [(0, 2), (0, 2)], "method": "torch.area"}, ValueError, "defines none"),
         ({"box": (0, 2)}, ValueError, r"\(start, stop\)"),
         ({"dtype": "complex64"}, TypeError, "complex64 is not supported"),
