@@ -1,7 +1,5 @@
 site_name: tenscale
 site_dir: build/site
-# The site also works from a folder, without a server.
-use_directory_urls: false
 strict: true
 validation:
   omitted_files: warn
