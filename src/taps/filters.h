@@ -9,13 +9,17 @@
 
 namespace tenscale::detail {
 
-/// Exactly zero at the whole numbers other than 0, where std::sin is not.
-template <class Real>
-TENSCALE_HOST_DEVICE Real sinc(Real x) {
+/// Exactly zero at the whole numbers other than 0, where std::sin is not. A GPU takes the sine in
+/// `Real`.
+template <class Real = double>
+TENSCALE_HOST_DEVICE double sinc(double x) {
   if (x == std::floor(x)) return x == 0 ? 1 : 0;
-  const Real angle = x * std::numbers::pi_v<Real>;
+  const double angle = x * std::numbers::pi;
 #ifdef __CUDA_ARCH__
-  return sinpi(x) / angle;
+  // Only the distance from a zero is rounded, so that a small weight keeps its precision.
+  const double whole = std::rint(x);
+  const Real sine = sinpi(static_cast<Real>(x - whole));
+  return (static_cast<int32_t>(whole) % 2 == 0 ? sine : -sine) / static_cast<Real>(angle);
 #else
   return std::sin(angle) / angle;
 #endif
@@ -49,9 +53,7 @@ struct Filter {
         if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
         return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
       case Shape::kLanczos:
-        return x < radius ? sinc(static_cast<Real>(distance)) *
-                                sinc(static_cast<Real>(distance) / static_cast<Real>(radius))
-                          : 0;
+        return x < radius ? sinc<Real>(distance) * sinc<Real>(distance / radius) : 0;
       default:
         return function(distance, parameter);
     }

@@ -51,18 +51,11 @@ TEST_P(Formulas, GiveTheBitsOfTables) {
     const int64_t from = random.between(1, random.one_in(2) ? 20 : 2500);
     ResizeCase resize = one_axis(random, from, random.between(from / 40 + 1, 3 * from + 20), type);
     const Tensor result = run_whole(GetParam(), resize, kNoTables);
-    const Tensor by_tables = run(resize, Backend::usual(GetParam()));
-    if (GetParam() != Device::cpu() && resize.options.methods[0].text() == "lanczos") {
-      // A GPU takes these sines itself, so the weights differ in their last bits.
-      const std::vector<double> got = result.values();
-      const std::vector<double> expected = by_tables.values();
-      const double tolerance = type == DType::kInt16 ? 1 : type == DType::kFloat16 ? 2e-2 : 1e-5;
-      for (std::size_t i = 0; i < got.size(); ++i)
-        ASSERT_NEAR(got[i], expected[i], tolerance) << seed;
-      continue;
-    }
     ASSERT_TRUE(matches_reference(resize, result)) << seed;
-    ASSERT_TRUE(same_bits(result, by_tables)) << seed << ": " << resize.describe();
+    // A GPU takes these sines itself, so the weights differ in their last bits.
+    if (GetParam() != Device::cpu() && resize.options.methods[0].text() == "lanczos") continue;
+    ASSERT_TRUE(same_bits(result, run(resize, Backend::usual(GetParam()))))
+        << seed << ": " << resize.describe();
   }
 }
 
