@@ -13,7 +13,7 @@ demo:
 test:
 	scripts/setup.sh test
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(shell nproc)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 # For example: make bench ARGS="--device cpu unet_up"
 bench:
@@ -34,6 +34,7 @@ docs:
 
 wheel:
 	scripts/build_wheel.sh
+	scripts/check_installs.sh dist
 
 installs:
 	scripts/check_installs.sh

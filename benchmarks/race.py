@@ -76,8 +76,11 @@ def make_case(seed: int, device: str) -> Case:
     shape, new = _shapes(rng, dims, dtype)
     layout = str(rng.choice(["planar", "channels last", "sliced"], p=[0.6, 0.3, 0.1]))
     x, kind = tensor(shape, dtype, layout, device), f"{operator} {dims}D"
+    # On a GPU, PyTorch's adaptive pooling does not finish for millions of inputs and outputs.
+    pooled = [min(m, 2**31 // n) for n, m in zip(shape[2:], new, strict=True)]
     if operator == "interpolate":
         mode = str(rng.choice(MODES[dims]))
+        new = pooled if mode == "area" else new
         blurs = mode.startswith("bi") and dtype == torch.float32 and rng.random() < 0.3
         # PyTorch's antialiasing on a GPU refuses large ratios.
         blurs = blurs and max(n / m for n, m in zip(shape[2:], new, strict=True)) < 8
@@ -85,7 +88,7 @@ def make_case(seed: int, device: str) -> Case:
             f"{mode} {dims}D", x, lambda x: F.interpolate(x, new, mode=mode, antialias=blurs)
         )
     if operator == "adaptive_avg_pool":
-        new = [min(n, m) for n, m in zip(shape[2:], new, strict=True)]
+        new = [min(n, m) for n, m in zip(shape[2:], pooled, strict=True)]
         return Case(kind, x, lambda x: getattr(F, f"{operator}{dims}d")(x, new))
     kernel = [min(n, int(rng.integers(2, 4))) for n in shape[2:]]
     if operator == "avg_pool":

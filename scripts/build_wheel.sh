@@ -40,6 +40,8 @@ if [[ -z ${HIGHWAY_ARCHIVE:-} && ! -d $work/highway ]]; then
 fi
 archive=$(realpath "${HIGHWAY_ARCHIVE:-$(ls "$work"/highway/highway_*.orig.tar.*z)}")
 
+# CMake would otherwise prefer the runtime of the system's CUDA, which may need a newer driver.
+export CMAKE_LIBRARY_PATH=$tools/targets/x86_64-linux/lib
 export PATH=$tools/bin:$PATH
 export CC=$tools/bin/x86_64-conda-linux-gnu-gcc CXX=$tools/bin/x86_64-conda-linux-gnu-g++
 export CUDACXX=$tools/bin/nvcc CUDAHOSTCXX=$CXX

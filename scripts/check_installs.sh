@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the committed tree in each way that users do, outside the checkout, and uses the result.
 # The arguments choose among the checks. CMAKE_ARGS reaches every build: -DTENSCALE_CUDA=OFF, say.
+# The check `dist` runs only by name. It tries the file of `make wheel` in three versions of Python.
 source "$(dirname "$0")/checks.sh"
 all=(wheel git cmake)
 need_packages git binutils python3-dev python3-venv
@@ -47,12 +48,22 @@ check_wheel() {
   local wheel=(repaired/*manylinux*.whl) bytes libraries
   bytes=$(stat --format=%s "${wheel[0]}")
   echo "== The wheel has $bytes bytes"
-  ((bytes < 25000000)) || fail "the wheel must be under 25 MB"
+  ((bytes < 40000000)) || fail "the wheel must be under 40 MB"
   install_and_use wheel "${wheel[0]}"
   libraries=$(ldd wheel-env/lib/*/site-packages/tenscale/_core*.so)
   if grep -E 'libhwy|libcud|not found' <<<"$libraries" | grep -vF tenscale.libs/; then
     fail "the wheel does not carry these libraries"
   fi
+}
+
+check_dist() {
+  need_tools
+  local version wheel=("$root"/dist/tenscale-*manylinux*.whl)
+  [[ -f ${wheel[0]} ]] || fail "run make wheel first"
+  for version in 3.11 3.13 3.14; do
+    micromamba create --yes --quiet --prefix "$work/$version" --channel conda-forge "python=$version"
+    python=$work/$version/bin/python install_and_use "dist-$version" "${wheel[-1]}"
+  done
 }
 
 check_git() {

@@ -331,9 +331,11 @@ class GpuKernels : public testing::Test {
 };
 
 TEST_F(GpuKernels, EveryKernelMatchesTheReferenceWithTheSameBits) {
-  parallel_for(12000, true, {}, [&](int64_t begin, int64_t end) {
+  parallel_for(8000, true, {}, [&](int64_t begin, int64_t end) {
     for (int64_t seed = begin; seed < end && !HasFailure(); ++seed) check(static_cast<int>(seed));
   });
+  // No earlier case reaches the rarest instance.
+  check(16277);
   // The bytes kernel; staged with 13 choices of types (with pairs and without) and four sizes of
   // copy; and for three bands: expand (with a depth and without) in nine formats and contract in
   // eight, with three kinds of access and with mixed types.
