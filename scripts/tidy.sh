@@ -5,8 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 database=$1/tidy
 mkdir -p "$database"
-# Clang does not take GCC's precompiled headers.
-sed -E 's/ -Winvalid-pch//; s/ -include [^ ]*cmake_pch.hxx//' "$1/compile_commands.json" \
+# Clang does not take GCC's precompiled headers, or its flag about jumps.
+sed -E 's/ -Winvalid-pch| -fno-thread-jumps//; s/ -include [^ ]*cmake_pch.hxx//' "$1/compile_commands.json" \
   >"$database/compile_commands.json"
 {
   grep -oP "\"file\": \"$PWD/\K(src|python|tests|examples)/.*\.cpp" "$database/compile_commands.json"

@@ -26,7 +26,7 @@ Extension extension_of(Edge edge, int64_t length) {
 /// For two borders SciPy's prefilter sees only 12 samples of the border, beyond which it folds.
 Extension spline_extension(Edge edge, int64_t length) {
   constexpr int64_t kPadding = 12;
-  const Extension plain = extension_of(edge, length);
+  Extension plain = extension_of(edge, length);
   if (edge != Edge::kNearest && edge != Edge::kGridConstant) return plain;
   return [=](int64_t place) {
     const auto fold = edge == Edge::kNearest ? reflected : mirrored;

@@ -77,7 +77,7 @@ class BoxAxis {
   }
 
   template <class IsPast>
-  TENSCALE_HOST_DEVICE int32_t first_sample(int32_t bin, IsPast is_past) const {
+  [[nodiscard]] TENSCALE_HOST_DEVICE int32_t first_sample(int32_t bin, IsPast is_past) const {
     int32_t begin = 0;
     for (int32_t end = samples_; begin < end;) {
       const int32_t middle = begin + (end - begin) / 2;

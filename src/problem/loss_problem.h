@@ -57,7 +57,8 @@ struct LossOperands {
 class LossPlan : public Plan {
  public:
   /// Only a forward run that has to `check` is sure to report a label out of range.
-  virtual BadIndex run(const LossOperands& operands, const Context& context) const = 0;
+  [[nodiscard]] virtual BadIndex run(const LossOperands& operands,
+                                     const Context& context) const = 0;
 };
 
 /// The softmax of one label's logits.

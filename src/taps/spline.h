@@ -18,7 +18,7 @@ class CardinalSpline {
   [[nodiscard]] int64_t width() const { return 2 * radius_; }
 
   /// Sets `width()` weights for the samples around `x`, and returns the place of the first.
-  int64_t weigh(Position x, std::span<double> weights) const;
+  [[nodiscard]] int64_t weigh(Position x, std::span<double> weights) const;
 
  private:
   int order_;

@@ -12,7 +12,7 @@ ResizeCase one_axis(Random& random, int64_t from, int64_t to, DType type) {
       {"nearest", "linear", "cubic,align_corners", "lanczos", "area", "area,align_corners",
        "torch.nearest", "torch.nearest-exact", "torch.linear", "torch.linear,align_corners",
        "torch.bicubic", "torch.bicubic,antialias", "torch.area"});
-  const int64_t lines = random.among<int64_t>({1, 2, 5, 37});
+  const auto lines = random.among<int64_t>({1, 2, 5, 37});
   const bool lines_come_last = random.one_in(2);
   ResizeOptions options{.axes = {lines_come_last ? 0 : 1}, .methods = {method}};
   const auto direction = random.one_in(2) ? Direction::kForward : Direction::kBackward;

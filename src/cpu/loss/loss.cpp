@@ -53,7 +53,7 @@ class Loss final : public LossPlan {
     if (classes % group != 0) last_group = plan(classes % group);
   }
 
-  BadIndex run(const LossOperands& operands, const Context& context) const override;
+  [[nodiscard]] BadIndex run(const LossOperands& operands, const Context& context) const override;
 
   [[nodiscard]] std::size_t bytes() const override { return 4 * whole_group.forward->bytes(); }
 

@@ -77,7 +77,8 @@ template <class Sum, class Visitor>
 void visit_blocks(int64_t channels, Visitor visitor) {
   if (channels == 1) return visitor(Pixel<Sum, 1>());
   constexpr int kWidest = std::clamp<int>(HWY_MAX_BYTES / sizeof(Sum), 4, 16);
-  channels <= 4 ? visitor(Pixel<Sum, 4>()) : visitor(Pixel<Sum, kWidest>());
+  if (channels <= 4) return visitor(Pixel<Sum, 4>());
+  visitor(Pixel<Sum, kWidest>());
 }
 
 /// Less work than so many taps is not worth waking another thread for.
