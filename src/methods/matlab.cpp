@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/message.h"
 #include "methods/family.h"
 #include "taps/combined_rules.h"
 
@@ -21,6 +22,11 @@ double scale_of(const AxisRequest& axis) {
 Rule make_rule(const MethodSpec& method, const AxisRequest& axis) {
   const double scale = scale_of(axis);
   const int64_t length = axis.in_size;
+  // Sizes are rounded up, so only this bounds how wide a filter gets.
+  if (const double least = 0.5 / static_cast<double>(std::max<int64_t>(length, 1 << 15));
+      scale < least) {
+    refuse("scale is ", scale, "; for length ", length, " it must be at least ", least);
+  }
   // MATLAB counts pixels from 1, and the roundings of that form decide ties.
   const auto centre = [=](int64_t i) {
     return static_cast<double>(i + 1) / scale + 0.5 * (1 - 1 / scale);

@@ -85,3 +85,9 @@ def test_bicubic_bytes_are_exact_at_powers_of_two(on, scale):
 def test_all_but_nearest_antialias_by_default(rng, name):
     x, method = rng.random(30), f"matlab.{name}"
     assert_allclose(ts.resize(x, 7, method), resize_rows(x, 7, 7 / 30, name, name != "nearest"))
+
+
+def test_a_scale_that_would_make_an_endless_filter_is_refused():
+    assert ts.resize(np.ones(1), scale=0.01, method="matlab.bicubic") == pytest.approx([1])
+    with pytest.raises(ValueError, match="must be at least"):
+        ts.resize(np.ones(5), scale=1e-30, method="matlab.bicubic")
