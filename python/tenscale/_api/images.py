@@ -140,7 +140,7 @@ class Images:
             out = allocator_of(library, layout, order)()
         else:
             library = library_of("out", out)
-            check_out(library, out, dtype, shape)
+            check_out(layout_of(library.describe(out)), dtype, shape)
             if library.needs_derivative(out) or library.is_traced(out):
                 raise ValueError("out requires a gradient or is being traced; it must be plain")
             library.prepare_to_write(out)

@@ -33,13 +33,16 @@ def view_of(library: Library, x: Array) -> _core.View:
     return _core.View(library.address(x), layout_of(library.describe(x)).to_core())
 
 
-def check_out(library: Library, out: Array, dtype: str, shape: Shape) -> None:
+def check_owner(library: Library, out: Array) -> None:
     if (owner := library_of("out", out)) is not library:
         raise TypeError(f"out is a {owner.name} array; it must be a {library.name} one")
+
+
+def check_out(out: Layout, dtype: str, shape: Shape) -> None:
     if tuple(out.shape) != tuple(shape):
         raise ValueError(f"out has shape {tuple(out.shape)}; the result has {tuple(shape)}")
-    if (found := known_dtype_name(out.dtype)) != dtype:
-        raise TypeError(f"out is {found}; it must match dtype, which is {dtype}")
+    if out.dtype != dtype:
+        raise TypeError(f"out is {out.dtype}; it must match dtype, which is {dtype}")
 
 
 def _prepare(call: Call, library: Library, *raw: RawLayout) -> _Prepared:
@@ -54,6 +57,8 @@ def _prepare(call: Call, library: Library, *raw: RawLayout) -> _Prepared:
             result = Layout(dtype, shape, dense_strides(shape, order), layouts[0].gpu)
             for_core.append(result.to_core())
             allocators.append(allocator_of(library, result, order))
+    else:
+        check_out(layouts[-1], *call.results(*layouts[:-1])[0])
     return _Prepared(call.prepare(*for_core), allocators)
 
 
@@ -88,7 +93,7 @@ def run(
         core, allocators = _prepared(call, library, *raw)
         results = [allocate() for allocate in allocators]
     else:
-        check_out(library, out, *call.results(*map(layout_of, raw))[0])
+        check_owner(library, out)
         core, _ = _prepared(call, library, *raw, library.describe(out))
         library.prepare_to_write(out)
         results = [out]

@@ -13,9 +13,21 @@ undeclared: list[Callable[..., object]] = []
 declarers: list[Callable[[Callable[..., object]], object]] = [undeclared.append]
 
 
+def _has_torch() -> bool:
+    return "torch" in sys.modules
+
+
+# PyTorch 2.11 traces sys.modules entry by entry, and fails if that imports something. With the mark
+# of `torch.compiler.assume_constant_result`, it calls this function instead.
+_has_torch._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
 def _is_compiling() -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and torch.compiler.is_dynamo_compiling()
+    if not _has_torch():
+        return False
+    import torch
+
+    return torch.compiler.is_dynamo_compiling()
 
 
 def traceable(function: Function) -> Function:
@@ -43,7 +55,10 @@ def outside_graphs(function: Function) -> Function:
 
     @wraps(function)
     def wrapper(*arguments: Any, **keywords: Any) -> object:
-        plain = sys.modules["torch"].compiler.disable(function) if _is_compiling() else function
-        return plain(*arguments, **keywords)
+        if not _is_compiling():
+            return function(*arguments, **keywords)
+        import torch
+
+        return torch.compiler.disable(function)(*arguments, **keywords)
 
     return cast(Function, wrapper)

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from .._arrays.call import Array, Call
 from .._arrays.library import library_of
-from .._arrays.run import check_out
+from .._arrays.run import check_out, check_owner
 from ._autograd import apply
 from ._operators import symbolic_layout
 from ._tensors import PLAIN, Tensors, has_plain_dispatch, have_values
@@ -34,7 +34,7 @@ class Torch(Tensors):
         if out is None:
             return apply(call, [_plain(operand) for operand in operands])
 
-        check_out(self, out, *call.results(*map(symbolic_layout, operands))[0])
+        check_owner(self, out)
         for name, tensor in (("the input", x), ("out", out)):
             if self.needs_derivative(tensor):
                 raise ValueError(
@@ -42,6 +42,7 @@ class Torch(Tensors):
                 )
         if have_values((*operands, out)):
             return None
+        check_out(symbolic_layout(out), *call.results(*map(symbolic_layout, operands))[0])
         return [out.copy_(apply(call, operands)[0])]
 
 

@@ -6,7 +6,8 @@ HWY_INLINE void move_piece(D d, const From* from, Target<To> place, int64_t coun
                            int64_t result_prefetch) {
   To* const to = place.address;
   constexpr int64_t kStep = hn::MaxLanes(D());
-  const auto move_two = [&](int64_t first, int64_t second) HWY_ATTR {
+  // A call for each small pixel would take longer than its copy.
+  const auto move_two = [&](int64_t first, int64_t second) HWY_ATTR __attribute__((always_inline)) {
     prefetch_after(to + first, 2 * kStep, result_prefetch);
     const hn::Vec<D> values[] = {load(d, from + first), load(d, from + second)};
     store_each<2>(
