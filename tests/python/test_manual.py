@@ -55,3 +55,10 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_tables_are_the_stored_results():
+    from benchmarks.publish import filled
+
+    page = (ROOT / "docs" / "performance.md").read_text()
+    assert filled(page) == page
