@@ -85,9 +85,14 @@ struct Smoothing {
         spread(static_cast<Sum>(amount / static_cast<double>(classes))),
         class_weights(total_weight) {}
 
-  /// The peak is subtracted first, so that large logits cost no precision.
   [[nodiscard]] TENSCALE_HOST_DEVICE Sum loss(const Softmax<Sum>& softmax, Sum weight) const {
-    const Sum logarithm = std::log(softmax.exponentials);
+    return loss(softmax, std::log(softmax.exponentials), weight);
+  }
+
+  /// Takes the logarithm of the exponentials. The peak is subtracted first, so that large logits
+  /// cost no precision.
+  [[nodiscard]] TENSCALE_HOST_DEVICE Sum loss(const Softmax<Sum>& softmax, Sum logarithm,
+                                              Sum weight) const {
     const Sum own = kept * weight * (softmax.peak - softmax.target_logit + logarithm);
     return spread == 0 ? own : own + spread * (softmax.shortfall + class_weights * logarithm);
   }

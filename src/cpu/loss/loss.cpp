@@ -1,5 +1,5 @@
-// The loss, a few classes at a time: the usual resize makes their logits in scratch memory, a
-// vector kernel works on those, and backward the transposed resize takes them from there.
+// The loss, a tile at a time: a vector kernel works on its logits in scratch memory, and backward
+// replaces them by their gradient.
 #include <algorithm>
 #include <limits>
 #include <mutex>
@@ -9,6 +9,8 @@
 #include "base/scalar.h"
 #include "cpu/backend.h"
 #include "cpu/loss/softmax.h"
+#include "cpu/loss/tiles.h"
+#include "cpu/runs.h"
 #include "cpu/scratch.h"
 
 namespace tenscale::detail::cpu {
@@ -31,38 +33,25 @@ void write(const Entries& entries, int64_t index, Value value) {
   });
 }
 
-struct Resizes {
-  std::unique_ptr<Operation> forward;
-  std::unique_ptr<Operation> backward;
-};
-
 class Loss final : public LossPlan {
  public:
-  explicit Loss(const LossProblem& planned) : problem(planned), classes(planned.logits.shape[1]) {
-    // A few classes share each pass over the labels' arrays, and a cache line of them if they come
-    // last, unless the planes are huge.
-    const bool come_last = planned.logits.strides[1] == 1;
-    const int64_t for_lines = std::min<int64_t>(come_last ? 16 : 4, (8 << 20) / planned.pixels);
-    group = even_piece(classes, std::max({(64 << 10) / planned.pixels, for_lines, int64_t{1}}));
-    const auto plan = [&](int64_t count) {
-      const bool is_forward = planned.direction == Direction::kForward;
-      return Resizes{planned.resize(count, Direction::kForward),
-                     is_forward ? nullptr : planned.resize(count, Direction::kBackward)};
-    };
-    whole_group = plan(group);
-    if (classes % group != 0) last_group = plan(classes % group);
-  }
+  explicit Loss(const LossProblem& problem)
+      : direction(problem.direction),
+        is_float64(problem.logits.dtype == DType::kFloat64),
+        labels(problem.logits.shape[0] * problem.pixels),
+        classes(problem.logits.shape[1]),
+        tiles(problem) {}
 
   [[nodiscard]] BadIndex run(const LossOperands& operands, const Context& context) const override;
 
-  [[nodiscard]] std::size_t bytes() const override { return 4 * whole_group.forward->bytes(); }
+  [[nodiscard]] std::size_t bytes() const override { return tiles.bytes(); }
 
-  LossProblem problem;
+  Direction direction;
+  bool is_float64;
+  /// Of all samples.
+  int64_t labels;
   int64_t classes;
-  /// The classes that are resized together.
-  int64_t group;
-  Resizes whole_group;
-  Resizes last_group;
+  LossTiles tiles;
 };
 
 template <class Sum>
@@ -72,35 +61,30 @@ class LossRun {
       : plan_(plan),
         operands_(operands),
         context_(context),
-        samples_(plan.problem.logits.shape[0]),
-        pixels_(plan.problem.pixels),
-        chunks_(ceil_div(pixels_, kChunk)),
-        is_forward_(plan.problem.direction == Direction::kForward),
+        blocks_(ceil_div(plan.labels, plan.tiles.block)),
+        chunks_(ceil_div(plan.tiles.block, kChunk)),
+        is_forward_(plan.direction == Direction::kForward),
         weights_(class_weights()),
         smoothing_(operands.label_smoothing, plan.classes,
                    std::accumulate(weights_.begin(), weights_.end(), Sum{0})),
         peaks_(static_cast<Sum*>(operands.state)),
-        inverses_(peaks_ + samples_ * pixels_),
-        total_weight_(inverses_[samples_ * pixels_]),
-        totals_(is_forward_ ? samples_ * chunks_ : 0) {}
+        inverses_(peaks_ + plan.labels),
+        total_weight_(inverses_[plan.labels]),
+        totals_(is_forward_ ? blocks_ * chunks_ : 0) {}
 
   BadIndex run() {
-    // A few large samples are better shared by their labels.
-    const bool by_samples =
-        samples_ * pixels_ * plan_.classes >= 16 * kChunk && (samples_ >= 16 || chunks_ < 8);
-    parallel_for(samples_, by_samples, context_, [&](int64_t begin, int64_t end) {
-      const int64_t length = round_up(pixels_, kMostLanes);
-      const int64_t count = 5 * length + plan_.group * pixels_ + kMostLanes;
+    // A few large blocks are better shared by their labels.
+    const bool by_blocks =
+        plan_.labels * plan_.classes >= 16 * kChunk && (blocks_ >= 16 || chunks_ < 8);
+    parallel_for(blocks_, by_blocks, context_, [&](int64_t begin, int64_t end) {
+      const LossTiles& tiles = plan_.tiles;
+      const int64_t length = round_up(tiles.block, kMostLanes);
       Buffer buffer;
-      Sum* first = buffer.get_as<Sum>(count);
-      // Whole vectors reach beyond the last label.
-      for (int64_t i = 0; i < 5; ++i)
-        std::fill(first + i * length + pixels_, first + (i + 1) * length, 0);
-      std::fill_n(first + count - kMostLanes, kMostLanes, 0);
+      Sum* first = buffer.get_as<Sum>(5 * length + tiles.group * tiles.pitch + kMostLanes);
       const LabelArrays<Sum> arrays{first, first + length, first + 2 * length, first + 3 * length,
                                     first + 4 * length};
-      for (int64_t sample = begin; sample < end; ++sample)
-        run_sample(sample, arrays, first + 5 * length);
+      for (int64_t block = begin; block < end; ++block)
+        run_block(piece(block, tiles.block, plan_.labels), arrays, first + 5 * length);
     });
     if (!is_forward_) return std::nullopt;
     Total all;
@@ -128,99 +112,112 @@ class LossRun {
   }
 
   template <class Use>
-  void for_each_chunk(Use use) const {
+  void for_each_chunk(Span labels, Use use) const {
     parallel_for(chunks_, chunks_ >= 8, context_, [&](int64_t begin, int64_t end) {
-      for (int64_t chunk = begin; chunk < end; ++chunk) use(piece(chunk, kChunk, pixels_));
+      for (int64_t chunk = begin; chunk < end; ++chunk) use(piece(chunk, kChunk, labels.size()));
     });
   }
 
-  void run_sample(int64_t sample, const LabelArrays<Sum>& arrays, Sum* logits) {
-    const LossProblem& problem = plan_.problem;
-    for_each_chunk([&](Span range) { start(sample * pixels_, range, arrays); });
-    const auto offset_in = [&](const Layout& layout, int64_t number) {
-      return (sample * layout.strides[0] + number * layout.strides[1]) * size_of(layout.dtype);
-    };
+  void run_block(Span labels, const LabelArrays<Sum>& arrays, Sum* sums) {
+    const LossTiles& tiles = plan_.tiles;
+    // Whole vectors reach beyond the last label.
+    const int64_t count = labels.size();
+    for (Sum* array : {arrays.labels, arrays.peaks, arrays.first, arrays.second, arrays.third})
+      std::fill(array + count, array + round_up(count, kMostLanes), 0);
+    for (int64_t row = 0; row < tiles.group; ++row)
+      std::fill_n(sums + row * tiles.pitch + count, kMostLanes, 0);
+    for_each_chunk(labels, [&](Span range) {
+      read_labels(labels.begin, range, arrays.labels);
+      is_forward_ ? start_forward(range, arrays) : start_backward(labels.begin, range, arrays);
+    });
     std::vector<ClassLogits<Sum>> group;
     Sum earlier_weights = 0;
-    for (int64_t first = 0; first < plan_.classes; first += plan_.group) {
-      const int64_t end = std::min(first + plan_.group, plan_.classes);
-      const Resizes& resizes = end - first == plan_.group ? plan_.whole_group : plan_.last_group;
-      auto* source = static_cast<std::byte*>(const_cast<void*>(operands_.logits));
-      resizes.forward->run({source + offset_in(problem.logits, first), logits}, context_);
+    for (int64_t first = 0; first < plan_.classes; first += tiles.group) {
+      const LossTile tile{labels, {first, std::min(first + tiles.group, plan_.classes)}, sums};
+      tiles.load(operands_.logits, tile, context_);
       group.clear();
-      for (int64_t number = first; number < end; ++number) {
-        const Sum corner =
-            read<Sum>({source + offset_in(problem.logits, number), problem.logits.dtype, {}}, 0);
-        group.push_back({logits + (number - first) * pixels_, static_cast<Sum>(number),
+      for (int64_t number = first; number < tile.classes.end; ++number) {
+        group.push_back({sums + (number - first) * tiles.pitch, static_cast<Sum>(number),
                          weights_[number], earlier_weights, smoothing_.spread != 0,
-                         corner == -std::numeric_limits<Sum>::infinity()});
+                         tiles.is_masked(operands_.logits, tile, number)});
         earlier_weights += weights_[number];
       }
-      for_each_chunk([&](Span range) {
-        for (const ClassLogits<Sum>& one : group)
-          run_softmax(problem.direction, one, arrays, range);
+      for_each_chunk(labels, [&](Span range) {
+        for (const ClassLogits<Sum>& one : group) run_softmax(plan_.direction, one, arrays, range);
       });
-      if (is_forward_) continue;
-      resizes.backward->run({logits, static_cast<std::byte*>(operands_.grad_logits) +
-                                         offset_in(problem.grad_logits, first)},
-                            context_);
+      if (!is_forward_) tiles.store(tile, operands_.grad_logits, context_);
     }
-    if (is_forward_) for_each_chunk([&](Span range) { finish(sample, range, arrays); });
+    if (is_forward_)
+      for_each_chunk(labels, [&](Span range) { finish(labels.begin, range, arrays); });
   }
 
-  /// `before` is the number of labels in earlier samples.
-  void start(int64_t before, Span range, const LabelArrays<Sum>& arrays) {
-    const Reduction reduction = operands_.reduction;
-    Sum common = is_forward_ || reduction == Reduction::kNone ? 0 : read<Sum>(operands_.loss, 0);
-    if (!is_forward_ && reduction == Reduction::kMean) common /= total_weight_;
-    std::array<int64_t, kChunk> labels;
+  /// `before` is the number of labels in earlier blocks.
+  void read_labels(int64_t before, Span range, Sum* labels) {
+    BadIndex bad;
     visit_type(operands_.target.type, [&]<class T>(T /*element*/) {
-      const Walk walk = operands_.target.walk;
       const auto* all = static_cast<const T*>(operands_.target.data);
-      for (int64_t i = range.begin; i < range.end; ++i)
-        labels[i - range.begin] = widen<int64_t>(all[walk.offset(before + i)]);
-    });
-    for (int64_t i = range.begin; i < range.end; ++i) {
-      const int64_t label = labels[i - range.begin];
-      const bool counts = label != operands_.ignore_index && label >= 0 && label < plan_.classes;
-      if (!counts && label != operands_.ignore_index) {
-        const std::lock_guard lock(mutex_);
-        bad_ = std::max(bad_, BadIndex(label));
+      const int64_t ignored = operands_.ignore_index;
+      const int64_t classes = plan_.classes;
+      const int64_t step = operands_.target.walk.inner_stride();
+      for (Run run(operands_.target.walk, {before + range.begin, before + range.end});
+           run.count > 0; run.advance()) {
+        for (int64_t i = 0; i < run.count; ++i) {
+          const auto label = widen<int64_t>(all[run.offset + i * step]);
+          const bool counts = label != ignored && label >= 0 && label < classes;
+          if (!counts && label != ignored) bad = std::max(bad, BadIndex(label));
+          labels[run.begin - before + i] = static_cast<Sum>(counts ? label : -1);
+        }
       }
-      arrays.labels[i] = counts ? static_cast<Sum>(label) : -1;
-      arrays.peaks[i] = is_forward_ ? std::numeric_limits<Sum>::lowest() : peaks_[before + i];
-      const bool has_own = !is_forward_ && reduction == Reduction::kNone;
-      const Sum grad = !counts ? 0 : has_own ? read<Sum>(operands_.loss, before + i) : common;
-      const Sum weight = counts ? weights_[label] : 0;
-      arrays.first[i] = is_forward_ ? 0 : grad * smoothing_.total(weight) * inverses_[before + i];
-      arrays.second[i] = is_forward_ ? 0 : grad * smoothing_.kept * weight;
-      arrays.third[i] = grad * smoothing_.spread;
+    });
+    if (!bad) return;
+    const std::lock_guard lock(mutex_);
+    bad_ = std::max(bad_, bad);
+  }
+
+  void start_forward(Span range, const LabelArrays<Sum>& arrays) const {
+    std::fill_n(arrays.peaks + range.begin, range.size(), std::numeric_limits<Sum>::lowest());
+    for (Sum* array : {arrays.first, arrays.second, arrays.third})
+      std::fill_n(array + range.begin, range.size(), 0);
+  }
+
+  void start_backward(int64_t before, Span range, const LabelArrays<Sum> arrays) const {
+    const bool has_own = operands_.reduction == Reduction::kNone;
+    Sum common = has_own ? 0 : read<Sum>(operands_.loss, 0);
+    if (operands_.reduction == Reduction::kMean) common /= total_weight_;
+    std::copy_n(peaks_ + before + range.begin, range.size(), arrays.peaks + range.begin);
+    const Smoothing<Sum> smoothing = smoothing_;
+    for (int64_t i = range.begin; i < range.end; ++i) {
+      const auto label = static_cast<int64_t>(arrays.labels[i]);
+      const Sum grad = label < 0 ? 0 : has_own ? read<Sum>(operands_.loss, before + i) : common;
+      const Sum weight = label < 0 ? 0 : weights_[label];
+      arrays.first[i] = grad * smoothing.total(weight) * inverses_[before + i];
+      arrays.second[i] = grad * smoothing.kept * weight;
+      arrays.third[i] = grad * smoothing.spread;
     }
   }
 
-  void finish(int64_t sample, Span range, const LabelArrays<Sum>& arrays) {
+  void finish(int64_t before, Span range, const LabelArrays<Sum> arrays) {
+    std::copy_n(arrays.peaks + range.begin, range.size(), peaks_ + before + range.begin);
+    const Smoothing<Sum> smoothing = smoothing_;
+    take_logarithms(arrays.first + range.begin, inverses_ + before + range.begin, range.size());
+    Sum* losses = arrays.first;
     Total total;
     for (int64_t i = range.begin; i < range.end; ++i) {
-      const int64_t index = sample * pixels_ + i;
-      peaks_[index] = arrays.peaks[i];
-      inverses_[index] = 1 / arrays.first[i];
-      Sum loss = 0;
-      if (arrays.labels[i] >= 0) {
-        const Sum weight = weights_[static_cast<int64_t>(arrays.labels[i])];
-        loss = smoothing_.loss(
-            {arrays.peaks[i], arrays.first[i], arrays.second[i], arrays.third[i]}, weight);
-        total = {total.loss + loss, total.weight + weight};
-      }
-      if (operands_.reduction == Reduction::kNone) write(operands_.loss, index, loss);
+      const auto label = static_cast<int64_t>(arrays.labels[i]);
+      const Sum weight = label < 0 ? 0 : weights_[label];
+      const Softmax<Sum> softmax{arrays.peaks[i], 0, arrays.second[i], arrays.third[i]};
+      losses[i] = label < 0 ? 0 : smoothing.loss(softmax, arrays.first[i], weight);
+      total = {total.loss + losses[i], total.weight + weight};
     }
-    totals_[sample * chunks_ + range.begin / kChunk] = total;
+    totals_[before / plan_.tiles.block * chunks_ + range.begin / kChunk] = total;
+    for (int64_t i = range.begin; i < range.end && operands_.reduction == Reduction::kNone; ++i)
+      write(operands_.loss, before + i, losses[i]);
   }
 
   const Loss& plan_;
   const LossOperands& operands_;
   const Context& context_;
-  int64_t samples_;
-  int64_t pixels_;
+  int64_t blocks_;
   int64_t chunks_;
   bool is_forward_;
   std::vector<Sum> weights_;
@@ -235,8 +232,8 @@ class LossRun {
 };
 
 BadIndex Loss::run(const LossOperands& operands, const Context& context) const {
-  return problem.logits.dtype == DType::kFloat64 ? LossRun<double>(*this, operands, context).run()
-                                                 : LossRun<float>(*this, operands, context).run();
+  return is_float64 ? LossRun<double>(*this, operands, context).run()
+                    : LossRun<float>(*this, operands, context).run();
 }
 
 }  // namespace

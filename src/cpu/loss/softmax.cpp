@@ -13,6 +13,7 @@
 #define HWY_TARGET_INCLUDE "cpu/loss/softmax.cpp"
 #include <hwy/foreach_target.h>
 // Only after foreach_target.h.
+#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -54,9 +55,9 @@ HWY_INLINE hn::Vec<D> load_logits(D d, const ClassLogits<Sum>& one, int64_t i) {
   return one.is_masked ? IfThenElse(Lt(logits, infinity), logits, Neg(infinity)) : logits;
 }
 
-/// A class's logits may be followed by the next class's, so only whole vectors are stored in place.
+/// Other values may follow the `room`, so only whole vectors are stored in place.
 template <class D, class Sum>
-HWY_INLINE void store_logits(D d, hn::Vec<D> values, Sum* to, int64_t room) {
+HWY_INLINE void store_up_to(D d, hn::Vec<D> values, Sum* to, int64_t room) {
   if (room >= static_cast<int64_t>(Lanes(d))) return StoreU(values, d, to);
   Sum all[kMostLanes];
   StoreU(values, d, all);
@@ -96,8 +97,27 @@ HWY_FLATTEN void gradient(const ClassLogits<Sum> one, const LabelArrays<Sum> arr
     const auto below_peak = Sub(load_logits(d, one, i), LoadU(d, arrays.peaks + i));
     auto value = MulSub(exponential(d, below_peak), LoadU(d, arrays.first + i), own);
     if (one.smooths) value = NegMulAdd(Set(d, one.weight), LoadU(d, arrays.third + i), value);
-    store_logits(d, IfThenZeroElse(Lt(labels, Zero(d)), value), one.logits + i, range.end - i);
+    store_up_to(d, IfThenZeroElse(Lt(labels, Zero(d)), value), one.logits + i, range.end - i);
   }
+}
+
+template <class Sum>
+HWY_INLINE void logarithms(Sum* sums, Sum* inverses, int64_t count) {
+  const hn::CappedTag<Sum, kMostLanes> d;
+  for (int64_t i = 0; i < count; i += static_cast<int64_t>(Lanes(d))) {
+    const auto sum = LoadU(d, sums + i);
+    store_up_to(d, Div(Set(d, 1), sum), inverses + i, count - i);
+    // Highway's logarithm takes only positive numbers. A sum is 0 if every class is masked.
+    StoreU(IfThenElse(Gt(sum, Zero(d)), Log(d, sum), NaN(d)), d, sums + i);
+  }
+}
+
+void float_logarithms(float* sums, float* inverses, int64_t count) {
+  logarithms(sums, inverses, count);
+}
+
+void double_logarithms(double* sums, double* inverses, int64_t count) {
+  logarithms(sums, inverses, count);
 }
 
 void float_kernel(bool is_forward, const ClassLogits<float>& one, const LabelArrays<float>& arrays,
@@ -119,6 +139,8 @@ namespace tenscale::detail::cpu {
 
 HWY_EXPORT(float_kernel);
 HWY_EXPORT(double_kernel);
+HWY_EXPORT(float_logarithms);
+HWY_EXPORT(double_logarithms);
 
 void run_softmax(Direction direction, const ClassLogits<float>& one,
                  const LabelArrays<float>& arrays, Span range) {
@@ -128,6 +150,14 @@ void run_softmax(Direction direction, const ClassLogits<float>& one,
 void run_softmax(Direction direction, const ClassLogits<double>& one,
                  const LabelArrays<double>& arrays, Span range) {
   HWY_DYNAMIC_DISPATCH(double_kernel)(direction == Direction::kForward, one, arrays, range);
+}
+
+void take_logarithms(float* sums, float* inverses, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(float_logarithms)(sums, inverses, count);
+}
+
+void take_logarithms(double* sums, double* inverses, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(double_logarithms)(sums, inverses, count);
 }
 
 }  // namespace tenscale::detail::cpu

@@ -1,4 +1,4 @@
-// The vector kernels of the loss. Each takes one class, for a range of labels.
+// The vector kernels of the loss. Each takes a range of labels.
 #pragma once
 
 #include "taps/axis_profile.h"
@@ -39,5 +39,9 @@ void run_softmax(Direction direction, const ClassLogits<float>& one,
                  const LabelArrays<float>& arrays, Span range);
 void run_softmax(Direction direction, const ClassLogits<double>& one,
                  const LabelArrays<double>& arrays, Span range);
+
+/// Stores the inverses of `sums`, and replaces those by their logarithms in whole vectors.
+void take_logarithms(float* sums, float* inverses, int64_t count);
+void take_logarithms(double* sums, double* inverses, int64_t count);
 
 }  // namespace tenscale::detail::cpu

@@ -1,5 +1,6 @@
 // A resize in which every output is a copy of one input.
 #include <algorithm>
+#include <tuple>
 
 #include "base/parallel.h"
 #include "cpu/backend.h"
@@ -84,15 +85,18 @@ class PickResize final : public Operation {
     const int64_t height = std::ssize(picks_[1]);
     const int64_t depth = std::ssize(picks_[0]);
     const int64_t element = size_of(type_);
-    for (int64_t row = rows.begin; row < rows.end;) {
-      const int64_t plane = row / height;
-      const Line& layer = picks_[0][plane % depth];
-      const Line base{slabs_.in.offset(plane / depth) + layer.from,
-                      slabs_.out.offset(plane / depth) + layer.to};
-      for (int64_t y = row % height; y < height && row < rows.end; ++y, ++row) {
-        list[row - rows.begin] = {(base.from + picks_[1][y].from) * element,
-                                  (base.to + picks_[1][y].to) * element};
+    // Planes may be so small that a division for each would set the pace.
+    int64_t y = rows.begin % height;
+    int64_t z = rows.begin / height % depth;
+    int64_t slab = rows.begin / height / depth;
+    for (int64_t row = 0; row < rows.size(); y = 0) {
+      const Line base{slabs_.in.offset(slab) + picks_[0][z].from,
+                      slabs_.out.offset(slab) + picks_[0][z].to};
+      for (; y < height && row < rows.size(); ++y, ++row) {
+        list[row] = {(base.from + picks_[1][y].from) * element,
+                     (base.to + picks_[1][y].to) * element};
       }
+      if (++z == depth) std::tie(slab, z) = std::pair(slab + 1, 0);
     }
     return {list, static_cast<std::size_t>(rows.size())};
   }

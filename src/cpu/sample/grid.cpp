@@ -10,6 +10,7 @@
 #include "base/scalar.h"
 #include "base/vector_targets.h"
 #include "cpu/backend.h"
+#include "cpu/runs.h"
 #include "cpu/scratch.h"
 #include "problem/point_taps.h"
 

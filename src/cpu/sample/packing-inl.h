@@ -36,13 +36,10 @@ void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span p
   visit_floats(tensor.type, [&]<class T>(T /*element*/) {
     T* first = tensor.at<T>(sample, channels.begin);
     const int64_t step = tensor.places.inner_stride();
-    for (int64_t begin = places.begin, count = 0; begin < places.end; begin += count) {
-      // The places of a tile lie evenly apart.
-      const int64_t run = tensor.places.inner_size();
-      count = std::min(
-          {kTile, places.end - begin, tensor.places.rank == 1 ? kTile : run - begin % run});
-      T* HWY_RESTRICT tile = first + tensor.places.offset(begin);
-      Sum* HWY_RESTRICT lanes = reinterpret_cast<Sum*>(pixels + (begin - places.begin));
+    for (Run run(tensor.places, places, kTile); run.count > 0; run.advance()) {
+      const int64_t count = run.count;
+      T* HWY_RESTRICT tile = first + run.offset;
+      Sum* HWY_RESTRICT lanes = reinterpret_cast<Sum*>(pixels + (run.begin - places.begin));
       if (kChannels > 1 && tensor.channel_stride == 1 && channels.size() == kChannels) {
         for (int64_t i = 0; i < count; ++i) {
           for (int c = 0; c < kChannels; ++c) move(tile[i * step + c], lanes[i * kChannels + c]);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/dtype.h"
+#include "cpu/runs.h"
 
 namespace tenscale::detail::cpu {
 namespace {
@@ -38,7 +39,12 @@ struct Clearing {
     if constexpr (std::is_same_v<Within, Contiguous>) {
       std::memset(destination + begin, 0, (end - begin) * sizeof(T));
     } else {
-      for (int64_t i = begin; i < end; ++i) destination[unpooled.offset(i)] = 0;
+      const int64_t step = unpooled.inner_stride();
+      for (Run run(unpooled, {begin, end}); run.count > 0; run.advance()) {
+        T* first = destination + run.offset;
+        if (step == 1) std::fill_n(first, run.count, 0);
+        for (int64_t i = 0; i < run.count && step != 1; ++i) first[i * step] = 0;
+      }
     }
   }
 

@@ -67,6 +67,31 @@ def test_sweep(dtype, tolerance, device):
             )
 
 
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("shape", [(700, 3, 1), (130, 37, 3, 5), (3, 19, 40, 31), (2, 4, 5, 9, 30)])
+def test_nothing_to_resize(shape, dtype, device):
+    dense = torch.randn(shape, device=device).to(dtype)
+    last = dense.movedim(1, -1).contiguous().movedim(-1, 1)
+    sliced = dense.repeat_interleave(2, -1)[..., ::2]
+    target = torch.randint(shape[1], (shape[0], *shape[2:]), device=device)
+    target = target.repeat_interleave(2, 1)[:, ::2]
+    target[::3, 0] = -100
+    tolerance = {torch.float64: 1e-11, torch.float32: 1e-5, torch.bfloat16: 2e-2}[dtype]
+    for reduction in ("none", "sum"):
+        expected = with_gradient(unfused, dense, target, reduction=reduction)
+        for logits in (dense, last, sliced):
+            got = with_gradient(ts.resize_cross_entropy, logits, target, reduction=reduction)
+            assert_close(got, expected, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32], ids=str)
+def test_logits_without_a_softmax_give_nan(dtype):
+    logits = torch.tensor([[[0, 1, -math.inf, 0], [0, math.nan, -math.inf, 200]]], dtype=dtype)
+    target = torch.tensor([[0, 0, 1, 1]])
+    loss = ts.resize_cross_entropy(logits, target, reduction="none")
+    assert_close(loss, F.cross_entropy(logits, target, reduction="none"), equal_nan=True)
+
+
 def test_matches_pytorch_alone(device):
     logits = torch.randn(2, 7, 9, 13, dtype=torch.float64, device=device)
     target = torch.randint(7, (2, 36, 50), device=device)
