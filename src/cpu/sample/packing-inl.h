@@ -46,9 +46,24 @@ void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span p
         }
         continue;
       }
-      for (int64_t c = 0; c < channels.size(); ++c, tile += tensor.channel_stride) {
-        for (int64_t i = 0; i < count; ++i) move(tile[i * step], lanes[i * kChannels + c]);
+      const auto move_planes = [&](auto known_step) {
+        for (int64_t c = 0; c < channels.size(); ++c, tile += tensor.channel_stride) {
+#pragma GCC unroll 4
+          for (int64_t i = 0; i < count; ++i) move(tile[i * known_step], lanes[i * kChannels + c]);
+        }
+      };
+      // A plane, and a coordinate of a grid, are moved in vectors if the compiler knows their step.
+      if constexpr (kChannels == 1) {
+        if (step == 1) {
+          move_planes(std::integral_constant<int, 1>());
+          continue;
+        }
+        if (step == 2) {
+          move_planes(std::integral_constant<int, 2>());
+          continue;
+        }
       }
+      move_planes(step);
     }
   });
 }
