@@ -102,7 +102,7 @@ def roi_align(
     """
     settings = _roi_settings("x", x, boxes, spatial_scale, sampling_ratio, aligned)
     bins = lengths("size", for_each_axis(size, 2))
-    if len(bins) != 2 or not all(0 < n < 1 << 15 for n in bins):
+    if len(bins) != 2 or not all(0 < n <= 1 << 14 for n in bins):
         raise ValueError(f"size is {shown(size)}; it needs 1 to 16384 bins down and across")
     return apply(RoiAlign(size=bins, **settings), x, boxes)
 
