@@ -10,11 +10,9 @@ namespace tenscale::detail::cpu {
 struct Mechanisms {
   Knob non_temporal_stores{"non_temporal_stores", 1};
   Knob sequential_prefetch{"sequential_prefetch", 1};
-  Knob line_prefetch{"line_prefetch", 1};
   Knob result_prefetch{"result_prefetch", 1};
   Knob unpool_prefetch{"unpool_prefetch", 1};
   Knob fused_passes{"fused_passes", 1};
-  Knob plain_pairs{"plain_pairs", 1};
 };
 
 /// The ways to filter the last axis of floats, in cycles for a vector. "Narrow" is an element that

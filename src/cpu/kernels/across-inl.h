@@ -29,7 +29,6 @@ void across(const Lines& lines, const AcrossTaps& table) {
           return is_paced ? across_singly<true, From, To>(D(), lines, table)
                           : across_singly<false, From, To>(D(), lines, table);
         }
-        is_paced || mechanisms.plain_pairs == 0 ? across_in_paced_pairs<From, To>(D(), lines, table)
-                                                : across_in_pairs<D, From, To>(lines, table);
+        across_in_pairs<From, To>(D(), lines, table);
       });
 }

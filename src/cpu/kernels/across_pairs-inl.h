@@ -26,8 +26,6 @@ HWY_INLINE void sum_pair(D d, AcrossSource<D, From> source, OutputPair<hn::TFrom
   };
   const auto add_alone = [&](const auto* tap, const auto* end, hn::Vec<D>* own) HWY_ATTR {
     for (; tap < end; ++tap) {
-      // The first output's own inputs were read for the pair before.
-      if (own == sums[1]) ahead.follow_line(source.of(tap), kVectors * kStep);
       const auto weight = Set(d, tap->weight);
 #pragma GCC unroll 8
       for (int i = 0; i < kVectors; ++i) {
@@ -42,7 +40,6 @@ HWY_INLINE void sum_pair(D d, AcrossSource<D, From> source, OutputPair<hn::TFrom
   ahead.advance();
   clear(sums[1]);
   for (const auto* tap = pair.middle - pair.shared; tap < pair.middle; ++tap) {
-    ahead.follow_line(source.of(tap), kVectors * kStep);
     const auto weight = Set(d, tap->weight);
     const auto next_weight = Set(d, tap[pair.shared].weight);
 #pragma GCC unroll 8
@@ -90,7 +87,7 @@ HWY_NOINLINE HWY_FLATTEN void sum_pairs(AcrossSource<D, From> source,
                                         const OutputRun<hn::TFromD<D>>& run, int64_t count, To* to,
                                         int64_t pitch) {
   const auto outputs = run;
-  const LinePrefetch ahead{0};
+  const NoPrefetch ahead;
   auto* row = reinterpret_cast<std::byte*>(to);
   for (int64_t i = 0; i < outputs.count; i += 2, row += 2 * pitch) {
     sum_pair<kVectors>(D(), source, outputs.pair(i), count, Target<To>{reinterpret_cast<To*>(row)},
@@ -107,58 +104,20 @@ auto sum_pairs_for(int64_t vectors) {
   return sum_pairs<kVectors, D, From, To>;
 }
 
-/// Cuts each line into pieces of `kVectors` vectors. The last moves back to end with the line.
-template <int kVectors, class D, class From, class To>
-HWY_NOINLINE HWY_FLATTEN void sum_even_pieces(AcrossSource<D, From> source,
-                                              const OutputRun<hn::TFromD<D>>& run, int64_t length,
-                                              To* to, int64_t pitch, LinePrefetch ahead) {
-  constexpr int64_t kPiece = kVectors * hn::MaxLanes(D());
-  const auto outputs = run;
-  auto* row = reinterpret_cast<std::byte*>(to);
-  for (int64_t i = 0; i < outputs.count; i += 2, row += 2 * pitch) {
-    const auto pair = outputs.pair(i);
-    for (int64_t start = 0; start < length; start += kPiece) {
-      const int64_t x = std::min(start, length - kPiece);
-      sum_pair<kVectors>(
-          D(), source.moved(x), pair, kPiece, Target<To>{reinterpret_cast<To*>(row) + x},
-          Target<To>{reinterpret_cast<To*>(row + pitch) + x}, outputs.result_prefetch, ahead);
-    }
-  }
-}
-
-/// Calls `sum_line`, which is `sum_pairs` or `sum_even_pieces`, for all outputs of each line.
-template <class D, class From, class To, class SumLine, class... Ahead>
-void sum_each_line(const Lines& lines, const AcrossTaps& table, SumLine sum_line, Ahead... ahead) {
+/// Calls `sum_line`, which is some `sum_pairs`, for all outputs of each line.
+template <class D, class From, class To, class SumLine>
+void sum_each_line(const Lines& lines, const AcrossTaps& table, SumLine sum_line) {
   const auto outputs = OutputRun<hn::TFromD<D>>::of(lines, table);
   for (const Line& line : lines.lines) {
     sum_line(AcrossSource<D, From>(lines, line, table), outputs, lines.length,
-             reinterpret_cast<To*>(lines.to + line.to), table.to_pitch, ahead...);
+             reinterpret_cast<To*>(lines.to + line.to), table.to_pitch);
   }
 }
 
-/// For more taps, where the loads set the pace, and lines of several pieces. Without the
-/// bookkeeping of `across_in_paced_pairs`, this gains up to a quarter on cubic and area filters
-/// whose lines are in a cache.
-template <class D, class From, class To>
-void across_in_pairs(const Lines& lines, const AcrossTaps& table) {
-  using Sum = hn::TFromD<D>;
-  // The taps of a piece cost about as much as one and a half of its vectors.
-  const auto cost = [&](int64_t vectors) {
-    return ceil_div(lines.length, vectors * kLanes<Sum>) * (2 * vectors + 3);
-  };
-  const int vectors =
-      std::min({kPairVectors, 5, 4}, [&](int a, int b) { return cost(a) < cost(b); });
-  const auto sum_line = vectors == 4   ? sum_even_pieces<4, D, From, To>
-                        : vectors == 5 ? sum_even_pieces<5, D, From, To>
-                                       : sum_even_pieces<kPairVectors, D, From, To>;
-  sum_each_line<D, From, To>(lines, table, sum_line, LinePrefetch{lines.prefetch.line});
-}
-
-/// Pairs between whose pieces memory is prefetched or written out. The pieces have kPairVectors
-/// vectors, but the last may be shorter.
+/// For more taps, where the loads set the pace. Lines are cut into pieces of kPairVectors vectors
+/// and a last one, between which memory is prefetched or written out.
 template <class From, class To, class D>
-HWY_NOINLINE HWY_FLATTEN void across_in_paced_pairs(D d, const Lines lines,
-                                                    const AcrossTaps table) {
+HWY_NOINLINE HWY_FLATTEN void across_in_pairs(D d, const Lines lines, const AcrossTaps table) {
   using Sum = hn::TFromD<D>;
   constexpr int64_t kFull = kPairVectors * hn::MaxLanes(D());
   const int64_t last = (lines.length - 1) / kFull * kFull;
@@ -173,8 +132,7 @@ HWY_NOINLINE HWY_FLATTEN void across_in_paced_pairs(D d, const Lines lines,
     const AcrossSource<D, From> source(lines, line, table);
     std::byte* row = lines.to + line.to;
     // A pair starts on all of its inputs at once, so it is those of the next that are prefetched.
-    SequentialPrefetch ahead(lines.from + line.from + lines.prefetch.sequential / pairs, pace,
-                             lines.prefetch.line);
+    SequentialPrefetch ahead(lines.from + line.from + lines.prefetch.sequential / pairs, pace);
     for (int64_t i = 0; i < outputs.count; i += 2, row += 2 * table.to_pitch) {
       const OutputRun<Sum> run{outputs.taps, outputs.bounds + i, outputs.shared + i,
                                std::min<int64_t>(2, outputs.count - i), lines.prefetch.result};

@@ -21,8 +21,6 @@ constexpr int64_t kPage = 4096;
 struct Prefetch {
   /// How much of a dense input one line of work moves through. It is prefetched at that pace.
   int64_t sequential = 0;
-  /// The distance after each input line that is read.
-  int64_t line = 0;
   /// The distance after each store.
   int64_t result = 0;
 };

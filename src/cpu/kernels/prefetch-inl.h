@@ -10,29 +10,18 @@ HWY_INLINE void prefetch_after(const T* line, int64_t count, int64_t distance) {
   }
 }
 
-/// Prefetches a fixed distance after each line that is read.
-struct LinePrefetch {
-  int64_t distance;
-
+struct NoPrefetch {
   static void advance() {}
-
-  template <class T>
-  HWY_INLINE void follow_line(const T* line, int64_t count) const {
-    prefetch_after(line, count, distance);
-  }
 };
 
-/// Also prefetches a dense input. A core reads several pages at once nearly twice as fast as one
-/// after another. So while one group of pages is read, the next is prefetched, with a cache line of
-/// each page in turn.
-class SequentialPrefetch : public LinePrefetch {
+/// Prefetches a dense input. A core reads several pages at once nearly twice as fast as one after
+/// another. So while one group of pages is read, the next is prefetched, with a cache line of each
+/// page in turn.
+class SequentialPrefetch {
  public:
   /// `pace` is the bytes that each call of `advance` moves on.
-  explicit SequentialPrefetch(const std::byte* first, int64_t pace = 0, int64_t line_distance = 0)
-      : LinePrefetch{line_distance},
-        read_(reinterpret_cast<uintptr_t>(first)),
-        done_(read_ / kTurn * kTurn),
-        pace_(pace) {}
+  explicit SequentialPrefetch(const std::byte* first, int64_t pace = 0)
+      : read_(reinterpret_cast<uintptr_t>(first)), done_(read_ / kTurn * kTurn), pace_(pace) {}
 
   HWY_INLINE void advance() { advance(pace_); }
 

@@ -11,5 +11,4 @@
 #include "base/scalar.h"
 #include "base/vector_targets.h"
 #include "cpu/kernels/kernel_set.h"
-#include "cpu/knobs.h"
 #include "problem/ending.h"

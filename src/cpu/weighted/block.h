@@ -16,8 +16,7 @@ struct Block {
   Extents size{};
   /// In bytes.
   Extents stride{};
-  /// The size of the whole tensor that the block belongs to.
-  bool exceeds_l2 = false;
+  /// Whether the whole tensor that the block belongs to exceeds the last-level cache.
   bool exceeds_llc = false;
   /// The prefetch distance for stores to the block, or 0.
   int64_t prefetch_bytes = 0;

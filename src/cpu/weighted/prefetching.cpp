@@ -1,8 +1,5 @@
 #include "cpu/weighted/prefetching.h"
 
-#include <algorithm>
-#include <cstdlib>
-
 #include "cpu/knobs.h"
 
 namespace tenscale::detail::cpu {
@@ -17,16 +14,6 @@ int64_t sequential_bytes(const AxisProfile& profile, int dim, const Block& from,
   const bool has_streams = pitch >= 2 * kPage && profile.growth() < 0.6;
   const bool has_little_to_read = profile.growth() > 1 && line_bytes <= kAvx2Piece;
   return is_dense && !has_streams && !has_little_to_read ? from.size[dim] * pitch : 0;
-}
-
-int64_t line_distance(const AxisProfile& profile, const Block& from, int64_t pitch) {
-  // The processor follows one stream in each page, so it misses lines that share a page.
-  if (from.exceeds_l2 && !from.exceeds_llc && std::abs(pitch) < kPage) {
-    const double inputs_of_pair = 2 / std::min(profile.growth(), 1.0);
-    return pitch * static_cast<int64_t>(inputs_of_pair);
-  }
-  // It also follows only about a dozen streams, so a wider filter prefetches within each line.
-  return profile.width >= 12 && pitch >= kPage / 2 ? 6 * kCacheLine : 0;
 }
 
 }  // namespace
@@ -44,7 +31,6 @@ Prefetch across_prefetch(const AxisProfile& profile, int dim, const Block& from,
                          const Lines& lines, const AcrossTaps& taps) {
   const bool is_sequential = from.exceeds_llc && mechanisms.sequential_prefetch != 0;
   return {.sequential = is_sequential ? sequential_bytes(profile, dim, from, lines.length) : 0,
-          .line = mechanisms.line_prefetch != 0 ? line_distance(profile, from, taps.from_pitch) : 0,
           .result = result_prefetch(to, lines, taps.has_few_taps ? 1 : 2, taps.to_pitch)};
 }
 

@@ -38,7 +38,6 @@ class WeightedResize final : public Operation {
                              passes_[i].dim() == kRowDim ? &rows : nullptr);
     }
     walk_ = {problem, shape, tile, std::ranges::all_of(passes_, &Pass::takes_any_outputs)};
-    source_.exceeds_l2 = problem.in_bytes() >= tuning.l2_bytes;
     source_.exceeds_llc = problem.in_bytes() >= tuning.llc_bytes;
     destination_.exceeds_llc = problem.out_bytes() >= tuning.llc_bytes;
     destination_.prefetch_bytes = tuning.prefetch_for(problem.out_bytes());
