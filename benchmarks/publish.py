@@ -5,6 +5,7 @@ A table stands between the lines `<!-- results: NAME -->` and `<!-- end -->`.
 
 import json
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,8 @@ def draw(picture: Path) -> None:
                     dot = panel.scatter(ours, place, color="#0b6bcb")
             panel.axvline(1, color="black", linewidth=0.8)
             panel.set(xscale="log", xlabel="time / time of a copy", yticks=range(len(rows)))
-            panel.set_title(f"{stored['setting'].partition(',')[0]}\n{way.lower()}", fontsize=10)
+            hardware = textwrap.fill(stored["setting"].partition(",")[0], 32)
+            panel.set_title(f"{hardware}\n{way.lower()}", fontsize=10)
             panel.set_yticklabels([row[0] for row in rows])
             panel.xaxis.set_major_formatter("{x:g}")
             panel.xaxis.set_minor_formatter("")
