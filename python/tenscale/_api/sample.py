@@ -9,7 +9,7 @@ from .._arrays.layout import examples
 from .._arrays.library import library_of
 from .._arrays.run import apply, refuse_derivatives, results_of
 from .._arrays.tracing import traceable
-from .._calls.sample import MODES, PADDINGS, GridSample, RoiAlign
+from .._calls.sample import MODES, MOST_BINS, PADDINGS, GridSample, RoiAlign
 from .arguments import Sizes, choice, flag, for_each_axis, integer, lengths, real, shown
 
 
@@ -102,8 +102,8 @@ def roi_align(
     """
     settings = _roi_settings("x", x, boxes, spatial_scale, sampling_ratio, aligned)
     bins = lengths("size", for_each_axis(size, 2))
-    if len(bins) != 2 or not all(0 < n <= 1 << 14 for n in bins):
-        raise ValueError(f"size is {shown(size)}; it needs 1 to 16384 bins down and across")
+    if len(bins) != 2 or not all(0 < n <= MOST_BINS for n in bins):
+        raise ValueError(f"size is {shown(size)}; it needs 1 to {MOST_BINS} bins down and across")
     return apply(RoiAlign(size=bins, **settings), x, boxes)
 
 

@@ -11,6 +11,8 @@ from .._arrays.layout import Layout, Order, Shape, like_input
 #: In the order of the core's enums.
 MODES = ("nearest", "bilinear", "bicubic")
 PADDINGS = ("zeros", "border", "reflection")
+#: The core's limit for each side of a box.
+MOST_BINS = 1 << 14
 
 
 @dataclass(frozen=True, kw_only=True)

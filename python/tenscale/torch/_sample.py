@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._calls.sample import MODES, PADDINGS, GridSample, RoiAlign
+from .._calls.sample import MODES, MOST_BINS, PADDINGS, GridSample, RoiAlign
 from ._arguments import (
     check_first_derivatives_suffice,
     integers,
@@ -93,7 +93,7 @@ def roi_align(
         input.ndim == 4
         and boxes.shape[1:] == (5,)
         and all(n > 0 for n in input.shape[1:])
-        and all(0 < n <= 1 << 14 for n in size)
+        and all(0 < n <= MOST_BINS for n in size)
         and math.isfinite(scale)
         and ratio <= 1 << 12
     ):

@@ -1,6 +1,5 @@
 // A resize in which every output is a copy of one input.
 #include <algorithm>
-#include <tuple>
 
 #include "base/parallel.h"
 #include "cpu/backend.h"
@@ -96,7 +95,10 @@ class PickResize final : public Operation {
         list[row] = {(base.from + picks_[1][y].from) * element,
                      (base.to + picks_[1][y].to) * element};
       }
-      if (++z == depth) std::tie(slab, z) = std::pair(slab + 1, 0);
+      if (++z == depth) {
+        z = 0;
+        ++slab;
+      }
     }
     return {list, static_cast<std::size_t>(rows.size())};
   }

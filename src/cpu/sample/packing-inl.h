@@ -53,17 +53,13 @@ void move_pixels(const Channelled& tensor, int64_t sample, Span channels, Span p
         }
       };
       // A plane, and a coordinate of a grid, are moved in vectors if the compiler knows their step.
-      if constexpr (kChannels == 1) {
-        if (step == 1) {
-          move_planes(std::integral_constant<int, 1>());
-          continue;
-        }
-        if (step == 2) {
-          move_planes(std::integral_constant<int, 2>());
-          continue;
-        }
+      if (kChannels == 1 && step == 1) {
+        move_planes(std::integral_constant<int, 1>());
+      } else if (kChannels == 1 && step == 2) {
+        move_planes(std::integral_constant<int, 2>());
+      } else {
+        move_planes(step);
       }
-      move_planes(step);
     }
   });
 }

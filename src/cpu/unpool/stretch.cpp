@@ -42,8 +42,11 @@ struct Clearing {
       const int64_t step = unpooled.inner_stride();
       for (Run run(unpooled, {begin, end}); run.count > 0; run.advance()) {
         T* first = destination + run.offset;
-        if (step == 1) std::fill_n(first, run.count, 0);
-        for (int64_t i = 0; i < run.count && step != 1; ++i) first[i * step] = 0;
+        if (step == 1) {
+          std::fill_n(first, run.count, 0);
+        } else {
+          for (int64_t i = 0; i < run.count; ++i) first[i * step] = 0;
+        }
       }
     }
   }
