@@ -133,17 +133,29 @@ def measure(
         return [best_seconds(call, device) for call in (partial(case.function, case.x), backward)]
 
 
+def pytorchs_times(first_seed: int, count: int, device: str) -> dict[int, list[float]]:
+    """Time the first `count` cases that PyTorch can run. Its GPU kernels refuse a few shapes."""
+    times: dict[int, list[float]] = {}
+    for seed in range(first_seed, first_seed + 2 * count):
+        try:
+            times[seed] = measure(seed, device, nullcontext)
+        except RuntimeError as error:
+            print(f"PyTorch cannot run seed {seed}: {error}")
+        if len(times) == count:
+            return times
+    raise SystemExit("PyTorch cannot run most cases.")
+
+
 def main() -> None:
     parser = results.parser(__doc__)
     parser.add_argument("--calls", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0, help="that of the first case")
     given = results.start(parser)
-    device, seeds = given.device, range(given.seed, given.seed + given.calls // 2)
+    device = given.device
     # PyTorch goes first, because its pooling is a little slower once it has been switched.
-    theirs, ours = (
-        np.array([measure(seed, device, switch) for seed in seeds])
-        for switch in (nullcontext, tenscale.torch.enable)
-    )
+    by_seed = pytorchs_times(given.seed, given.calls // 2, device)
+    seeds, theirs = list(by_seed), np.array(list(by_seed.values()))
+    ours = np.array([measure(seed, device, tenscale.torch.enable) for seed in seeds])
 
     def lost() -> np.ndarray:
         return ours > 1.3 * theirs + 20e-6
