@@ -38,7 +38,7 @@ struct FormulaProblem {
     const bool is_filter = formula.kind == Formula::Kind::kFilter;
     const double radius = is_filter ? formula.filter.radius : 0;
     const auto row_at = [&](double place, double further) {
-      const double row = (place - first) / at.rounded_step + further;
+      const double row = (place - first) * (1 / at.rounded_step) + further;
       return static_cast<int64_t>(std::clamp(row, 0.0, static_cast<double>(out_size)));
     };
     // The tenths of a pixel are for coordinates that are rounded to float32.
@@ -57,41 +57,5 @@ struct FormulaProblem {
                      rows_near({0, 1}).size(), rows_near({in_size - 1, in_size}).size()});
   }
 };
-
-/// A stretch of destinations whose taps repeat, moved on by `sources` each time.
-struct Periods {
-  Span first;
-  int64_t sources = 0;
-  int64_t count = 0;
-
-  [[nodiscard]] int64_t end() const { return first.begin + count * first.size(); }
-};
-
-/// Only an exact ratio repeats, and only away from the ends of the axis. A period has at least
-/// `least` destinations.
-inline Periods periods_of(const FormulaProblem& problem, int64_t least) {
-  const Coordinates& at = problem.formula.coordinates;
-  const auto period = at.step.period();
-  if (!period || at.rounding != Coordinates::Rounding::kExact || at.start != 0) return {};
-  const bool is_forward = problem.direction == Direction::kForward;
-  const auto [sources, length] = is_forward ? *period : std::pair(period->second, period->first);
-  // These three count inputs of the forward resize.
-  const double step = at.rounded_step;
-  const double margin = 2 * (problem.row_width + step + 4);
-  const double covered =
-      std::min(static_cast<double>(problem.in_size), static_cast<double>(problem.out_size) * step);
-  const auto destination_at = [&](double input) {
-    return static_cast<int64_t>(is_forward ? input / step : input);
-  };
-  // Rounding up keeps the stores aligned.
-  const int64_t begin =
-      round_up(std::max(destination_at(margin) + 1, problem.destinations.begin), 32);
-  const int64_t end = std::min(destination_at(covered - margin), problem.destinations.end);
-  const int64_t times =
-      length < least ? round_up(ceil_div(least, length), 32 / std::gcd(length, 32)) : 1;
-  return {{begin, begin + times * length},
-          times * sources,
-          std::max<int64_t>(end - begin, 0) / (times * length)};
-}
 
 }  // namespace tenscale::detail

@@ -9,21 +9,42 @@
 
 namespace tenscale::detail {
 
-/// Exactly zero at the whole numbers other than 0, where std::sin is not. A GPU takes the sine in
-/// `Real`.
-template <class Real = double>
-TENSCALE_HOST_DEVICE double sinc(double x) {
+/// Beside this number a double's last place is 1, so adding it rounds.
+constexpr double kRounder = 0x1.8p52;
+
+/// Exactly zero at the whole numbers other than 0, where std::sin is not.
+TENSCALE_HOST_DEVICE inline double sinc(double x) {
   if (x == std::floor(x)) return x == 0 ? 1 : 0;
   const double angle = x * std::numbers::pi;
 #ifdef __CUDA_ARCH__
-  // Only the distance from a zero is rounded, so that a small weight keeps its precision.
-  const double whole = std::rint(x);
-  const Real sine = sinpi(static_cast<Real>(x - whole));
-  return (static_cast<int32_t>(whole) % 2 == 0 ? sine : -sine) / static_cast<Real>(angle);
+  return sinpi(x) / angle;
 #else
   return std::sin(angle) / angle;
 #endif
 }
+
+#ifdef __CUDACC__
+/// sinc(x) for x up to 1/2, within 2e-7.
+__device__ inline float small_sinc(float x) {
+  const float u = x * x;
+  return fmaf(fmaf(fmaf(fmaf(0.0247203484F, u, -0.190444946F), u, 0.81171602F), u, -1.64493334F), u,
+              1);
+}
+
+/// Lanczos's filter in float32, for x from 0 to `lobes`. Only the distances from the zeros are
+/// rounded, so that a small weight keeps its precision.
+__device__ inline float quick_lanczos(double x, float lobes) {
+  const double shifted = x + kRounder;
+  const int whole = __double2loint(shifted);
+  const auto part = static_cast<float>(x - (shifted - kRounder));
+  const float distance = static_cast<float>(whole) + part;
+  // The window's sine is the same at equal distances from both of its ends.
+  const float from_end = fminf(distance, lobes - static_cast<float>(whole) - part);
+  const float sincs = small_sinc(part) * small_sinc(from_end * (1 / lobes));
+  if (whole == 0) return sincs;
+  return sincs * __fdividef((whole % 2 == 0 ? part : -part) * from_end, distance * distance);
+}
+#endif
 
 struct Filter {
   /// A GPU can evaluate the named shapes.
@@ -37,9 +58,9 @@ struct Filter {
   Shape shape = Shape::kOther;
 
   /// Whether it needs only arithmetic, which rounds alike on the host and on a GPU.
-  [[nodiscard]] bool is_portable() const { return shape > Shape::kLanczos; }
+  [[nodiscard]] TENSCALE_HOST_DEVICE bool is_portable() const { return shape > Shape::kLanczos; }
 
-  /// `Real` is the type in which sines are taken.
+  /// `Real` is the type in which a GPU takes sines.
   template <class Real = double>
   TENSCALE_HOST_DEVICE double operator()(double distance) const {
     const double x = std::abs(distance);
@@ -53,7 +74,11 @@ struct Filter {
         if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
         return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
       case Shape::kLanczos:
-        return x < radius ? sinc<Real>(distance) * sinc<Real>(distance / radius) : 0;
+#ifdef __CUDA_ARCH__
+        if constexpr (sizeof(Real) == 4)
+          return x < radius ? quick_lanczos(x, static_cast<float>(radius)) : 0;
+#endif
+        return x < radius ? sinc(distance) * sinc(distance / radius) : 0;
       default:
         return function(distance, parameter);
     }
@@ -62,8 +87,6 @@ struct Filter {
 
 /// Filters vanish at whole distances. Missing one by a rounding error would let a NaN in.
 TENSCALE_HOST_DEVICE inline double snapped(double distance, double rounding_error) {
-  // Beside this number a double's last place is 1, so the addition rounds.
-  constexpr double kRounder = 0x1.8p52;
   const double whole = (distance + kRounder) - kRounder;
   return std::abs(distance - whole) < rounding_error ? whole : distance;
 }

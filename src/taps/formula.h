@@ -117,7 +117,7 @@ struct Formula {
     return {{exact.low.pixel}, {exact.high.pixel + (exact.high.fraction > 0 ? 1 : 0)}};
   }
 
-  [[nodiscard]] bool is_portable() const {
+  [[nodiscard]] TENSCALE_HOST_DEVICE bool is_portable() const {
     return kind != Kind::kFilter || filter.filter.is_portable();
   }
 };

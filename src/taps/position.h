@@ -29,8 +29,14 @@ struct Position {
     int64_t whole = at(static_cast<double>(numerator) * inverse).pixel;
     const int64_t over = numerator - whole * denominator;
     whole += over < 0 ? -1 : over >= denominator ? 1 : 0;
-    return {whole, static_cast<double>(numerator - whole * denominator) /
-                       static_cast<double>(denominator)};
+    const auto rest = static_cast<double>(numerator - whole * denominator);
+#ifdef __CUDA_ARCH__
+    // One correction gives the division's bits, since both integers are far below 2^53.
+    const double near = rest * inverse;
+    return {whole, fma(fma(-near, static_cast<double>(denominator), rest), inverse, near)};
+#else
+    return {whole, rest / static_cast<double>(denominator)};
+#endif
   }
 
   [[nodiscard]] TENSCALE_HOST_DEVICE Position plus(double distance) const {

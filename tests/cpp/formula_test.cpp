@@ -7,12 +7,8 @@ namespace {
 
 TENSCALE_ON_EACH_DEVICE(Formulas);
 
-ResizeCase one_axis(Random& random, int64_t from, int64_t to, DType type) {
-  const auto* method = random.among<const char*>(
-      {"nearest", "linear", "cubic,align_corners", "lanczos", "area", "area,align_corners",
-       "torch.nearest", "torch.nearest-exact", "torch.linear", "torch.linear,align_corners",
-       "torch.bicubic", "torch.bicubic,antialias", "torch.area"});
-  const auto lines = random.among<int64_t>({1, 2, 5, 37});
+ResizeCase one_axis(Random& random, int64_t from, int64_t to, DType type, const char* method,
+                    int64_t lines) {
   const bool lines_come_last = random.one_in(2);
   ResizeOptions options{.axes = {lines_come_last ? 0 : 1}, .methods = {method}};
   const auto direction = random.one_in(2) ? Direction::kForward : Direction::kBackward;
@@ -30,6 +26,14 @@ ResizeCase one_axis(Random& random, int64_t from, int64_t to, DType type) {
   return made;
 }
 
+ResizeCase one_axis(Random& random, int64_t from, int64_t to, DType type) {
+  const auto* method = random.among<const char*>(
+      {"nearest", "linear", "cubic,align_corners", "lanczos", "area", "area,align_corners",
+       "torch.nearest", "torch.nearest-exact", "torch.linear", "torch.linear,align_corners",
+       "torch.bicubic", "torch.bicubic,antialias", "torch.area"});
+  return one_axis(random, from, to, type, method, random.among<int64_t>({1, 2, 5, 37}));
+}
+
 Tensor run_whole(Device device, ResizeCase& resize, const TapLimits& limits) {
   Tensor result(resize.destination);
   with_views(device, {&resize.source, &result}, [&](const auto& views) {
@@ -42,6 +46,7 @@ Tensor run_whole(Device device, ResizeCase& resize, const TapLimits& limits) {
 
 /// No table is kept, so a formula runs if there is one.
 constexpr TapLimits kNoTables{0, 0, 1 << 14, 1 << 18};
+constexpr TapLimits kOnlyTables{1 << 30, 1 << 30};
 
 TEST_P(Formulas, GiveTheBitsOfTables) {
   for (int seed = 0; seed < 600; ++seed) {
@@ -59,17 +64,23 @@ TEST_P(Formulas, GiveTheBitsOfTables) {
   }
 }
 
-TEST_P(Formulas, GiveTheBitsOfTablesWhereTapsRepeat) {
-  for (int seed = 0; seed < 16; ++seed) {
+// A GPU has other kernels for the middle of a long axis, whether its taps repeat or not.
+TEST_P(Formulas, GiveTheBitsOfTablesOnLongAxes) {
+  const std::array methods{"linear",       "lanczos",       "cubic",
+                           "torch.linear", "torch.bicubic", "torch.nearest"};
+  const int seeds = GetParam() == Device::cpu() ? 6 : 36;
+  for (int seed = 0; seed < seeds; ++seed) {
     Random random(seed);
     const auto [from, to] =
-        random.among<std::pair<int64_t, int64_t>>({{147, 160}, {441, 160}, {200, 400}});
-    ResizeCase resize = one_axis(random, 500 * from, 500 * to, DType::kFloat32);
-    if (resize.options.methods[0].text() == "lanczos" ||
-        std::ranges::min(resize.destination.shape) > 5)
-      continue;
-    ASSERT_TRUE(
-        same_bits(run_whole(GetParam(), resize, kNoTables), run_whole(GetParam(), resize, {})))
+        random.among<std::pair<int64_t, int64_t>>({{147, 160}, {441, 160}, {160, 640}});
+    const char* method = methods[seed % methods.size()];
+    ResizeCase resize = one_axis(random, 4000 * from + random.between(0, 1), 4000 * to,
+                                 random.one_in(4) ? DType::kFloat16 : DType::kFloat32, method,
+                                 random.between(1, 3));
+    const Tensor result = run_whole(GetParam(), resize, kNoTables);
+    ASSERT_TRUE(std::string_view(method) == "lanczos"
+                    ? matches_reference(resize, result)
+                    : same_bits(result, run_whole(GetParam(), resize, kOnlyTables)))
         << seed << ": " << resize.describe();
   }
 }

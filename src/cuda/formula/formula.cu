@@ -1,163 +1,125 @@
 // A resize of one axis by its formula. It needs no table, so the host does nothing for each output.
 #include "cuda/backend.h"
 #include "cuda/formula/long_sums.cuh"
+#include "cuda/formula/stretches.h"
+#include "cuda/formula/weights.cuh"
 #include "cuda/runtime/table_launch.h"
 
 namespace tenscale::detail::cuda {
 namespace {
 
-/// The weights of a forward resize, before they are normalised. Sines are taken in `Real`.
-template <class FormulaRow, class Real>
-struct ForwardWeights {
-  static constexpr bool kNormalizes = true;
-
-  struct Row {
-    const Formula& formula;
-    FormulaRow row;
-
-    __device__ Span sources() const { return row.inputs(); }
-    __device__ double operator()(int64_t input) const {
-      return row.template weight<Real>(formula, input);
-    }
-  };
-
-  FormulaProblem problem;
-
-  __device__ Row of(int64_t output) const {
-    return {problem.formula, {problem.formula, output, problem.in_size}};
-  }
-};
-
-/// The transposed weights. Some at the ends of a row are zero.
-template <class FormulaRow, class Real>
-struct BackwardWeights {
-  static constexpr bool kNormalizes = false;
-
-  struct Row {
-    const BackwardWeights& all;
-    int64_t input;
-    Span outputs;
-
-    __device__ Span sources() const { return outputs; }
-    __device__ double operator()(int64_t output) const {
-      const Formula& formula = all.problem.formula;
-      const FormulaRow row(formula, output, all.problem.in_size);
-      if (input < row.inputs().begin || input >= row.inputs().end) return 0;
-      const double sum =
-          all.wide_sums != nullptr ? all.wide_sums[output] : row.template sum<Real>(formula);
-      return normalized(row.template weight<Real>(formula, input), sum);
-    }
-  };
-
-  FormulaProblem problem;
-  /// The sums of all forward rows, if those are wide.
-  const double* wide_sums;
-
-  __device__ Row of(int64_t input) const {
-    return {*this, input, problem.rows_near({input, input + 1})};
-  }
-};
-
-/// A thread takes one destination of some lines that lie evenly apart, from `first` on.
+/// A thread takes some destinations that lie a block apart, of some lines that lie evenly apart.
 struct Share {
   Divisor blocks_along;
   Divisor shares_of_run;
   /// The lines that lie evenly apart, and how many of them a thread takes.
   int64_t run;
   int64_t lines_each;
+  int32_t destinations_each;
 
-  struct Own {
-    int64_t destination;
-    int64_t first;
-    int64_t count;
-  };
+  [[nodiscard]] int64_t blocks(const LineCall& call) const {
+    return call.lines.count / run * shares_of_run.value() * blocks_along.value();
+  }
 
-  __device__ Own own(const LineCall& call) const {
+  /// Calls `use(destination, from, to, lines)` with the first line's source 0 and destination.
+  template <bool kTakesSeveral, class Use>
+  __device__ __forceinline__ void for_each(const LineCall& call, Use use) const {
     const auto [share, block] = blocks_along.divide(blockIdx.x);
     const auto [number, part] = shares_of_run.divide(share);
     const Span lines = piece(part, lines_each, run);
-    return {call.destinations.begin + int64_t{block} * kBlockThreads + threadIdx.x,
-            number * run + lines.begin, lines.size()};
+    const Span some = piece(block, destinations_each * kBlockThreads, call.destinations.size());
+    const std::byte* from = call.source(number * run + lines.begin);
+    int64_t destination = call.destinations.begin + some.begin + threadIdx.x;
+    std::byte* to = call.destination(number * run + lines.begin, destination);
+#pragma unroll 1
+    for (int left = int(some.size()) - int(threadIdx.x); left > 0; left -= kBlockThreads) {
+      use(destination, from, to, int(lines.size()));
+      if (!kTakesSeveral) break;
+      destination += kBlockThreads;
+      to += kBlockThreads * call.destination_stride;
+    }
   }
 };
 
-/// A thread works out the first weights of its destination, and keeps them in shared memory.
-template <class Weights, class Sum>
-__global__ void __launch_bounds__(kBlockThreads, 4)
+/// Each thread has so many of a row's weights in shared memory, at most.
+constexpr int kMostKept = 20;
+
+/// A thread works out the weights of a destination, and applies them to a few lines at a time. Only
+/// InnerRows leave it the registers to take several destinations.
+template <class Weights, class Sum, bool kIsInner>
+__global__ void __launch_bounds__(kBlockThreads, kIsInner ? 5 : 4)
     weigh(const __grid_constant__ LineCall call, const __grid_constant__ Weights weights,
           Share share) {
-  constexpr int kKept = 12;
-  constexpr int kLines = 4;
-  __shared__ double kept[kKept][kBlockThreads];
-  const Share::Own own = share.own(call);
-  if (own.destination >= call.destinations.end) return;
-  const auto row = weights.of(own.destination);
-  const int64_t first = row.sources().begin;
-  const int count = row.sources().size();
-  double total = 0;
-#pragma unroll 1
-  for (int k = 0; k < (Weights::kNormalizes ? count : min(count, kKept)); ++k) {
-    const double weight = row(first + k);
-    total += weight;
-    if (k < kKept) kept[k][threadIdx.x] = weight;
-  }
-  const auto finished = [&](double weight) {
-    return static_cast<Sum>(Weights::kNormalizes ? normalized(weight, total) : weight);
-  };
-#pragma unroll 1
-  for (int k = 0; k < min(count, kKept); ++k)
-    write(&kept[k][threadIdx.x], finished(kept[k][threadIdx.x]));
-
+  constexpr int kLines = kIsInner ? 2 : 4;
+  extern __shared__ double kept[][kBlockThreads];
   const Tensors& tensors = call.tensors;
   const int64_t from_step = call.lines.in.inner_stride();
   const int64_t to_step = call.lines.out.inner_stride();
-  const auto apply = [&](auto load, auto store) {
-    const std::byte* from = call.source(own.first) + first * call.source_stride;
-    std::byte* to = call.destination(own.first, own.destination);
-#pragma unroll 1
-    for (int left = own.count; left > 0; left -= kLines, from += kLines * from_step) {
-      Sum sums[kLines] = {};
-      const auto add = [&](int k, Sum weight) {
-#pragma unroll
-        for (int i = 0; i < kLines; ++i) {
-          const bool counts = weight != 0 && i < left;
-          sums[i] = fma(weight, counts ? load(from + k * call.source_stride + i * from_step) : 0,
-                        sums[i]);
+  share.for_each<kIsInner>(
+      call, [&](int64_t destination, const std::byte* from, std::byte* to, int left) {
+        const auto row = weights.of(destination);
+        const int64_t first = row.sources().begin;
+        const int count = row.sources().size();
+        const int most = min(count, kMostKept);
+        from += first * call.source_stride;
+        prefetch(from);
+        if (left > 1) prefetch(from + from_step);
+        double total = 0;
+        for (int k = 0; k < (Weights::kNormalizes ? count : most); ++k) {
+          const double weight = row(first + k);
+          total += weight;
+          if (k < kMostKept) kept[k][threadIdx.x] = weight;
         }
-      };
-#pragma unroll 2
-      for (int k = 0; k < min(count, kKept); ++k) add(k, read<Sum>(&kept[k][threadIdx.x]));
+        const auto finished = weights.normalizer(total);
+        for (int k = 0; k < most; ++k)
+          write<Sum>(&kept[k][threadIdx.x], finished(kept[k][threadIdx.x]));
+
+        const auto apply = [&](auto load, auto store) {
 #pragma unroll 1
-      for (int k = kKept; k < count; ++k) add(k, finished(row(first + k)));
+          for (; left > 0; left -= kLines, from += kLines * from_step) {
+            Sum sums[kLines] = {};
+            const std::byte* source = from;
+            const auto add = [&](Sum weight) {
 #pragma unroll
-      for (int i = 0; i < kLines; ++i, to += to_step) {
-        if (i < left) store(to, sums[i]);
-      }
-    }
-  };
-  if (tensors.from_type == DType::kFloat32 && tensors.to_type == DType::kFloat32) {
-    return apply(
-        [](const std::byte* at) -> Sum { return __ldg(reinterpret_cast<const float*>(at)); },
-        [](std::byte* at, Sum sum) { write<float>(at, sum); });
-  }
-  apply([&](const std::byte* at) { return read_any<Sum>(at, tensors.from_type); },
-        [&](std::byte* at, Sum sum) { write_any(at, tensors.to_type, sum); });
+              for (int i = 0; i < kLines; ++i)
+                sums[i] = fma(weight, weight != 0 && i < left ? load(source + i * from_step) : 0,
+                              sums[i]);
+              source += call.source_stride;
+            };
+#pragma unroll 2
+            for (int k = 0; k < most; ++k) add(read<Sum>(&kept[k][threadIdx.x]));
+#pragma unroll 1
+            for (int k = kMostKept; k < count; ++k) add(finished(row(first + k)));
+#pragma unroll
+            for (int i = 0; i < kLines; ++i, to += to_step) {
+              if (i < left) store(to, sums[i]);
+            }
+          }
+        };
+        if (tensors.from_type == DType::kFloat32 && tensors.to_type == DType::kFloat32) {
+          return apply(
+              [](const std::byte* at) -> Sum { return __ldg(reinterpret_cast<const float*>(at)); },
+              [](std::byte* at, Sum sum) { write<float>(at, sum); });
+        }
+        apply([&](const std::byte* at) { return read_any<Sum>(at, tensors.from_type); },
+              [&](std::byte* at, Sum sum) { write_any(at, tensors.to_type, sum); });
+      });
 }
 
 template <class Unit>
 __global__ void __launch_bounds__(kBlockThreads)
     pick(const __grid_constant__ LineCall call, const __grid_constant__ FormulaProblem problem,
          Share share) {
-  const Share::Own own = share.own(call);
-  if (own.destination >= call.destinations.end) return;
-  const FormulaRow<Formula::Kind::kPick> row(problem.formula, own.destination, problem.in_size);
-  const std::byte* from = call.source(own.first) + row.inputs().begin * call.source_stride;
-  std::byte* to = call.destination(own.first, own.destination);
+  share.for_each<true>(
+      call, [&](int64_t destination, const std::byte* from, std::byte* to, int lines) {
+        const FormulaRow<Formula::Kind::kPick> row(problem.formula, destination, problem.in_size);
+        from += row.inputs().begin * call.source_stride;
 #pragma unroll 4
-  for (int line = 0; line < own.count; ++line) {
-    write(to + line * call.lines.out.inner_stride(),
-          __ldg(reinterpret_cast<const Unit*>(from + line * call.lines.in.inner_stride())));
-  }
+        for (int line = 0; line < lines; ++line) {
+          write(to + line * call.lines.out.inner_stride(),
+                __ldg(reinterpret_cast<const Unit*>(from + line * call.lines.in.inner_stride())));
+        }
+      });
 }
 
 Walk in_bytes(Walk walk, DType type) {
@@ -165,14 +127,29 @@ Walk in_bytes(Walk walk, DType type) {
   return walk;
 }
 
-Share share_of(const LineCall& call) {
+constexpr int kMostDestinations = 8;
+
+Share share_of(const LineCall& call, int most_destinations) {
   constexpr int64_t kEnoughBlocks = 4096;
   const Slabs& lines = call.lines;
-  const int64_t blocks = ceil_div(call.destinations.size(), kBlockThreads);
+  const int64_t destinations_each = std::clamp<int64_t>(
+      call.destinations.size() / (kEnoughBlocks * kBlockThreads), 1, most_destinations);
+  const int64_t blocks = ceil_div(call.destinations.size(), destinations_each * kBlockThreads);
   const int64_t run = std::min(lines.in.inner_size(), lines.out.inner_size());
   const int64_t each =
       std::min(round_up(ceil_div(lines.count, ceil_div(kEnoughBlocks, blocks)), 4), kMaxLength);
-  return {blocks, ceil_div(run, each), run, each};
+  return {blocks, ceil_div(run, each), run, each, int32_t(destinations_each)};
+}
+
+/// No destination has more than `longest` sources.
+template <class Sum, bool kIsInner = false, class Weights>
+void launch_weigh(const LineCall& call, const Weights& weights, int64_t longest,
+                  cudaStream_t stream) {
+  if (call.destinations.size() == 0) return;
+  const Share share = share_of(call, kIsInner ? kMostDestinations : 1);
+  const int64_t bytes = std::min<int64_t>(longest, kMostKept) * kBlockThreads * sizeof(double);
+  weigh<Weights, Sum, kIsInner>
+      <<<share.blocks(call), kBlockThreads, bytes, stream>>>(call, weights, share);
 }
 
 class FormulaResize final : public Operation {
@@ -196,67 +173,65 @@ class FormulaResize final : public Operation {
     launch_on(device_, context, "launching a resize", [&](cudaStream_t stream) {
       if (problem_.arithmetic == Arithmetic::kCopy) {
         return visit_size(size_of(problem_.in_type), [&]<class Unit>(Unit) {
-          launch_short(pick<Unit>, call, problem_, stream);
+          const Share share = share_of(call, kMostDestinations);
+          pick<Unit><<<share.blocks(call), kBlockThreads, 0, stream>>>(call, problem_, share);
         });
       }
-      visit_rows(problem_.formula, [&]<class Row>(Row /*kind*/) { launch<Row>(call, stream); });
+      visit_rows(problem_.formula, [&]<class Row>(Row /*kind*/) {
+        problem_.direction == Direction::kForward ? forward<Row>(call, stream)
+                                                  : backward<Row>(call, stream);
+      });
     });
   }
 
   [[nodiscard]] std::size_t bytes() const override { return 0; }
 
  private:
-  /// Where the taps repeat, each further period is one more line for the first one's weights.
-  template <class Weights>
-  void launch_short(void (*kernel)(LineCall, Weights, Share), const LineCall& call,
-                    const Weights& weights, cudaStream_t stream) const {
-    constexpr int64_t kLeastPeriod = 16 * kBlockThreads;
-    const auto launch_part = [&](Span destinations, const Dim& periods) {
-      if (destinations.size() == 0) return;
-      LineCall part = call;
-      part.destinations = destinations;
-      part.lines.append(periods);
-      const Share share = share_of(part);
-      const int64_t shares = part.lines.count / share.run * share.shares_of_run.value();
-      kernel<<<shares * share.blocks_along.value(), kBlockThreads, 0, stream>>>(part, weights,
-                                                                                share);
-    };
-    const Periods periods = periods_of(problem_, kLeastPeriod);
-    if (periods.count < 4 || std::max(call.lines.in.rank, call.lines.out.rank) == kMaxRank)
-      return launch_part(call.destinations, {});
-    launch_part({call.destinations.begin, periods.first.begin}, {});
-    launch_part(periods.first, {periods.count, periods.sources * call.source_stride,
-                                periods.first.size() * call.destination_stride});
-    launch_part({periods.end(), call.destinations.end}, {});
+  /// A filter's reach is rounded up on both sides.
+  int64_t widest_row() const { return static_cast<int64_t>(problem_.row_width) + 4; }
+
+  template <class Row>
+  void forward(const LineCall& call, cudaStream_t stream) const {
+    if (!problem_.has_wide_rows())
+      return launch_short<ForwardWeights, Row>(call, widest_row(), stream);
+    launch_long_sums(call, ForwardWeights<Row, double>{problem_}, widest_row(), device_, stream);
   }
 
   template <class Row>
-  void launch(const LineCall& call, cudaStream_t stream) const {
-    const bool is_float = problem_.arithmetic == Arithmetic::kFloat;
-    const ForwardWeights<Row, double> forward{problem_};
-    // A filter's reach is rounded up on both sides.
-    const auto widest = static_cast<int64_t>(problem_.row_width) + 4;
-    if (problem_.direction == Direction::kForward) {
-      if (problem_.has_wide_rows()) return launch_long_sums(call, forward, widest, device_, stream);
-      if (is_float)
-        return launch_short(weigh<ForwardWeights<Row, float>, float>, call, {problem_}, stream);
-      return launch_short(weigh<ForwardWeights<Row, double>, double>, call, forward, stream);
-    }
-    const StreamScratch sums(problem_.has_wide_rows() ? problem_.out_size * sizeof(double) : 0,
-                             device_, stream);
+  void backward(const LineCall& call, cudaStream_t stream) const {
+    const StreamScratch memory(problem_.has_wide_rows() ? problem_.out_size * sizeof(double) : 0,
+                               device_, stream);
     if (problem_.has_wide_rows()) {
-      const Tensors only_weights{.to = static_cast<std::byte*>(sums.data()),
+      const Tensors only_weights{.to = static_cast<std::byte*>(memory.data()),
                                  .to_type = DType::kFloat64};
-      launch_long_sums({only_weights, {0, problem_.out_size}, 0, sizeof(double)}, forward, widest,
-                       device_, stream);
+      forward<Row>({only_weights, {0, problem_.out_size}, 0, sizeof(double)}, stream);
     }
-    const BackwardWeights<Row, double> backward{problem_, static_cast<const double*>(sums.data())};
+    const auto* sums = static_cast<const double*>(memory.data());
     const int64_t longest = problem_.most_rows_near_an_input();
-    if (is_float)
-      return launch_short(weigh<BackwardWeights<Row, float>, float>, call,
-                          {problem_, backward.wide_sums}, stream);
-    if (longest > kLongSum) return launch_long_sums(call, backward, longest, device_, stream);
-    launch_short(weigh<BackwardWeights<Row, double>, double>, call, backward, stream);
+    if (problem_.arithmetic == Arithmetic::kFloat || longest <= kLongSum)
+      return launch_short<BackwardWeights, Row>(call, longest, stream, sums);
+    launch_long_sums(call, BackwardWeights<Row, double>{problem_, sums}, longest, device_, stream);
+  }
+
+  /// `sums` are those that BackwardWeights take.
+  template <template <class, class> class Weights, class Row, class... Sums>
+  void launch_short(const LineCall& call, int64_t longest, cudaStream_t stream,
+                    Sums... sums) const {
+    if (problem_.arithmetic != Arithmetic::kFloat)
+      return launch_weigh<double>(call, Weights<Row, double>{problem_, sums...}, longest, stream);
+    const Weights<Row, float> weights{problem_, sums...};
+    const Stretch inner = inner_stretch(problem_);
+    if (inner.count == 0) return launch_weigh<float>(call, weights, longest, stream);
+    launch_weigh<float>(call.only({call.destinations.begin, inner.first.begin}), weights, longest,
+                        stream);
+    launch_weigh<float>(call.only({inner.end(), call.destinations.end}), weights, longest, stream);
+    // Where the taps repeat, each further period is one more line for the first one's weights.
+    LineCall periods = call.only(inner.first);
+    periods.lines.append({inner.count, inner.sources * call.source_stride,
+                          inner.first.size() * call.destination_stride});
+    visit_inner_rows(problem_.formula.filter, [&]<class Inner>(std::type_identity<Inner> /*row*/) {
+      launch_weigh<float, true>(periods, Weights<Inner, float>{problem_, sums...}, longest, stream);
+    });
   }
 
   FormulaProblem problem_;

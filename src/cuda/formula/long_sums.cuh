@@ -16,6 +16,10 @@ struct LineCall {
   int64_t destination_stride;
   Slabs lines;
 
+  [[nodiscard]] LineCall only(Span some) const {
+    return {tensors, some, source_stride, destination_stride, lines};
+  }
+
   __device__ const std::byte* source(int64_t line) const {
     return tensors.from + lines.in.offset(line);
   }
@@ -33,7 +37,8 @@ constexpr int kSlots = kBlockThreads / kWarp;
 
 struct Schedule {
   int64_t segments;
-  int64_t line_groups;
+  /// So many neighbouring slots have the same weights, for different groups of lines.
+  int64_t side_by_side;
   /// Neighbouring threads take neighbouring taps, or else neighbouring lines.
   bool runs_along;
   /// The weighted sum and the sum of the weights, for each destination, line and segment.
@@ -49,49 +54,53 @@ __device__ void finish(const LineCall& call, int64_t line, int64_t destination, 
 }
 
 /// 32 threads share a slot: one segment of one destination, for a group of lines.
-/// `weights.of(destination)` has `sources()`, and gives the weight of each when it is called.
+/// `Weights` is as in weights.cuh.
 template <class Weights>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, 4)
     sum_segments(const __grid_constant__ LineCall call, const __grid_constant__ Weights weights,
                  Schedule schedule) {
   __shared__ double parts[kSlots][kLines + 1][kWarp + 1];
   const int part = schedule.runs_along ? threadIdx.x % kWarp : threadIdx.x / kSlots;
   const int slot = schedule.runs_along ? threadIdx.x / kWarp : threadIdx.x % kSlots;
+  // Neighbouring destinations read many of the same sources, so they run at about the same time.
   const int64_t item = int64_t{blockIdx.x} * kSlots + slot;
-  const int64_t group = item % schedule.line_groups;
-  const int64_t segment = item / schedule.line_groups % schedule.segments;
-  const int64_t number = item / schedule.line_groups / schedule.segments;
+  const int64_t segment = item / schedule.side_by_side % schedule.segments;
+  const int64_t row_number = item / schedule.side_by_side / schedule.segments;
+  const int64_t number = row_number % call.destinations.size();
+  const int64_t group =
+      row_number / call.destinations.size() * schedule.side_by_side + item % schedule.side_by_side;
   const auto line_of = [&](int i) {
     return schedule.runs_along ? group * kLines + i
                                : (group / kSlots * kLines + i) * kSlots + group % kSlots;
   };
-  const bool has_work = number < call.destinations.size() && line_of(0) < call.lines.count;
+  const bool has_work = line_of(0) < call.lines.count;
   double sums[kLines + 1] = {};
   if (has_work) {
     const auto row = weights.of(call.destinations.begin + number);
     const int64_t first = row.sources().begin + segment * kSegment;
-    const int64_t end = min(first + kSegment, row.sources().end);
+    const int count = max(min(kSegment, row.sources().end - first), int64_t{0});
+    const int lines = call.tensors.from == nullptr ? 0 : line_of(1) < call.lines.count ? kLines : 1;
+    // Lines past the last repeat it, which costs less than a test for each.
     const std::byte* from[kLines];
 #pragma unroll
-    for (int i = 0; i < kLines; ++i) {
-      from[i] = call.tensors.from != nullptr && line_of(i) < call.lines.count
-                    ? call.source(line_of(i))
-                    : nullptr;
-    }
+    for (int i = 0; i < kLines; ++i)
+      from[i] =
+          call.source(min(line_of(i), call.lines.count - 1)) + (first + part) * call.source_stride;
     visit_dtype<__half, __nv_bfloat16>(call.tensors.from_type, [&](auto element) {
+      using T = decltype(element);
+      int64_t offset = 0;
 #pragma unroll 4
-      for (int64_t j = first + part; j < end; j += kWarp) {
-        decltype(element) values[kLines] = {};
+      for (int j = part; j < count; j += kWarp, offset += kWarp * call.source_stride) {
+        T values[kLines];
 #pragma unroll
         for (int i = 0; i < kLines; ++i) {
-          if (from[i] != nullptr)
-            values[i] = read<decltype(element)>(from[i] + j * call.source_stride);
+          if (lines > std::min(i, 1)) values[i] = read<T>(from[i] + offset);
         }
-        const double weight = row(j);
+        const double weight = row(first + j);
         sums[kLines] += weight;
 #pragma unroll
         for (int i = 0; i < kLines; ++i) {
-          if (from[i] != nullptr && weight != 0)
+          if (lines > std::min(i, 1) && weight != 0)
             sums[i] = fma(weight, widen<double>(values[i]), sums[i]);
         }
       }
@@ -140,13 +149,16 @@ void launch_long_sums(const LineCall& call, const Weights& weights, int64_t long
   using namespace long_sums;
   const bool runs_along = std::abs(call.source_stride) < kSectorBytes || call.lines.count < kSlots;
   const int64_t lines = runs_along ? call.lines.count : round_up(call.lines.count, kLines * kSlots);
-  Schedule schedule{ceil_div(std::max<int64_t>(longest, 1), kSegment), ceil_div(lines, kLines),
-                    runs_along};
+  const int64_t groups = ceil_div(lines, kLines);
+  const int64_t side_by_side =
+      runs_along ? even_piece(groups, kSlots) : round_up(even_piece(groups, 64 * kSlots), kSlots);
+  Schedule schedule{ceil_div(std::max<int64_t>(longest, 1), kSegment), side_by_side, runs_along};
   const int64_t results = call.destinations.size() * call.lines.count;
   const StreamScratch partials(
       schedule.segments > 1 ? results * schedule.segments * sizeof(double2) : 0, device, stream);
   schedule.partials = static_cast<double2*>(partials.data());
-  const int64_t items = call.destinations.size() * schedule.segments * schedule.line_groups;
+  const int64_t items =
+      call.destinations.size() * schedule.segments * round_up(groups, side_by_side);
   sum_segments<<<ceil_div(items, kSlots), kBlockThreads, 0, stream>>>(call, weights, schedule);
   if (schedule.segments == 1) return;
   sum_partials<Weights><<<ceil_div(results, kSlots), kBlockThreads, 0, stream>>>(call, schedule);
