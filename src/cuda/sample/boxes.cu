@@ -137,7 +137,6 @@ __global__ void __launch_bounds__(kBlockThreads)
 }
 
 constexpr int kTileSide = 16;
-constexpr int kGatheredChannels = 32;
 /// Each thread looks at so many boxes between two barriers.
 constexpr int kLookedAt = 8;
 
@@ -146,10 +145,10 @@ __device__ bool meets(Bounds inputs, int begin, int size) {
 }
 
 /// Adds to `sums` what one box's bins pass to the pixel (y, x), for the channels from `first` on.
-template <class T, class Sum>
+template <class T, class Sum, int kChannels>
 __device__ __forceinline__ void gather_box(const RoiProblem& problem, const BoxTables<Sum>& tables,
                                            int64_t index, int y, int x, int first,
-                                           Sum (&sums)[kGatheredChannels]) {
+                                           Sum (&sums)[kChannels]) {
   const Extent extent = tables.extents[index];
   if (!meets(extent.inputs[0], y, 1) || !meets(extent.inputs[1], x, 1)) return;
   const Readers<Sum> rows = tables.readers[0][index * problem.lengths[0] + y];
@@ -170,25 +169,24 @@ __device__ __forceinline__ void gather_box(const RoiProblem& problem, const BoxT
       const T* grads = pooled.at<T>(index, first) +
                        (row * int32_t(pooled.strides[0]) + column * int32_t(pooled.strides[1]));
       const auto add = [&](auto offset_of) {
-        T values[kGatheredChannels];
+        T values[kChannels];
 #pragma unroll
-        for (int j = 0; j < kGatheredChannels; ++j) values[j] = __ldg(grads + offset_of(j));
+        for (int j = 0; j < kChannels; ++j) values[j] = __ldg(grads + offset_of(j));
 #pragma unroll
-        for (int j = 0; j < kGatheredChannels; ++j)
-          sums[j] = fma(weight, widen<Sum>(values[j]), sums[j]);
+        for (int j = 0; j < kChannels; ++j) sums[j] = fma(weight, widen<Sum>(values[j]), sums[j]);
       };
       // Without a test for each channel, all loads are under way together.
       const int32_t stride = pooled.channel_stride;
       const int last = problem.channels - first - 1;
-      last >= kGatheredChannels - 1 ? add([&](int j) { return j * stride; })
-                                    : add([&](int j) { return min(j, last) * stride; });
+      last >= kChannels - 1 ? add([&](int j) { return j * stride; })
+                            : add([&](int j) { return min(j, last) * stride; });
     }
   }
 }
 
 /// A block owns a square of pixels for some channels. It goes through all boxes in order, and its
 /// threads gather from those that touch the square. A warp takes 4 rows of 8 pixels.
-template <class T, class Sum = SumOf<T>>
+template <class T, int kChannels, class Sum = SumOf<T>>
 __global__ void __launch_bounds__(kBlockThreads, sizeof(Sum) == 4 ? 3 : 1)
     gather_boxes(const __grid_constant__ RoiProblem problem,
                  const __grid_constant__ BoxTables<Sum> tables) {
@@ -203,13 +201,13 @@ __global__ void __launch_bounds__(kBlockThreads, sizeof(Sum) == 4 ? 3 : 1)
   };
   const int left = take(problem.lengths[1], kTileSide);
   const int top = take(problem.lengths[0], kTileSide);
-  const int first = take(problem.channels, kGatheredChannels);
+  const int first = take(problem.channels, kChannels);
   const int64_t sample = rest;
   const int warp = threadIdx.x / kWarp;
   const int y = top + warp / 2 * 4 + threadIdx.x % kWarp / 8;
   const int x = left + warp % 2 * 8 + threadIdx.x % 8;
   const int channels = problem.channels - first;
-  Sum sums[kGatheredChannels] = {};
+  Sum sums[kChannels] = {};
   for (int64_t base = 0; base < problem.box_count; base += kLookedAt * kBlockThreads) {
     bool touches[kLookedAt];
     bool any_touches = false;
@@ -243,7 +241,7 @@ __global__ void __launch_bounds__(kBlockThreads, sizeof(Sum) == 4 ? 3 : 1)
   T* to = problem.image.at<T>(sample, first) + y * problem.image.strides[0] +
           x * problem.image.strides[1];
 #pragma unroll
-  for (int j = 0; j < kGatheredChannels; ++j) {
+  for (int j = 0; j < kChannels; ++j) {
     if (j < channels) to[j * problem.image.channel_stride] = narrow<T>(sums[j]);
   }
 }
@@ -281,10 +279,15 @@ void launch_as(const RoiProblem& problem, int device, cudaStream_t stream) {
         <<<problem.box_count * blocks, kBlockThreads, 0, stream>>>(problem, tables, groups, blocks);
     return;
   }
-  const int64_t tiles =
-      ceil_div(problem.lengths[0], kTileSide) * ceil_div(problem.lengths[1], kTileSide);
-  gather_boxes<T><<<problem.samples * ceil_div(problem.channels, kGatheredChannels) * tiles,
-                    kBlockThreads, 0, stream>>>(problem, tables);
+  const auto blocks_with = [&](int channels) {
+    return problem.samples * ceil_div(problem.channels, channels) *
+           ceil_div(problem.lengths[0], kTileSide) * ceil_div(problem.lengths[1], kTileSide);
+  };
+  // A thread takes its boxes in series, so it takes few channels unless the card is full anyway.
+  const bool takes_many =
+      blocks_with(4) > 16 * DeviceResources::of(device).multiprocessors && problem.channels > 8;
+  const auto kernel = takes_many ? gather_boxes<T, 32> : gather_boxes<T, 4>;
+  kernel<<<blocks_with(takes_many ? 32 : 4), kBlockThreads, 0, stream>>>(problem, tables);
 }
 
 }  // namespace

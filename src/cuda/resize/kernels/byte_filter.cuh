@@ -55,12 +55,6 @@ __device__ __forceinline__ void add_step(uint4 digits, uint2 bytes, int (&sums)[
 #endif
 }
 
-__device__ __forceinline__ uint16_t saturated_pair(int first, int second) {
-  uint32_t pair;
-  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(pair) : "r"(second), "r"(first));
-  return pair;
-}
-
 constexpr int kOctetsAtOnce = ByteCall::kOctetsAtOnce;
 
 /// One group of outputs for the first `octets` of kOctetsAtOnce. The addresses are this lane's.
@@ -95,7 +89,7 @@ __device__ __forceinline__ void filter_octets(const ByteAxis& axis, const uint4*
         for (int d = kDigits - 1; d >= 0; --d) total = (total << 8) + sums[i][d][2 * half + j];
         return static_cast<int>(total + axis.fixed_point.bias) >> axis.fixed_point.shift;
       };
-      const uint16_t pair = saturated_pair(result(0), result(1));
+      const uint16_t pair = pack_bytes(result(0), result(1), 0);
       if (is_output && i < octets) write(at_address(to + 8 * i), pair);
     }
   }

@@ -1,3 +1,4 @@
+// Fixed-point schemes with more than two taps, a tile for each block.
 #include "cuda/resize/kernels/bytes.cuh"
 #include "cuda/resize/kernels/launch.h"
 

@@ -10,6 +10,7 @@ template <class Elements, int kTaps, Access kAccess,
           int kOwned = expand_elements(Elements::kFormat, kTaps, kAccess)>
 class ColumnFilter : public OwnedColumns<typename Elements::Sum, kTaps, kAccess, kOwned> {
   using Owned = OwnedColumns<typename Elements::Sum, kTaps, kAccess, kOwned>;
+  using Stored = typename Elements::Stored;
   using Owned::call_;
   using Owned::kPixels;
 
@@ -24,10 +25,10 @@ class ColumnFilter : public OwnedColumns<typename Elements::Sum, kTaps, kAccess,
     const Axis& columns = call_.geometry.columns;
     if (call_.geometry.padded_columns.fits_band) {
       // The usual distance between taps is compiled in: planar rows, or for bytes three channels.
-      constexpr int kUsual = std::is_integral_v<Sum> ? 3 : sizeof(typename Elements::Stored);
+      constexpr int kUsual = sizeof(Stored) == 1 ? 3 : sizeof(Stored);
       const auto stride = static_cast<int32_t>(columns.in_stride);
-      !kIsWide&& stride == kUsual ? padded_sums(row, kUsual, sums)
-                                  : padded_sums(row, columns.in_stride, sums);
+      const bool is_usual = !kIsWide && stride == kUsual;
+      is_usual ? padded_sums(row, kUsual, sums) : padded_sums(row, columns.in_stride, sums);
       if (!may_hold_nan(sums)) return finish_pass(columns, sums);
     }
     careful_sums(row, sums);
@@ -40,7 +41,7 @@ class ColumnFilter : public OwnedColumns<typename Elements::Sum, kTaps, kAccess,
 #pragma unroll
       for (int j = 0; j < kCount; ++j) elements_.store(this->output(row, j), sums[j]);
     } else {
-      write(row, narrow_all<typename Elements::Stored>(sums));
+      write(row, narrow_all<Stored>(sums));
     }
   }
 
@@ -50,7 +51,7 @@ class ColumnFilter : public OwnedColumns<typename Elements::Sum, kTaps, kAccess,
 
   /// A zero weight on an Inf or a NaN shows as a NaN.
   __device__ static bool may_hold_nan(const Sum (&sums)[kCount]) {
-    if constexpr (std::is_floating_point_v<Sum>) {
+    if constexpr (!std::is_integral_v<Stored>) {
       Sum total = 0;
 #pragma unroll
       for (int j = 0; j < kCount; j += 2) total = fma(sums[j], sums[j + 1], total);

@@ -119,6 +119,8 @@ __device__ __forceinline__ T narrow(Sum value) {
   if constexpr (std::is_same_v<T, uint8_t> && std::is_same_v<Sum, float>) {
     // Beside 2^23 a float's last place is 1, and adding is faster than converting.
     return static_cast<T>(__float_as_uint(fminf(fmaxf(value, 0), 255) + 0x1p23F));
+  } else if constexpr (std::is_same_v<T, uint8_t> && std::is_same_v<Sum, int32_t>) {
+    return __vimin_s32_relu(value, Limits::max());
   } else if constexpr (std::is_integral_v<T> && sizeof(T) == 2 && std::is_same_v<Sum, float>) {
     const float within = isnan(value) ? 0 : fminf(fmaxf(value, Limits::min()), Limits::max());
     return static_cast<T>(__float_as_uint(within + 0x1.8p23F));
@@ -131,18 +133,41 @@ __device__ __forceinline__ T narrow(Sum value) {
   }
 }
 
+/// Saturates both values to bytes, and shifts them into `rest` from below.
+template <class Sum>
+__device__ __forceinline__ uint32_t pack_bytes(Sum low, Sum high, uint32_t rest) {
+  if constexpr (std::is_floating_point_v<Sum>) {
+    // The bits of a denormal are its rounded magnitude, and a sign that saturates to 0. Sums of
+    // bytes are never NaN.
+    return pack_bytes(__float_as_int(low * 0x1p-149F), __float_as_int(high * 0x1p-149F), rest);
+  } else {
+    uint32_t bytes;
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(bytes) : "r"(high), "r"(low), "r"(rest));
+    return bytes;
+  }
+}
+
 template <class T, int kCount, class Sum>
 __device__ __forceinline__ Vector<T, kCount> narrow_all(const Sum (&values)[kCount]) {
   Vector<T, kCount> result;
+  if constexpr (std::is_same_v<T, uint8_t> && kCount % 4 == 0) {
+    uint32_t words[kCount / 4];
 #pragma unroll
-  for (int j = 0; j < kCount; j += 2) {
-    if constexpr (std::is_same_v<T, __half>) {
-      write(&result.at[j], __floats2half2_rn(values[j], values[j + 1]));
-    } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
-      write(&result.at[j], __floats2bfloat162_rn(values[j], values[j + 1]));
-    } else {
-      result.at[j] = narrow<T>(values[j]);
-      result.at[j + 1] = narrow<T>(values[j + 1]);
+    for (int j = 0; j < kCount; j += 4)
+      words[j / 4] =
+          pack_bytes(values[j], values[j + 1], pack_bytes(values[j + 2], values[j + 3], 0));
+    memcpy(&result, words, kCount);
+  } else {
+#pragma unroll
+    for (int j = 0; j < kCount; j += 2) {
+      if constexpr (std::is_same_v<T, __half>) {
+        write(&result.at[j], __floats2half2_rn(values[j], values[j + 1]));
+      } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+        write(&result.at[j], __floats2bfloat162_rn(values[j], values[j + 1]));
+      } else {
+        result.at[j] = narrow<T>(values[j]);
+        result.at[j + 1] = narrow<T>(values[j + 1]);
+      }
     }
   }
   return result;

@@ -65,7 +65,7 @@ __device__ __forceinline__ void expand_strip(const Call& call, const Strip& stri
     Sum sums[kCount] = {};
 #pragma unroll
     for (int k = 0; k < kBand; ++k) add_weighted(g.rows, sums, weights[k], held[k]);
-    finish_pass(g.rows, sums);
+    finish_pass<true>(g.rows, sums);
     emit(sums);
   });
 }

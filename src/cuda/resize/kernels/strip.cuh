@@ -68,12 +68,17 @@ __device__ __forceinline__ void shift_up(Sum (&rows)[kRows][kCount]) {
   }
 }
 
-/// Fixed point rounds after each pass. Floating point has nothing to do.
-template <class Sum, int kCount>
+/// Fixed point rounds after each pass. Floating point has nothing to do. What `kIsStored` is left
+/// for the store to saturate, and a wide result always fits.
+template <bool kIsStored = false, class Sum, int kCount>
 __device__ __forceinline__ void finish_pass(const Axis& axis, Sum (&sums)[kCount]) {
   if constexpr (std::is_integral_v<Sum>) {
 #pragma unroll
-    for (Sum& sum : sums) sum = axis.fixed_point.finish(sum);
+    for (Sum& sum : sums) sum = (sum + axis.fixed_point.bias) >> axis.fixed_point.shift;
+    if (!kIsStored && !axis.fixed_point.is_wide) {
+#pragma unroll
+      for (Sum& sum : sums) sum = narrow<uint8_t>(sum);
+    }
   }
 }
 

@@ -41,6 +41,11 @@ double contract_floors(const KernelPlan& plan, double bytes) {
 }
 
 double floors_to_beat_contract(const KernelPlan& plan, const Launch& launch, double bytes) {
+  // Narrow elements pay for all eight open rows, and for the inputs that short strips share.
+  if (is_narrow(plan) && plan.band == kWidestBand && plan.geometry.depth.is_identity &&
+      plan.row_profile.growth() > 0.4) {
+    return costs.very_slow_factor;
+  }
   double floors = 1 + costs.last_wave / bytes;
   if (plan.format() != Format::kMixed && plan.format_in(Kernel::kStaged) == Format::kMixed) {
     floors *= costs.mixed_factor;

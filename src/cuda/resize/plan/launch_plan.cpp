@@ -126,7 +126,8 @@ double longest_strip(const KernelPlan& plan, Access access, double filling) {
   if (plan.kernel == Kernel::kPick) return is_narrow ? 4 : 2;
   if (plan.row_profile.growth() < (is_narrow ? 0.7 : 1)) return plan.band == 2 ? 2 : 2 * plan.band;
   if (plan.band > 2) return (is_narrow && !g.rows.is_identity ? 6 : 3) * plan.band * of_depth;
-  if (!is_narrow) return 4 * of_depth;
+  // An int32 is summed in float64, so a thread has only two to spread its set-up over.
+  if (!is_narrow) return plan.format() == Format::kInt32 ? 16 : 4 * of_depth;
   // Narrow elements take longer to set up, most of all with depth or an address for each.
   if (!g.depth.is_identity) return 32;
   return access == Access::kInterleaved && row_bytes >= 512 ? 16 : 8;
