@@ -22,7 +22,7 @@ struct CrossEntropyOptions {
   double label_smoothing = 0;
   /// Any other label that is no class is ignored too, and reported as an index is by UnpoolOptions.
   bool check = true;
-  bool* all_valid = nullptr;
+  bool wait = true;
 };
 
 struct CrossEntropyInputs {

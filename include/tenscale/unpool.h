@@ -14,6 +14,9 @@ struct UnpoolOptions {
   bool check = true;
   /// If not null, a flag on the tensors' device that such an index clears. Nothing waits for it.
   bool* all_valid = nullptr;
+  /// If this is false, or the stream is being captured, a GPU's `check` is a device-side assertion.
+  /// Like PyTorch's, one that fails leaves the process unable to use the GPU.
+  bool wait = true;
 };
 
 /// The result's shape, from one `size` for each axis.

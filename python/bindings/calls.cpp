@@ -9,18 +9,13 @@ namespace {
 /// The operands of a call, and then its results.
 using Layouts = std::vector<Layout>;
 
-/// A call's layouts with the addresses of one run. A flag's address may follow those.
+/// A call's layouts with the addresses of one run.
 class Tensors {
  public:
   Tensors(const Layouts& layouts, const std::vector<std::uintptr_t>& addresses)
       : layouts_(layouts), addresses_(addresses) {}
 
-  View operator[](std::size_t i) const { return {data(i), layouts_.at(i)}; }
-  [[nodiscard]] void* data(std::size_t i) const { return pointer(addresses_.at(i)); }
-  [[nodiscard]] bool* flag() const {
-    return addresses_.size() > layouts_.size() ? static_cast<bool*>(data(layouts_.size()))
-                                               : nullptr;
-  }
+  View operator[](std::size_t i) const { return {pointer(addresses_.at(i)), layouts_.at(i)}; }
 
  private:
   const Layouts& layouts_;
@@ -68,11 +63,10 @@ Call labels_call(const Layouts& layouts, const ResizeOptions& options,
           }};
 }
 
-/// With a flag, the call reports a bad index there and does not wait to `check`.
-Call unpool_call(const Layouts& layouts, const Dims& axes, bool check, bool backward) {
+Call unpool_call(const Layouts& layouts, const Dims& axes, bool check, bool wait, bool backward) {
+  const UnpoolOptions options{.axes = axes, .check = check, .wait = wait};
   return {layouts, [=](const Tensors& t, const Context& context) {
-            (backward ? max_unpool_backward : max_unpool)(
-                t[0], t[1], t[2], {axes, check && t.flag() == nullptr, t.flag()}, context);
+            (backward ? max_unpool_backward : max_unpool)(t[0], t[1], t[2], options, context);
           }};
 }
 
@@ -80,18 +74,17 @@ Call unpool_call(const Layouts& layouts, const Dims& axes, bool check, bool back
 /// gradient and after which the state. Without `has_weight`, the weight is not read.
 Call loss_call(const Layouts& layouts, const std::vector<std::string>& methods, bool has_weight,
                std::int64_t ignore_index, int reduction, double label_smoothing, bool check,
-               bool backward) {
-  const CrossEntropyOptions planned{{methods.begin(), methods.end()},
+               bool wait, bool backward) {
+  const CrossEntropyOptions options{{methods.begin(), methods.end()},
                                     ignore_index,
                                     static_cast<Reduction>(reduction),
-                                    label_smoothing};
+                                    label_smoothing,
+                                    check,
+                                    wait};
   return {layouts, [=](const Tensors& t, const Context& context) {
             const std::size_t first = backward ? 1 : 0;
             CrossEntropyInputs inputs{t[first], t[first + 1]};
             if (has_weight) inputs.weight = t[first + 2];
-            CrossEntropyOptions options = planned;
-            options.check = check && t.flag() == nullptr;
-            options.all_valid = t.flag();
             backward ? resize_cross_entropy_backward(t[0], inputs, t[4], t[5], options, context)
                      : resize_cross_entropy(inputs, t[3], t[4], options, context);
           }};

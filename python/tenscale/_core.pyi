@@ -85,7 +85,9 @@ class Call:
     @staticmethod
     def labels(layouts: _Layouts, options: ResizeOptions, window: Window | None, /) -> Call: ...
     @staticmethod
-    def unpool(layouts: _Layouts, axes: Sequence[int], check: bool, backward: bool, /) -> Call: ...
+    def unpool(
+        layouts: _Layouts, axes: Sequence[int], check: bool, wait: bool, backward: bool, /
+    ) -> Call: ...
     @staticmethod
     def loss(
         layouts: _Layouts,
@@ -95,6 +97,7 @@ class Call:
         reduction: int,
         label_smoothing: float,
         check: bool,
+        wait: bool,
         backward: bool,
         /,
     ) -> Call: ...

@@ -116,7 +116,7 @@ BadIndex run(std::span<const Argument> inputs, bool has_weight, const Argument& 
        entries_of(loss), const_cast<void*>(state),
        grad_logits != nullptr ? const_cast<void*>(grad_logits->data) : nullptr,
        options.ignore_index, options.reduction, options.label_smoothing, options.check,
-       options.all_valid},
+       options.wait},
       context);
 }
 

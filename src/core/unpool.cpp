@@ -21,14 +21,14 @@ struct AxisRoles {
   Dims channel;
 };
 
-AxisRoles axis_roles(const Layout& written, const Dims& axes) {
-  const auto stride = [&](int64_t axis) { return std::abs(written.strides[axis]); };
+AxisRoles axis_roles(const Layout& layout, const Dims& axes) {
+  const auto stride = [&](int64_t axis) { return std::abs(layout.strides[axis]); };
   int64_t pixel_stride = INT64_MAX;
   for (const int64_t axis : axes) {
-    if (written.shape[axis] > 1) pixel_stride = std::min(pixel_stride, stride(axis));
+    if (layout.shape[axis] > 1) pixel_stride = std::min(pixel_stride, stride(axis));
   }
   AxisRoles roles{.group = {}, .pooled = axes, .channel = {}};
-  for (int64_t axis = 0; axis < std::ssize(written.shape); ++axis) {
+  for (int64_t axis = 0; axis < std::ssize(layout.shape); ++axis) {
     if (std::count(axes.begin(), axes.end(), axis) > 0) continue;
     (stride(axis) < pixel_stride ? roles.channel : roles.group).push_back(axis);
   }
@@ -89,21 +89,29 @@ void unpool(const ConstView& source, const ConstView& indices, const View& desti
   written.check_apart(destination.data, Footprint("indices", index_layout), indices.data);
   if (element_count(to.shape) == 0) return;
 
-  const AxisRoles roles = axis_roles(to, axes);
-  const UnpoolProblem problem{.direction = direction,
-                              .element_bytes = size_of(from.dtype),
-                              .index_bytes = size_of(index_layout.dtype),
-                              .groups = count_along(to, roles.group),
-                              .channels = count_along(to, roles.channel),
-                              .pooled_positions = count_along(pooled, axes),
-                              .unpooled_positions = count_along(unpooled, axes),
-                              .pooled = grouped(pooled, roles),
-                              .indices = grouped(index_layout, roles),
-                              .unpooled = grouped(unpooled, roles)};
-  const UnpoolData data{source.data, indices.data, destination.data, options.all_valid};
-  const BadIndex bad = from.device.kind == Device::Kind::kCpu
-                           ? cpu::unpool(problem, data, context)
-                           : cuda::unpool(problem, data, options.check, from.device.index, context);
+  const auto problem_with = [&](const AxisRoles& roles) {
+    return UnpoolProblem{.direction = direction,
+                         .element_bytes = size_of(from.dtype),
+                         .index_bytes = size_of(index_layout.dtype),
+                         .groups = count_along(to, roles.group),
+                         .channels = count_along(to, roles.channel),
+                         .pooled_positions = count_along(pooled, axes),
+                         .unpooled_positions = count_along(unpooled, axes),
+                         .pooled = grouped(pooled, roles),
+                         .indices = grouped(index_layout, roles),
+                         .unpooled = grouped(unpooled, roles)};
+  };
+  UnpoolProblem problem = problem_with(axis_roles(to, axes));
+  const UnpoolData data{source.data,       indices.data,  destination.data,
+                        options.all_valid, options.check, options.wait};
+  const bool is_on_cpu = from.device.kind == Device::Kind::kCpu;
+  // On a GPU, PyTorch's result is planar even if the inputs have their channels last.
+  if (!is_on_cpu && !problem.is_contiguous()) {
+    const UnpoolProblem as_read = problem_with(axis_roles(index_layout, axes));
+    if (as_read.unpools_into_planes()) problem = as_read;
+  }
+  const BadIndex bad = is_on_cpu ? cpu::unpool(problem, data, context)
+                                 : cuda::unpool(problem, data, from.device.index, context);
   if (options.check && bad) {
     refuse<std::out_of_range>("indices holds ", *bad, "; each must lie in [0, ",
                               problem.unpooled_positions, ")");

@@ -67,8 +67,8 @@ void run_batch(const BatchProblem& problem, const Context& /*context*/) {
   refuse_device(problem.device.index);
 }
 
-BadIndex unpool(const UnpoolProblem& /*problem*/, const UnpoolData& /*data*/,
-                bool /*check_indices*/, int device, const Context& /*context*/) {
+BadIndex unpool(const UnpoolProblem& /*problem*/, const UnpoolData& /*data*/, int device,
+                const Context& /*context*/) {
   refuse_device(device);
 }
 

@@ -52,9 +52,8 @@ void sample_boxes(const RoiProblem& problem, int device, const Context& context)
 
 void run_batch(const BatchProblem& problem, const Context& context);
 
-/// Only with `check_indices` does it wait for the stream and report a bad index.
-BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, bool check_indices,
-                int device, const Context& context);
+BadIndex unpool(const UnpoolProblem& problem, const UnpoolData& data, int device,
+                const Context& context);
 
 /// Waits for the stream.
 void copy_to_host(void* host, const void* data, std::size_t bytes, int device,

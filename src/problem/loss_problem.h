@@ -1,7 +1,7 @@
 // A cross-entropy on resized logits, as the back ends see it.
 #pragma once
 
-#include <cmath>
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -26,6 +26,21 @@ struct LossProblem {
   int64_t pixels = 1;
   /// Plans the resize of so many classes of one sample, to dense sums or back from them.
   std::function<std::unique_ptr<Operation>(int64_t classes, Direction)> resize;
+
+  [[nodiscard]] bool resizes() const {
+    return !std::ranges::all_of(axes, [](const AxisMap& map) { return map.profile().is_identity; });
+  }
+
+  /// Only these can turn a class of minus infinity into NaN or plus infinity.
+  [[nodiscard]] bool has_negative_taps() const {
+    return std::ranges::any_of(axes, [](const AxisMap& map) {
+      const Taps taps = map.taps({0, map.profile().out_size});
+      for (int64_t row = 0; row < taps.rows(); ++row) {
+        if (std::ranges::any_of(taps.weights(row), [](double w) { return w < 0; })) return true;
+      }
+      return false;
+    });
+  }
 };
 
 /// A tensor with an entry for each label or class, or one for all. Offsets are in elements.
@@ -51,7 +66,7 @@ struct LossOperands {
   Reduction reduction = Reduction::kMean;
   double label_smoothing = 0;
   bool check = true;
-  bool* all_valid = nullptr;
+  bool wait = true;
 };
 
 class LossPlan : public Plan {
@@ -65,8 +80,8 @@ class LossPlan : public Plan {
 template <class Sum>
 struct Softmax {
   Sum peak;
-  /// The sum of exp(logit - peak).
-  Sum exponentials;
+  /// Of the sum of exp(logit - peak).
+  Sum logarithm;
   Sum target_logit;
   /// The weighted sum of peak - logit, which only label smoothing needs.
   Sum shortfall;
@@ -82,19 +97,14 @@ struct Smoothing {
 
   TENSCALE_HOST_DEVICE Smoothing(double amount, int64_t classes, Sum total_weight)
       : kept(static_cast<Sum>(1 - amount)),
-        spread(static_cast<Sum>(amount / static_cast<double>(classes))),
+        spread(amount == 0 ? 0 : static_cast<Sum>(amount / static_cast<double>(classes))),
         class_weights(total_weight) {}
 
+  /// The peak is subtracted first, so that large logits cost no precision.
   [[nodiscard]] TENSCALE_HOST_DEVICE Sum loss(const Softmax<Sum>& softmax, Sum weight) const {
-    return loss(softmax, std::log(softmax.exponentials), weight);
-  }
-
-  /// Takes the logarithm of the exponentials. The peak is subtracted first, so that large logits
-  /// cost no precision.
-  [[nodiscard]] TENSCALE_HOST_DEVICE Sum loss(const Softmax<Sum>& softmax, Sum logarithm,
-                                              Sum weight) const {
-    const Sum own = kept * weight * (softmax.peak - softmax.target_logit + logarithm);
-    return spread == 0 ? own : own + spread * (softmax.shortfall + class_weights * logarithm);
+    const Sum own = kept * weight * (softmax.peak - softmax.target_logit + softmax.logarithm);
+    return spread == 0 ? own
+                       : own + spread * (softmax.shortfall + class_weights * softmax.logarithm);
   }
 
   /// The factor of each class's probability in the gradient.

@@ -30,6 +30,15 @@ struct UnpoolProblem {
   [[nodiscard]] bool is_contiguous() const {
     return pooled.within.is_dense() && indices.within.is_dense() && unpooled.within.is_dense();
   }
+
+  /// Whether the pooled tensors are dense with their channels last, while the unpooled one has a
+  /// dense plane for each channel.
+  [[nodiscard]] bool unpools_into_planes() const {
+    const Walk& to = unpooled.within;
+    return direction == Direction::kForward && pooled.within.is_dense() &&
+           indices.within.is_dense() && to.rank == 2 && to.size[0] == unpooled_positions &&
+           to.stride[0] == 1;
+  }
 };
 
 /// Forward reads the pooled tensor and writes the unpooled one; backward does the opposite.
@@ -39,6 +48,9 @@ struct UnpoolData {
   void* destination = nullptr;
   /// May be null.
   bool* all_valid = nullptr;
+  /// As in UnpoolOptions. The CPU always finds a bad index.
+  bool check = true;
+  bool wait = true;
 };
 
 /// The value of one index that was out of range, if any was.

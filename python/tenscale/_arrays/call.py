@@ -11,7 +11,7 @@ from .layout import ORDER_RULES, Layout, Order, Shape
 
 Array = Any
 #: What an index or a label out of range leads to. "defer" raises on the CPU; on a GPU it does not
-#: wait, and leaves the error to the framework.
+#: wait, and trips a device-side assertion.
 OnBadIndex = Literal["skip", "raise", "defer"]
 
 

@@ -75,14 +75,6 @@ class Library(ABC):
     def free_cached_memory(self) -> None:  # noqa: B027
         """Give the driver back the GPU memory that the library holds without using it."""
 
-    def is_capturing(self) -> bool:
-        """Tell whether a graph is being captured, in which `check_later` can still check."""
-        return False
-
-    def check_later(self, gpu: int, launch: Callable[[int], None], message: str) -> None:
-        """Call `launch` with the address of a flag, and fail once the GPU has cleared it."""
-        raise NotImplementedError
-
 
 #: For each library's module: its class of arrays, and where its `Library` is.
 _KNOWN = {

@@ -1,15 +1,17 @@
 """The one way from a call and its arrays to the core."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .. import _core
 from .call import Array, Call
 from .launch import launch
-from .layout import CPU, Layout, Shape, dense_strides, known_dtype_name
+from .layout import Layout, Shape, dense_strides, known_dtype_name
 from .library import Allocator, Library, RawLayout, allocator_of, library_of
 
+#: Takes a call's operands, and returns its results.
+Runner = Callable[[Sequence[Array]], Sequence[Array]]
 #: How many calls have run, by their `caller`.
 runs: Counter[str] = Counter()
 
@@ -98,18 +100,26 @@ def run(
         library.prepare_to_write(out)
         results = [out]
     addresses += map(library.address, results)
-    gpu = raw[0][3]
-    how = "skip" if gpu == CPU else call.on_bad_index
-    if how == "defer" or (how == "raise" and library.is_capturing()):
-        library.check_later(
-            gpu,
-            lambda flag: launch(core.run, [*addresses, flag], library, gpu, others),
-            f"tenscale::{call.name}: {call.operands[1]} holds a value out of range",
-        )
-    else:
-        launch(core.run, addresses, library, gpu, others)
+    launch(core.run, addresses, library, raw[0][3], others)
     runs[call.caller] += 1
     return results
+
+
+def repeatable(call: Call, library: Library, operands: Sequence[Array]) -> Runner | None:
+    """Return `run` for operands like these, if they need no copies and the call has recurred."""
+    raw = [library.describe(x) for x in operands]
+    prepared = _kept.get((call, library, *raw))
+    if prepared is None or any(library.readable(x) is not x for x in operands):
+        return None
+    work, allocators, gpu = prepared.core.run, prepared.allocators, raw[0][3]
+
+    def repeat(operands: Sequence[Array]) -> list[Array]:
+        results = [allocate() for allocate in allocators]
+        launch(work, [*map(library.address, (*operands, *results))], library, gpu)
+        runs[call.caller] += 1
+        return results
+
+    return repeat
 
 
 def results_of(call: Call, operands: Sequence[Array], out: Array | None = None) -> Sequence[Array]:

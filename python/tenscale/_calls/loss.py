@@ -32,6 +32,7 @@ class _LossSettings(Call):
             REDUCTIONS.index(self.reduction),
             self.label_smoothing,
             self.on_bad_index != "skip",
+            self.on_bad_index == "raise",
             isinstance(self, LossBackward),
         )
 

@@ -24,7 +24,8 @@ class Unpool(LinearCall):
         return [(x.dtype, shape)]
 
     def prepare(self, *layouts: _core.Layout) -> _core.Call:
-        return _core.Call.unpool(layouts, self.axes, self.on_bad_index != "skip", self.backward)
+        check, wait = self.on_bad_index != "skip", self.on_bad_index == "raise"
+        return _core.Call.unpool(layouts, self.axes, check, wait, self.backward)
 
     def transposed(self, dtype: str, shape: Shape) -> Self:
         """The gradient goes to every duplicate, so with duplicates this is not exact."""

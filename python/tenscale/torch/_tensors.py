@@ -1,7 +1,7 @@
 """PyTorch's tensors, as the core reads and writes them."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -110,14 +110,6 @@ class Tensors(Library):
 
     def free_cached_memory(self) -> None:
         torch.cuda.empty_cache()
-
-    def is_capturing(self) -> bool:
-        return torch.cuda.is_current_stream_capturing()
-
-    def check_later(self, gpu: int, launch: Callable[[int], None], message: str) -> None:
-        flag = torch.ones((), dtype=torch.bool, device=gpu)
-        launch(flag.data_ptr())
-        _private.assert_async(flag, message)
 
 
 TENSORS = Tensors()

@@ -94,7 +94,6 @@ class LossRun {
       write(operands_.loss, 0,
             operands_.reduction == Reduction::kMean ? all.loss / all.weight : all.loss);
     }
-    if (bad_ && operands_.all_valid != nullptr) *operands_.all_valid = false;
     return bad_;
   }
 
@@ -205,8 +204,9 @@ class LossRun {
     for (int64_t i = range.begin; i < range.end; ++i) {
       const auto label = static_cast<int64_t>(arrays.labels[i]);
       const Sum weight = label < 0 ? 0 : weights_[label];
-      const Softmax<Sum> softmax{arrays.peaks[i], 0, arrays.second[i], arrays.third[i]};
-      losses[i] = label < 0 ? 0 : smoothing.loss(softmax, arrays.first[i], weight);
+      const Softmax<Sum> softmax{arrays.peaks[i], arrays.first[i], arrays.second[i],
+                                 arrays.third[i]};
+      losses[i] = label < 0 ? 0 : smoothing.loss(softmax, weight);
       total = {total.loss + losses[i], total.weight + weight};
     }
     totals_[before / plan_.tiles.block * chunks_ + range.begin / kChunk] = total;

@@ -11,8 +11,7 @@
 namespace tenscale::detail::cpu {
 
 LossTiles::LossTiles(const LossProblem& problem)
-    : resizes_(!std::ranges::all_of(problem.axes,
-                                    [](const AxisMap& map) { return map.profile().is_identity; })) {
+    : resizes_(problem.resizes()), has_negative_taps_(resizes_ && problem.has_negative_taps()) {
   const int64_t classes = problem.logits.shape[1];
   if (resizes_) {
     block = pitch = problem.pixels;
@@ -100,7 +99,7 @@ void LossTiles::store(const LossTile& tile, void* grad_logits, const Context& co
 }
 
 bool LossTiles::is_masked(const void* logits, const LossTile& tile, int64_t number) const {
-  return resizes_ && visit_floats(logits_.type, [&]<class T>(T /*element*/) {
+  return has_negative_taps_ && visit_floats(logits_.type, [&]<class T>(T /*element*/) {
            const auto* first =
                static_cast<const std::byte*>(logits) + offset(logits_, tile, number);
            return widen<double>(*reinterpret_cast<const T*>(first)) ==

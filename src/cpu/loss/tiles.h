@@ -46,6 +46,7 @@ class LossTiles {
   void copy(const Side& side, void* tensor, const LossTile& tile) const;
 
   bool resizes_;
+  bool has_negative_taps_;
   Side logits_;
   Side gradient_;
 };

@@ -1,21 +1,9 @@
 // The loss and its gradient. A thread owns one column of labels and walks down some of its rows,
 // with the resized logits of a group of classes in its registers.
-#include "cuda/loss/launch.h"
-#include "cuda/resize/kernels/elements.cuh"
+#include "cuda/loss/softmax.cuh"
 
 namespace tenscale::detail::cuda {
 namespace {
-
-/// A group is three quads of 16 bytes, which also spreads neighbouring groups over the banks of
-/// shared memory.
-constexpr int kQuads = 3;
-
-template <class Sum>
-constexpr int kInQuad = kChunkBytes / sizeof(Sum);
-template <class Sum>
-constexpr int kGroup = kQuads* kInQuad<Sum>;
-template <class Sum>
-using Quad = Vector<Sum, kInQuad<Sum>>;
 
 template <class T>
 __device__ const T& table_at(const LossCall& call, TableOffset table, int64_t index) {
@@ -36,52 +24,6 @@ struct Row {
   }
 };
 
-/// The usual types are tested first.
-template <class Value>
-__device__ Value read_entry(const Entries& entries, int64_t index) {
-  const int64_t offset = entries.walk.offset(index);
-  if (entries.type == DType::kInt64) return static_cast<const int64_t*>(entries.data)[offset];
-  if (entries.type == DType::kFloat32) return static_cast<const float*>(entries.data)[offset];
-  return visit_dtype<__half, __nv_bfloat16>(entries.type, [&](auto element) {
-    return widen<Value>(static_cast<const decltype(element)*>(entries.data)[offset]);
-  });
-}
-
-template <class Value>
-__device__ void write_entry(const Entries& entries, int64_t index, Value value) {
-  visit_float_dtype<__half, __nv_bfloat16>(entries.type, [&](auto element) {
-    using T = decltype(element);
-    static_cast<T*>(entries.data)[entries.walk.offset(index)] = narrow<T>(value);
-  });
-}
-
-template <class Sum>
-__device__ Sum class_weight(const LossCall& call, int number) {
-  return call.operands.weight.data == nullptr ? 1 : read_entry<Sum>(call.operands.weight, number);
-}
-
-template <class Sum>
-__device__ Smoothing<Sum> smoothing_of(const LossCall& call) {
-  return {call.operands.label_smoothing, call.classes,
-          static_cast<Sum>(call.class_weights != nullptr ? *call.class_weights : call.classes)};
-}
-
-/// Returns -1 for a label that does not count.
-__device__ int read_label(const LossCall& call, int64_t index, bool reports) {
-  const auto label = read_entry<int64_t>(call.operands.target, index);
-  if (label == call.operands.ignore_index) return -1;
-  if (label >= 0 && label < call.classes) return label;
-  if (reports) call.report.note(label);
-  return -1;
-}
-
-__device__ float exponential(float x) {
-  float value;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(x * std::numbers::log2e_v<float>));
-  return value;
-}
-__device__ double exponential(double x) { return exp(x); }
-
 /// The resized logits of `kCount` classes of one sample, in one column of labels.
 template <class T, int kCount, class Sum = SumOf<T>>
 class Resizer {
@@ -101,8 +43,8 @@ class Resizer {
 #pragma unroll
     for (int j = 0; j < kCount; ++j) {
       // Negative taps turn a class of minus infinity into NaN or plus infinity, which is undone.
-      if (j >= classes_ ||
-          (!(logits[j] < INFINITY) && widen<Sum>(first_[j * call_.class_stride]) == -INFINITY))
+      if (j >= classes_ || (call_.has_negative_taps && !(logits[j] < INFINITY) &&
+                            widen<Sum>(first_[j * call_.class_stride]) == -INFINITY))
         logits[j] = -INFINITY;
     }
   }
@@ -179,59 +121,12 @@ class Resizer {
   Sum lower_[kCount] = {};
 };
 
-/// Adds the values of all threads in a fixed order. Only thread 0 gets the result.
-__device__ double block_sum(double value) {
-  __shared__ double of_warps[kWarp];
-  for (int distance = 1; distance < kWarp; distance *= 2)
-    value += __shfl_xor_sync(kWholeWarp, value, distance);
-  __syncthreads();
-  if (threadIdx.x % kWarp == 0) of_warps[threadIdx.x / kWarp] = value;
-  __syncthreads();
-  for (int warp = 1; threadIdx.x == 0 && warp < blockDim.x / kWarp; ++warp) value += of_warps[warp];
-  return value;
-}
-
 __global__ void sum_class_weights(const __grid_constant__ LossCall call) {
   double sum = 0;
   for (int number = threadIdx.x; number < call.classes; number += blockDim.x)
     sum += class_weight<double>(call, number);
   sum = block_sum(sum);
   if (threadIdx.x == 0) *call.class_weights = sum;
-}
-
-/// The part of a Softmax that grows with each group.
-template <class Sum>
-struct Running {
-  Sum peak;
-  Sum exponentials;
-  Sum shortfall;
-};
-
-/// Returns the weights of the group's classes, if labels are smoothed.
-template <class Sum>
-__device__ __forceinline__ Sum add_group(const LossCall& call, int first,
-                                         const Sum (&logits)[kGroup<Sum>], Sum earlier_weights,
-                                         Running<Sum>& running) {
-  const Sum old_peak = running.peak;
-  Sum peak = old_peak;
-#pragma unroll
-  for (const Sum logit : logits) peak = max(peak, logit);
-  Sum exponentials = running.exponentials * exponential(old_peak - peak);
-#pragma unroll
-  for (const Sum logit : logits) exponentials += exponential(logit - peak);
-  running.peak = peak;
-  running.exponentials = exponentials;
-  if (call.operands.label_smoothing == 0) return 0;
-  Sum shortfall = earlier_weights != 0 ? earlier_weights * (peak - old_peak) : 0;
-  Sum weights = 0;
-#pragma unroll
-  for (int j = 0; j < kGroup<Sum>; ++j) {
-    const Sum weight = first + j < call.classes ? class_weight<Sum>(call, first + j) : 0;
-    if (weight != 0) shortfall += weight * (peak - logits[j]);
-    weights += weight;
-  }
-  running.shortfall += shortfall;
-  return weights;
 }
 
 /// A block takes one segment of one strip of rows.
@@ -247,8 +142,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3) forward(const __grid_constan
   const int count = x < width ? min(int(std::size(all_running)), call.axes[1].out_size - top) : 0;
   const Row<Sum> planes(call, call.axes[0], plane % call.axes[0].out_size);
   const Row<Sum> columns(call, call.axes[2], min(x, width - 1));
-  for (int i = 0; i < count; ++i)
-    all_running[i][threadIdx.x] = {::cuda::std::numeric_limits<Sum>::lowest()};
+  for (int i = 0; i < count; ++i) all_running[i][threadIdx.x] = Running<Sum>::start();
 
   Sum earlier_weights = 0;
   for (int first = 0; first < call.classes; first += kGroup<Sum>) {
@@ -266,37 +160,28 @@ __global__ void __launch_bounds__(kBlockThreads, 3) forward(const __grid_constan
   double2 total{};
 #pragma unroll 1
   for (int i = 0; i < count; ++i) {
-    const Running<Sum> running = all_running[i][threadIdx.x];
-    const int64_t index = (int64_t{plane} * call.axes[1].out_size + top + i) * width + x;
-    Sum loss = 0;
-    if (const int label = read_label(call, index, true); label >= 0) {
+    const auto logit_of = [&](int label) {
       Sum own[1];
       Resizer<T, 1>(call, sample, label, columns).resize(planes, top + i, own);
-      const Sum weight = class_weight<Sum>(call, label);
-      loss = smoothing_of<Sum>(call).loss(
-          {running.peak, running.exponentials, own[0], running.shortfall}, weight);
-      total = {total.x + loss, total.y + weight};
-    }
-    Sum* state = static_cast<Sum*>(call.operands.state);
-    state[index] = running.peak;
-    state[call.label_rows() * width + index] = 1 / running.exponentials;
-    if (call.operands.reduction == Reduction::kNone) write_entry(call.operands.loss, index, loss);
+      return own[0];
+    };
+    const int64_t index = (int64_t{plane} * call.axes[1].out_size + top + i) * width + x;
+    finish_label(call, index, all_running[i][threadIdx.x], logit_of, total);
   }
-  total = {block_sum(total.x), block_sum(total.y)};
-  if (threadIdx.x == 0) reinterpret_cast<double2*>(call.totals)[blockIdx.x] = total;
+  store_block_total(call, total);
 }
 
 template <class Sum>
 __global__ void sum_totals(const __grid_constant__ LossCall call) {
   double2 total{};
 #pragma unroll 8
-  for (int64_t i = threadIdx.x; i < call.forward_blocks(); i += blockDim.x) {
+  for (int64_t i = threadIdx.x; i < call.forward_blocks; i += blockDim.x) {
     const double2 part = reinterpret_cast<const double2*>(call.totals)[i];
     total = {total.x + part.x, total.y + part.y};
   }
   total = {block_sum(total.x), block_sum(total.y)};
   if (threadIdx.x > 0) return;
-  static_cast<Sum*>(call.operands.state)[2 * call.label_rows() * call.axes[2].out_size] = total.y;
+  static_cast<Sum*>(call.operands.state)[2 * call.labels] = total.y;
   if (call.operands.reduction == Reduction::kNone) return;
   write_entry(call.operands.loss, 0,
               call.operands.reduction == Reduction::kMean ? total.x / total.y : total.x);
@@ -312,11 +197,7 @@ __device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample,
   const Row<Sum> rows(call, call.transposed[1], y);
   const Smoothing<Sum> smoothing = smoothing_of<Sum>(call);
   const int width = call.axes[2].out_size;
-  const int64_t label_count = call.label_rows() * width;
-  const Sum* state = static_cast<const Sum*>(call.operands.state);
-  const Reduction reduction = call.operands.reduction;
-  Sum common = reduction == Reduction::kNone ? 1 : read_entry<Sum>(call.operands.loss, 0);
-  if (reduction == Reduction::kMean) common /= state[2 * label_count];
+  const Sum common = common_gradient<Sum>(call);
   Sum spread = 0;
 #pragma unroll 1
   for (int plane = planes.start; plane < planes.start + planes.count; ++plane) {
@@ -327,24 +208,15 @@ __device__ __forceinline__ void sum_label_rows(const LossCall& call, int sample,
 #pragma unroll 1
     for (int row = 0; row < rows.count; ++row, index += width) {
       const Sum tap = of_plane * rows.weights[row];
-      const Sum peak = __ldg(state + index);
-      const Sum inverse = __ldg(state + label_count + index);
-      const int label = read_label(call, index, false);
+      LabelGradient<Sum> gradient(call, index);
       Sum logits[kGroup<Sum>];
       resizer.resize(its_planes, rows.start + row, logits);
-      if (label < 0 || tap == 0) continue;
-      const Sum grad =
-          tap *
-          (reduction == Reduction::kNone ? read_entry<Sum>(call.operands.loss, index) : common);
-      const Sum weight = class_weight<Sum>(call, label);
-      const Sum of_all = grad * smoothing.total(weight) * inverse;
-      const Sum of_own = grad * smoothing.kept * weight;
-      spread += grad * smoothing.spread;
+      if (gradient.label < 0 || tap == 0) continue;
+      gradient.scale(call, smoothing, index, common, tap);
+      spread += gradient.spread;
 #pragma unroll
-      for (int j = 0; j < kGroup<Sum>; ++j) {
-        sums[j] +=
-            fma(exponential(logits[j] - peak), of_all, label - first_class == j ? -of_own : 0);
-      }
+      for (int j = 0; j < kGroup<Sum>; ++j)
+        sums[j] += gradient(logits[j], gradient.label - first_class == j);
     }
   }
   if (smoothing.spread == 0) return;
@@ -415,13 +287,15 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
 
 void launch_loss(const LossCall& call, Direction direction, cudaStream_t stream) {
   if (call.class_weights != nullptr) sum_class_weights<<<1, kBlockThreads, 0, stream>>>(call);
+  if (call.labels > 0 && !call.resizes) launch_plain_loss(call, direction, stream);
   visit_float_dtype<__half, __nv_bfloat16>(call.logit_type, [&](auto element) {
     using T = decltype(element);
     using Sum = SumOf<T>;
+    const bool resizes = call.samples > 0 && call.resizes;
     if (direction == Direction::kForward) {
-      if (call.samples > 0) forward<T><<<call.forward_blocks(), call.threads, 0, stream>>>(call);
+      if (resizes) forward<T><<<call.forward_blocks, call.threads, 0, stream>>>(call);
       sum_totals<Sum><<<1, 1024, 0, stream>>>(call);
-    } else if (call.samples > 0) {
+    } else if (resizes) {
       const int64_t rows = int64_t{call.samples} * call.axes[0].in_size * call.axes[1].in_size;
       backward<T>
           <<<rows * call.segments * ceil_div(call.classes, kGroup<Sum>), call.threads, 0, stream>>>(

@@ -28,6 +28,12 @@ struct LossCall {
   int32_t classes;
   int64_t sample_stride;
   int64_t class_stride;
+  int64_t labels;
+  /// Without a resize, these lead from a label's number to its logits and to their gradient.
+  bool resizes;
+  Walk pixels;
+  Walk grad_pixels;
+
   /// The `in_stride` of each is that of the logits.
   Axis axes[kMaxAxes];
   bool has_negative_taps;
@@ -48,15 +54,12 @@ struct LossCall {
   double* class_weights;
   /// Only for forward: the sums of the losses and of the weights, for each block.
   double* totals;
-
-  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t label_rows() const {
-    return int64_t{samples} * axes[0].out_size * axes[1].out_size;
-  }
-  [[nodiscard]] TENSCALE_HOST_DEVICE int64_t forward_blocks() const {
-    return int64_t{samples} * axes[0].out_size * strips * segments;
-  }
+  int64_t forward_blocks;
 };
 
 void launch_loss(const LossCall& call, Direction direction, cudaStream_t stream);
+
+/// The part of that which takes the place of the kernels that resize.
+void launch_plain_loss(const LossCall& call, Direction direction, cudaStream_t stream);
 
 }  // namespace tenscale::detail::cuda

@@ -13,8 +13,17 @@ struct IndexReport {
   /// Whether there was one, and its value.
   int64_t* found = nullptr;
   bool* all_valid = nullptr;
+  bool asserts = false;
 
   TENSCALE_HOST_DEVICE void note(int64_t index) const {
+#ifdef __CUDA_ARCH__
+    if (asserts) {
+      // This is what assert() calls. Kernels spill registers unless they know that it never
+      // returns.
+      __assert_fail("each index and label lies in its range", "tenscale", 0, "");
+      __builtin_unreachable();
+    }
+#endif
     if (found != nullptr) {
       found[0] = 1;
       found[1] = index;
@@ -23,19 +32,20 @@ struct IndexReport {
   }
 };
 
-/// The host's side of a report. Only if it `waits` does it learn of a bad index, and a stream
-/// that is being captured cannot be waited for.
+/// The host's side of a report. It learns of a bad index only by waiting, and a stream that is
+/// being captured cannot be waited for.
 class IndexCheck {
  public:
-  IndexCheck(bool waits, bool* all_valid, int device, cudaStream_t stream)
-      : memory_(waits && !is_being_captured(stream) ? 2 * sizeof(int64_t) : 0, device, stream),
-        all_valid_(all_valid),
+  IndexCheck(bool checks, bool waits, int device, cudaStream_t stream)
+      : memory_(checks && waits && !is_being_captured(stream) ? 2 * sizeof(int64_t) : 0, device,
+                stream),
+        checks_(checks),
         stream_(stream) {
     memory_.clear();
   }
 
-  [[nodiscard]] IndexReport report() const {
-    return {static_cast<int64_t*>(memory_.data()), all_valid_};
+  [[nodiscard]] IndexReport report(bool* all_valid = nullptr) const {
+    return {static_cast<int64_t*>(memory_.data()), all_valid, checks_ && memory_.data() == nullptr};
   }
 
   [[nodiscard]] std::optional<int64_t> bad_index() const {
@@ -49,7 +59,7 @@ class IndexCheck {
 
  private:
   StreamScratch memory_;
-  bool* all_valid_;
+  bool checks_;
   cudaStream_t stream_;
 };
 

@@ -13,16 +13,35 @@ using Counter = ::cuda::atomic_ref<uint32_t, ::cuda::thread_scope_device>;
 
 constexpr int kPerThread = 4;
 constexpr int kPerBlock = kBlockThreads * kPerThread;
+constexpr int64_t kNowhere = INT64_MIN;
 
-/// `Number` numbers the elements of a group. It has 32 bits if the group is contiguous and small
+/// `Number` numbers the elements of a group. It has 32 bits if the group is dense and small
 /// enough, and 64 for the general case.
 template <class Number>
 __device__ __forceinline__ int64_t offset_in(const Grouped& tensor, Number element) {
   return sizeof(Number) == 4 ? element : tensor.within.offset(element);
 }
 
-/// The unpooled element that each pooled element of one group points at.
 template <class Number>
+__device__ __forceinline__ Number position_of(const UnpoolCall& call, Number element) {
+  return sizeof(Number) == 4 ? call.channels.divide(element).quotient
+                             : element / call.problem.channels;
+}
+
+template <class Number>
+__device__ __forceinline__ Number channel_of(const UnpoolCall& call, Number element) {
+  return element - position_of(call, element) * static_cast<Number>(call.problem.channels);
+}
+
+/// Each channel's run is rotated, which spreads a pixel's channels over the banks of shared memory.
+/// Chunks stay whole.
+template <class T>
+__device__ __forceinline__ uint32_t rotation_of(uint32_t channel) {
+  return channel * (kChunkBytes / sizeof(T));
+}
+
+/// The slot that each pooled element of one group points at.
+template <class T, class Number>
 class Targets {
  public:
   static constexpr Number kNone = ~Number{0};
@@ -55,10 +74,11 @@ class Targets {
 #pragma unroll
     for (int j = 0; j < kPerThread; ++j) {
       if (!is_good(j)) call_.report.note(indices[j]);
-      const Number element = first + j * step;
-      const Number channel =
-          sizeof(Number) == 4 ? call_.channels.divide(element).remainder : element % channels;
-      if (targets[j] != kNone) targets[j] = targets[j] * channels + channel;
+      const Number channel = channel_of<Number>(call_, first + j * step);
+      if (targets[j] == kNone) continue;
+      targets[j] = call_.has_planes ? (targets[j] / kPlaneRun * channels + channel) * kPlaneRun +
+                                          (targets[j] + rotation_of<T>(channel)) % kPlaneRun
+                                    : targets[j] * channels + channel;
     }
   }
 
@@ -83,7 +103,7 @@ __device__ Number elements_in(const UnpoolProblem& problem, int64_t positions) {
 /// Each block first notes the tiles that its share of a group's pooled elements points into, and
 /// then writes the tile whose number is `lag` below its own. By then that tile's group has been
 /// noted, and its indices are still in the cache. A block waits only for earlier ones. Like CUB's
-/// scans, this assumes that blocks start in order.
+/// scans, this assumes that blocks start in order. Without a lag, nothing is noted.
 struct Schedule {
   Divisor tiles_per_group;
   uint32_t tiles;
@@ -101,17 +121,17 @@ __device__ uint32_t* noted_blocks(const UnpoolCall& call, const Schedule& schedu
 }
 
 /// A warp takes consecutive elements, and adds all of them to each tile that any points into.
-template <class Number>
+template <class T, class Number>
 __device__ __forceinline__ void note_sources(const UnpoolCall& call, const Schedule& schedule,
                                              uint32_t group, uint32_t part) {
-  constexpr Number kNone = Targets<Number>::kNone;
+  constexpr Number kNone = Targets<T, Number>::kNone;
   const int lane = threadIdx.x % kWarp;
   const auto share = static_cast<Number>(schedule.share);
   const Number stop =
       min((part + 1) * share, elements_in<Number>(call.problem, call.problem.pooled_positions));
   auto* sources =
       static_cast<Sources<Number>*>(call.scratch) + group * schedule.tiles_per_group.value();
-  const Targets<Number> finder(call, call.groups.begin + group);
+  const Targets<T, Number> finder(call, call.groups.begin + group);
   for (Number begin = part * share + (threadIdx.x - lane) * kPerThread; begin < stop;
        begin += kPerBlock) {
     const Number end = min(begin + kWarp * kPerThread, stop);
@@ -134,11 +154,11 @@ __device__ __forceinline__ void note_sources(const UnpoolCall& call, const Sched
 
 /// `winners` starts as zero, and ends as one more than the last pooled element that points at each
 /// element of the tile.
-template <class Number>
+template <class T, class Number>
 __device__ __forceinline__ void find_winners(const UnpoolCall& call, int64_t group,
                                              Number tile_begin, Number begin, Number end,
                                              Number* winners) {
-  const Targets<Number> finder(call, group);
+  const Targets<T, Number> finder(call, group);
   const int lane = threadIdx.x % kWarp;
 #pragma unroll 1
   for (Number first = begin + (threadIdx.x - lane) * kPerThread + lane; first < end;
@@ -153,40 +173,54 @@ __device__ __forceinline__ void find_winners(const UnpoolCall& call, int64_t gro
   }
 }
 
+/// Returns where a slot lies in its group, or kNowhere if it is padding.
+template <class T, class Number>
+__device__ __forceinline__ int64_t offset_of_slot(const UnpoolCall& call, Number slot) {
+  const UnpoolProblem& problem = call.problem;
+  if (slot >= call.slots) return kNowhere;
+  if (!call.has_planes) return offset_in(problem.unpooled, slot);
+  const Number run = slot / kPlaneRun;
+  const Number channel = channel_of(call, run);
+  const Number position =
+      position_of(call, run) * kPlaneRun + (slot - rotation_of<T>(channel)) % kPlaneRun;
+  return position < problem.unpooled_positions
+             ? int64_t(position) + int64_t(channel) * problem.unpooled.within.stride[1]
+             : kNowhere;
+}
+
 /// Results are marked as the first to leave the cache, which keeps the indices in it.
 template <class T, class Number>
-__device__ __forceinline__ void write_tile(const UnpoolProblem& problem, const T* from, T* to,
+__device__ __forceinline__ void write_tile(const UnpoolCall& call, const T* from, T* to,
                                            Number tile_begin, const Number* winners) {
+  const UnpoolProblem& problem = call.problem;
   const auto value_of = [&](Number winner) -> T {
     return winner == 0 ? 0 : __ldg(from + offset_in(problem.pooled, winner - 1));
   };
-  const Number count = elements_in<Number>(problem, problem.unpooled_positions) - tile_begin;
   constexpr int kWritten = kUnpoolTile / kBlockThreads;
-  constexpr int kInChunk = kChunkBytes / sizeof(T);
-  Vector<T, kInChunk> chunks[kWritten / kInChunk];
-  if (sizeof(Number) == 4 && count >= kUnpoolTile && uintptr_t(to) % kChunkBytes == 0) {
+  const auto write_by = [&]<class Unit>(Unit /*unit*/) {
+    constexpr int kInUnit = sizeof(Unit) / sizeof(T);
+    Vector<T, kInUnit> units[kWritten / kInUnit];
 #pragma unroll
-    for (int i = 0; i < kWritten / kInChunk; ++i) {
+    for (int i = 0; i < kWritten / kInUnit; ++i) {
       const auto some =
-          read<Vector<Number, kInChunk>>(winners + (threadIdx.x + i * kBlockThreads) * kInChunk);
+          read<Vector<Number, kInUnit>>(winners + (threadIdx.x + i * kBlockThreads) * kInUnit);
 #pragma unroll
-      for (int j = 0; j < kInChunk; ++j) chunks[i].at[j] = value_of(some.at[j]);
+      for (int j = 0; j < kInUnit; ++j) units[i].at[j] = value_of(some.at[j]);
     }
 #pragma unroll
-    for (int i = 0; i < kWritten / kInChunk; ++i) {
-      __stcs(reinterpret_cast<uint4*>(to + tile_begin) + threadIdx.x + i * kBlockThreads,
-             read<uint4>(&chunks[i]));
+    for (int i = 0; i < kWritten / kInUnit; ++i) {
+      const int64_t offset =
+          offset_of_slot<T, Number>(call, tile_begin + (threadIdx.x + i * kBlockThreads) * kInUnit);
+      if (offset != kNowhere) __stcs(reinterpret_cast<Unit*>(to + offset), read<Unit>(&units[i]));
     }
-    return;
-  }
-  T values[kWritten];
-#pragma unroll
-  for (int j = 0; j < kWritten; ++j) values[j] = value_of(winners[threadIdx.x + j * kBlockThreads]);
-#pragma unroll
-  for (int j = 0; j < kWritten; ++j) {
-    const Number element = threadIdx.x + j * kBlockThreads;
-    if (element < count) __stcs(to + offset_in(problem.unpooled, tile_begin + element), values[j]);
-  }
+  };
+  const int64_t lengths = call.has_planes
+                              ? problem.unpooled_positions | problem.unpooled.within.stride[1]
+                          : tile_begin + kUnpoolTile > call.slots ? call.slots
+                                                                  : 0;
+  const bool has_chunks =
+      sizeof(Number) == 4 && (uintptr_t(to) | lengths * sizeof(T)) % kChunkBytes == 0;
+  has_chunks ? write_by(uint4{}) : write_by(T{});
 }
 
 template <class T, class Number>
@@ -194,18 +228,22 @@ __global__ void __launch_bounds__(kBlockThreads, sizeof(Number) == 4 && sizeof(T
     scatter(const __grid_constant__ UnpoolCall call, Schedule schedule) {
   __shared__ __align__(kChunkBytes) Number winners[kUnpoolTile];
   __shared__ Sources<Number> sources;
-  const bool notes = blockIdx.x < schedule.tiles;
+  const bool notes = schedule.lag > 0 && blockIdx.x < schedule.tiles;
   const bool writes = blockIdx.x >= schedule.lag;
   const auto noted = schedule.tiles_per_group.divide(blockIdx.x);
   const auto written = schedule.tiles_per_group.divide(blockIdx.x - schedule.lag);
   const auto finds_sources = [&] {
     if (!writes || threadIdx.x != kBlockThreads - 1) return false;
+    if (schedule.lag == 0) {
+      sources = {~Number{0}, elements_in<Number>(call.problem, call.problem.pooled_positions)};
+      return true;
+    }
     const Counter done(*noted_blocks<Number>(call, schedule, written.quotient));
     if (done.load(::cuda::memory_order_acquire) < schedule.tiles_per_group.value()) return false;
     sources = static_cast<const Sources<Number>*>(call.scratch)[blockIdx.x - schedule.lag];
     return true;
   };
-  if (notes) note_sources<Number>(call, schedule, noted.quotient, noted.remainder);
+  if (notes) note_sources<T, Number>(call, schedule, noted.quotient, noted.remainder);
 #pragma unroll
   for (int i = 0; i < sizeof(winners) / kChunkBytes; i += kBlockThreads) {
     reinterpret_cast<uint4*>(winners)[i + threadIdx.x] = {};
@@ -227,9 +265,9 @@ __global__ void __launch_bounds__(kBlockThreads, sizeof(Number) == 4 && sizeof(T
       element < sources.end) {
     prefetch(reinterpret_cast<const std::byte*>(from + offset_in(problem.pooled, element)));
   }
-  find_winners(call, group, tile_begin, begin, sources.end, winners);
+  find_winners<T>(call, group, tile_begin, begin, sources.end, winners);
   __syncthreads();
-  write_tile(problem, from,
+  write_tile(call, from,
              static_cast<T*>(call.data.destination) + problem.unpooled.group.offset(group),
              tile_begin, winners);
 }
@@ -242,14 +280,14 @@ __global__ void __launch_bounds__(kBlockThreads)
   const auto count = elements_in<Number>(problem, problem.pooled_positions);
   const Number first = Number{blockIdx.x % blocks_per_group} * kPerBlock + threadIdx.x;
   Number targets[kPerThread];
-  Targets<Number>(call, group).find(first, kBlockThreads, count, targets);
+  Targets<T, Number>(call, group).find(first, kBlockThreads, count, targets);
 
   const T* from = static_cast<const T*>(call.data.source) + problem.unpooled.group.offset(group);
   T* to = static_cast<T*>(call.data.destination) + problem.pooled.group.offset(group);
   T values[kPerThread];
 #pragma unroll
   for (int j = 0; j < kPerThread; ++j) {
-    const bool is_skipped = targets[j] == Targets<Number>::kNone;
+    const bool is_skipped = targets[j] == Targets<T, Number>::kNone;
     values[j] = is_skipped ? 0 : from[offset_in(problem.unpooled, targets[j])];
   }
 #pragma unroll
@@ -269,10 +307,11 @@ void launch_as(const UnpoolCall& call, cudaStream_t stream) {
     gather<T, Number><<<groups * blocks, kBlockThreads, 0, stream>>>(call, blocks);
     return;
   }
-  const uint32_t tiles = ceil_div(problem.unpooled_positions * problem.channels, kUnpoolTile);
+  const uint32_t tiles = ceil_div(call.slots, kUnpoolTile);
   // Fewer would wait for the noting, and with more the indices would have left an H100's cache.
   constexpr uint32_t kBlocksToSpare = 450;
-  const uint32_t lag = std::min(groups * tiles, tiles + kBlocksToSpare);
+  const uint32_t lag =
+      call.scratch == nullptr ? 0 : std::min(groups * tiles, tiles + kBlocksToSpare);
   const Schedule schedule{tiles, groups * tiles, lag, round_up(ceil_div(pooled, tiles), kWarp)};
   scatter<T, Number><<<schedule.tiles + lag, kBlockThreads, 0, stream>>>(call, schedule);
 }
@@ -281,8 +320,9 @@ void launch_as(const UnpoolCall& call, cudaStream_t stream) {
 
 void launch_unpool(const UnpoolCall& call, cudaStream_t stream) {
   const UnpoolProblem& problem = call.problem;
-  const int64_t positions = std::max(problem.pooled_positions, problem.unpooled_positions);
-  const bool is_small = problem.is_contiguous() && positions * problem.channels <= kMaxLength;
+  const bool is_small =
+      (problem.is_contiguous() || call.has_planes) &&
+      std::max(problem.pooled_positions * problem.channels, call.slots) <= kMaxLength;
   visit_size(problem.element_bytes, [&]<class T>(T /*element*/) {
     is_small ? launch_as<T, uint32_t>(call, stream)
              : launch_as<T, unsigned long long>(call, stream);

@@ -85,11 +85,17 @@ def test_nothing_to_resize(shape, dtype, device):
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float32], ids=str)
-def test_logits_without_a_softmax_give_nan(dtype):
-    logits = torch.tensor([[[0, 1, -math.inf, 0], [0, math.nan, -math.inf, 200]]], dtype=dtype)
-    target = torch.tensor([[0, 0, 1, 1]])
+def test_logits_without_a_softmax_give_nan(dtype, device):
+    classes = [[0, 1, -math.inf, 0], [-math.inf, math.nan, -math.inf, 200]]
+    logits = torch.tensor([classes], dtype=dtype, device=device)
+    target = torch.tensor([[0, 0, 1, 1]], device=device)
     loss = ts.resize_cross_entropy(logits, target, reduction="none")
-    assert_close(loss, F.cross_entropy(logits, target, reduction="none"), equal_nan=True)
+    expected = F.cross_entropy(logits, target, reduction="none")
+    assert_close(loss, expected, equal_nan=True)
+    doubled = ts.resize_cross_entropy(
+        logits, target.repeat_interleave(2, 1), "nearest", reduction="none"
+    )
+    assert_close(doubled[:, ::2], expected, equal_nan=True)
 
 
 def test_matches_pytorch_alone(device):

@@ -104,16 +104,23 @@ def test_the_torch_adapter_never_waits_and_can_be_captured_with_its_gradient():
     assert torch.equal(captured, step())
 
 
-def test_a_bad_index_trips_pytorchs_assertion():
-    code = """
+@pytest.mark.parametrize(
+    "call",
+    [
+        "tenscale.torch.max_unpool1d(x, x.long() * 9, 2)",
+        "tenscale.torch.cross_entropy(x, x[0].long())",
+        "with torch.cuda.graph(graph): tenscale.max_unpool(x, x.long() * 9, (4,))\ngraph.replay()",
+    ],
+)
+def test_a_bad_index_that_nobody_waits_for_trips_an_assertion(call):
+    code = f"""
 import torch, tenscale.torch
-x = torch.ones(1, 1, 2, device="cuda")
-tenscale.torch.max_unpool1d(x, x.long() * 9, 2)
-print("queued", flush=True)
+x, graph = torch.ones(1, 1, 2, device="cuda"), torch.cuda.CUDAGraph()
+{call}
 torch.cuda.synchronize()
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert result.stdout.startswith("queued")
+    assert "each index and label lies in its range" in result.stderr
     assert "device-side assert" in result.stderr
 
 

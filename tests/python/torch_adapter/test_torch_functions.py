@@ -74,6 +74,15 @@ def test_unpooling_matches(device, count, leading):
         assert_close(torch.autograd.grad(got, x, image), torch.autograd.grad(expected, x, image))
 
 
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("shape", [(2, 64, 40, 48), (3, 5, 91, 77), (1, 700, 6, 8), (9, 3, 2, 2)])
+def test_unpooling_with_channels_last(device, shape, dtype):
+    image = torch.rand(shape, device=device).to(dtype, memory_format=torch.channels_last)
+    x, indices = pooled(image)
+    got, expected = (m.max_unpool2d(x, indices, 2, output_size=shape) for m in (tt, F))
+    assert_close(got, expected, rtol=0, atol=0, check_stride=True)
+
+
 def test_unpooling_matches_when_it_outgrows_the_cache(device):
     image = torch.rand(2, 3, 900, 1002, device=device)
     x, indices = pooled(image, 2, kernel_size=2)
