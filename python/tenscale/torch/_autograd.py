@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .._arrays.call import Call
-from .._arrays.run import run
+from .._arrays.run import Runner, repeatable, run
 from ._composites import NonLinear, composite
 from ._gradients import gradients, remember
 from ._operators import call_operator
@@ -32,10 +33,11 @@ def _jvp(ctx: Any, _: None, tangent: Tensor, *unused: object) -> Tensor:
 
 class TenscaleFunction(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, how: tuple[Call, bool], *operands: Tensor) -> Tensor:
-        call, can_run = how
-        results = run(call, TENSORS, operands) if can_run else call_operator(call, operands)
-        remember(ctx, call, operands, results, can_run)
+    def forward(ctx: Any, how: tuple[Call, Runner | None], *operands: Tensor) -> Tensor:
+        # Operands that have values come with a way to run the call.
+        call, run_on = how
+        results = run_on(operands) if run_on else call_operator(call, operands)
+        remember(ctx, call, operands, results, run_on is not None)
         if in_forward_mode():
             ctx.call = call
             ctx.save_for_forward(*operands[1:])
@@ -86,10 +88,10 @@ def _apply_transformed(call: Call, operands: Sequence[Tensor]) -> Sequence[Tenso
         if is_functionalizing():
             return call_operator(call, operands)
         return (TenscaleTransformable.apply(call, *operands),)
-    can_run = have_values(operands)
+    run_on = partial(run, call, TENSORS) if have_values(operands) else None
     if call.differentiable:
-        return (_record((call, can_run), *operands),)
-    return run(call, TENSORS, operands) if can_run else call_operator(call, operands)
+        return (_record((call, run_on), *operands),)
+    return run_on(operands) if run_on else call_operator(call, operands)
 
 
 def apply(call: Call, operands: Sequence[Tensor]) -> Sequence[Tensor]:
@@ -100,8 +102,23 @@ def apply(call: Call, operands: Sequence[Tensor]) -> Sequence[Tensor]:
         if not call.differentiable:
             operands = [x.detach() if x.requires_grad else x for x in operands]
         return call_operator(call, operands)
+    if _is_recorded(call, operands):
+        return (_record((call, partial(run, call, TENSORS)), *operands),)
+    return run(call, TENSORS, operands)
+
+
+def _is_recorded(call: Call, operands: Sequence[Tensor]) -> bool:
     if call.differentiable and torch.is_grad_enabled():
         for x in operands:
             if x.requires_grad:
-                return (_record((call, True), *operands),)
-    return run(call, TENSORS, operands)
+                return True
+    return False
+
+
+def repeat_of(call: Call, operands: Sequence[Tensor]) -> Runner | None:
+    """Return what does as `apply` has just done, eagerly, for operands like these."""
+    repeat = repeatable(call, TENSORS, operands)
+    if repeat is None or not _is_recorded(call, operands):
+        return repeat
+    how = call, repeat
+    return lambda operands: (_record(how, *operands),)

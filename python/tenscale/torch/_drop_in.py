@@ -19,6 +19,7 @@ from .._drop_in.report import NO_MEMORY, OTHER_ARGUMENTS, HandBack, handed_back
 from .._drop_in.switch import Switch
 from ._autograd import apply
 from ._obstacles import obstacle
+from ._repeats import Repeats, key_of
 
 Arguments = ParamSpec("Arguments")
 #: A call and its operands, the first of which was the function's first argument.
@@ -55,6 +56,8 @@ def stands_in(
             return originals[-1](*arguments, **keywords)
 
         def stand_in(switched: bool) -> Callable[..., Tensor]:
+            repeats = Repeats()
+
             @wraps(read)
             def function(*arguments: Any, **keywords: Any) -> Tensor:
                 x = arguments[0] if arguments else keywords.get("input")
@@ -63,14 +66,21 @@ def stands_in(
                     if switched:
                         return original(*arguments, **keywords)
                     return handle_torch_function(by_name, (x,), *arguments, **keywords)
+                key, tensors = key_of(arguments, keywords)
                 try:
-                    if (reason := obstacle(x, switched)) is None:
+                    if callable(known := repeats.get(key)):
+                        return known(tensors)[0]
+                    if (reason := known or obstacle(x, switched)) is None:
                         call, operands = read(*arguments, **keywords)
                         for other in operands[1:]:
                             _check_other(other, switched)
-                        return apply(call, operands)[0]
+                        result = apply(call, operands)[0]
+                        repeats.keep(key, tensors, call, operands)
+                        return result
                 except REFUSALS as refusal:
                     reason = reason_of(refusal)
+                    if isinstance(refusal, HandBack):
+                        repeats.put(key, reason)
                 reasons[reason] += 1
                 return original(*arguments, **keywords)
 

@@ -98,7 +98,8 @@ def roi_align(
         and ratio <= 1 << 12
     ):
         raise ValueError(output_size)
-    call = RoiAlign(
+    call = known_call(
+        RoiAlign,
         size=size,
         spatial_scale=scale,
         sampling_ratio=ratio,
