@@ -16,7 +16,9 @@ markdown_extensions:
   - toc: { permalink: true }
 
 plugins:
-  - search
+  - search:
+      # With the default, a search for resize would not find ts.resize(x).
+      separator: '[\s\-.,()=]+'
   - mkdocstrings:
       handlers:
         python:
