@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -80,21 +80,27 @@ def unpool(x: Tensor, kind: str) -> Job:
     pooled, indices = F.max_pool2d(x, 2, return_indices=True)
     both = (partial(module.max_unpool2d, pooled, indices, 2) for module in (tenscale.torch, F))
     moved = torch.empty(pooled.nbytes + indices.nbytes, dtype=torch.uint8, device="meta")
-    return Job(f"Unpooling to {kind}{tuple(x.shape)}", moved, *both)
+    return Job(f"Unpooling {kind}{tuple(x.shape)}", moved, *both)
 
 
 def gpu_jobs() -> Iterator[Job]:
     make = partial(random, "cuda")
-    yield adapter(x := make(1, 2, 26_460_000), (28_800_000,), "linear")
-    yield own(x, (28_800_000,), "lanczos")
-    yield backward(adapter(x, (28_800_000,), "linear"))
+    # The taps of the first length repeat after 160 outputs, and those of the second never do.
+    for length in (26_460_000, 26_460_001):
+        yield adapter(x := make(1, 2, length), (28_800_000,), "linear")
+        yield own(x, (28_800_000,), "lanczos")
+        yield backward(adapter(x, (28_800_000,), "linear"))
     yield own(make(8, 3, 4000, 6000), (20, 30), "cubic")
-    yield adapter(make(1, 1, 40_000_000), (100,), "area")
+    # PyTorch 2.11 reads out of bounds on this one.
+    yield replace(adapter(make(1, 1, 40_000_000), (100,), "area"), theirs=None)
     yield own(make(8, 3, 20, 30), (4000, 6000), "cubic")
     yield own(make(16, 1024, 1024, dtype=torch.int32), (2048, 2048), "linear")
     yield own(make(300, 512, 512, dtype=torch.int16), (450, 400, 400), "linear")
     yield own(make(32, 1080, 1920, 3, dtype=torch.uint8), (540, 960), "lanczos", (1, 2))
-    yield unpool(make(16, 256, 256, 64).movedim(-1, 1), "channels-last ")
+    yield (job := unpool(x := make(16, 256, 256, 64).movedim(-1, 1), "from channels last to "))
+    pooled = F.max_pool2d(x, 2, return_indices=True)
+    kept = partial(ts.max_unpool, *pooled, (256, 256), axes=(2, 3), check=False)
+    yield Job("The same to a channels-last result, by `ts.max_unpool`", job.x, kept)
 
 
 def beside_opencv(x: Tensor, size: tuple[int, int], method: str, mode: str) -> Job:
@@ -124,7 +130,7 @@ def cpu_jobs() -> Iterator[Job]:
     yield own(make(10**8, dtype=torch.uint8), (1,), "area")
     yield adapter(make(64, 2048, 1, 1), (1, 1), "bilinear")
     yield adapter(make(40, 1000, 256).transpose(1, 2), (100,), "linear", "Transposed ")
-    yield unpool(make(256, 512, 2, 2), "")
+    yield unpool(make(256, 512, 2, 2), "to ")
     deep = make(1080, 1920, 3, dtype=torch.uint16)
     yield beside_opencv(deep, (224, 224), "opencv.linear", "linear")
     yield beside_opencv(deep, (540, 960), "area", "area")
