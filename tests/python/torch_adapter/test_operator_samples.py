@@ -109,4 +109,6 @@ def test_compiled(op, device):
     # The compiler makes its own code for pooling, and many samples of the loss are not ours.
     if not any(name in op.name for name in NOT_OURS.keys() | {"avg_pool"}):
         assert sum(counts["served"] for counts in tt.report().values()) == len(samples)
-    assert_close(got, all_samples(inputs), check_stride=True)
+    # On a GPU, PyTorch 2.11's compiler gives empty results other strides than its eager mode.
+    for one, expected in zip(got, all_samples(inputs), strict=True):
+        assert_close(one, expected, check_stride=expected.numel() > 0)
