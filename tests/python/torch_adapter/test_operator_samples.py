@@ -111,4 +111,4 @@ def test_compiled(op, device):
         assert sum(counts["served"] for counts in tt.report().values()) == len(samples)
     # On a GPU, PyTorch 2.11's compiler gives empty results other strides than its eager mode.
     for one, expected in zip(got, all_samples(inputs), strict=True):
-        assert_close(one, expected, check_stride=expected.numel() > 0)
+        assert_close(one, expected, check_stride=device == "cpu" or expected.numel() > 0)
